@@ -1,0 +1,22 @@
+// Installs and builds whatever is missing or stale, so that any npm script works on a fresh clone.
+import { execFileSync, execSync } from 'node:child_process';
+import fs from 'node:fs';
+
+const STAMP = 'dist/.built';
+const modified = (path) => fs.statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const within = (folder) => [folder, ...fs.readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`)];
+// Standard output is left to the script that follows, which may print JSON.
+const quiet = { stdio: ['ignore', 2, 2] };
+const run = (script, ...args) => execFileSync(process.execPath, [`node_modules/${script}`, ...args], quiet);
+
+if (!fs.existsSync('node_modules/assemblyscript'))
+  execSync('npm ci --include=dev --ignore-scripts --no-audit --no-fund', quiet);
+
+const inputs = ['package.json', 'tsconfig.json', 'asconfig.json', ...within('src'), ...within('assembly')];
+if (inputs.some((path) => modified(path) > modified(STAMP))) {
+  fs.rmSync('dist', { recursive: true, force: true });
+  run('assemblyscript/bin/asc.js');
+  run('typescript/bin/tsc');
+  fs.chmodSync('dist/cli/main.js', 0o755);
+  fs.writeFileSync(STAMP, '');
+}

@@ -1,0 +1,81 @@
+// The one model that every dialect of gang is read into.
+import type { GroupKind } from './kinds.js';
+import type { Resources, Selector } from './types.js';
+
+/** `family/namespace/name`. Koordinator's annotations, labels and PodGroup are one family. */
+export type GangId = string;
+/** `volcanoQueue/name`, `kaiQueue/name` or `elasticQuota/namespace`. */
+export type QueueId = string;
+
+/** Something that a gang's minimum must include, besides its count. */
+export type RoleRule =
+  | { readonly type: 'role'; readonly name: string; readonly minimum: number }
+  /** Selected pods split into parts by their values for `keys`; `minimum` parts of `size` are needed. */
+  | {
+      readonly type: 'parts';
+      readonly name: string;
+      readonly selector: Selector;
+      readonly keys: readonly string[];
+      readonly size: number;
+      readonly minimum: number;
+    };
+
+/** A level is a node label, a HyperNode tier (by number or name) or a Koordinator layer, as `source` says. */
+export interface TopologyRequest {
+  readonly source: 'kueue' | 'kai' | 'native' | 'volcano' | 'koordinator';
+  /** The object that lists the levels, if the dialect names one. */
+  readonly topologyName: string | undefined;
+  readonly required: readonly (string | number)[];
+  readonly preferred: readonly (string | number)[];
+}
+
+export interface GangSpec {
+  /** 0 means that members are placed singly. */
+  readonly minimum: number;
+  readonly roles: readonly RoleRule[];
+  /** Other gangs that this one starts with. */
+  readonly links: readonly GangId[];
+  /** False for Koordinator's `only-waiting`, under which running members do not count towards a later batch. */
+  readonly countsRunning: boolean;
+  /** How long a commit may make no progress. */
+  readonly timeoutMs: number;
+  readonly minResources: Resources;
+  readonly queue: QueueId | undefined;
+  readonly priorityClassName: string | undefined;
+  /** Undefined leaves it to the dialect's default. */
+  readonly preemptible: boolean | undefined;
+  readonly topology: TopologyRequest | undefined;
+  /** A bad value or a limit passed, naming the key and the value. The gang waits with this message. */
+  readonly problem: string | undefined;
+}
+
+export interface Membership {
+  readonly gang: GangId;
+  readonly name: string;
+  /** The kind of group object that speaks for this gang when it exists. */
+  readonly groupKind: GroupKind | undefined;
+  /** What the pod itself declares. Undefined if it leaves that to a group object or to other members. */
+  readonly declared: GangSpec | undefined;
+  /** True if the pod must wait for the group object. */
+  readonly needsGroup: boolean;
+  readonly role: string | undefined;
+  /** Orders members within their gang, higher first. */
+  readonly rank: number;
+}
+
+export interface PodGroup {
+  readonly kind: GroupKind;
+  readonly gang: GangId;
+  readonly uid: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly resourceVersion: string;
+  readonly generation: number;
+  readonly createdAt: number;
+  readonly spec: GangSpec;
+  /** Equal for two versions of a group whose specs mean the same. */
+  readonly specKey: string;
+  readonly phase: string | undefined;
+  /** As stored, to compare with what tutti would write. */
+  readonly status: unknown;
+}

@@ -1,0 +1,21 @@
+// What the planner hands to the committer: values, with no side effects.
+import type { PodGroup } from './gang.js';
+import type { Pod } from './types.js';
+
+export interface Placement {
+  readonly pod: Pod;
+  readonly node: string;
+}
+
+export interface Plan {
+  /** These start together or not at all. A lone pod, or one surplus member, is a plan of one. */
+  readonly placements: readonly Placement[];
+  /** Members that an unfinished commit has already bound. A rollback takes them too. */
+  readonly alreadyBound: readonly Pod[];
+  /** Groups to read afresh before any bind, because their watch may lag. */
+  readonly recheck: readonly PodGroup[];
+  /** Whether to try every bind with `dryRun` first, because the unit has been refused before. */
+  readonly probe: boolean;
+  readonly timeoutMs: number;
+  readonly rollback: boolean;
+}
