@@ -1,0 +1,119 @@
+// The kinds that the embedded cluster stores, and loose views of the objects that it looks inside.
+import { KINDS, type ApiObject, type Kind, type KindInfo } from '../model/kinds.js';
+
+/** Admission and the stand-in controllers read two kinds that the scheduler does not. */
+export const STORED_KINDS: Readonly<Record<StoredKind, KindInfo>> = {
+  ...KINDS,
+  runtimeClass: { kind: 'RuntimeClass', plural: 'runtimeclasses', apiVersions: ['node.k8s.io/v1'], namespaced: false },
+  claimTemplate: {
+    kind: 'ResourceClaimTemplate',
+    plural: 'resourceclaimtemplates',
+    apiVersions: ['resource.k8s.io/v1'],
+    namespaced: true,
+  },
+};
+export type StoredKind = Kind | 'runtimeClass' | 'claimTemplate';
+
+/** Where an object is. The namespace defaults to `default`, and counts only for a kind that has one. */
+export interface Address {
+  readonly kind: StoredKind;
+  readonly namespace?: string | undefined;
+  readonly name: string;
+}
+
+export type Json = Readonly<Record<string, unknown>>;
+
+export interface Condition {
+  readonly type: string;
+  readonly status: string;
+  readonly reason?: string;
+  readonly message?: string;
+}
+
+export interface Container extends Json {
+  readonly resources?: { readonly requests?: Json; readonly limits?: Json };
+  readonly ports?: readonly { readonly containerPort?: number; readonly hostPort?: number }[];
+}
+
+export interface PodSpec extends Json {
+  readonly containers?: readonly Container[];
+  readonly initContainers?: readonly Container[];
+  readonly nodeName?: string;
+  readonly schedulerName?: string;
+  readonly priority?: number;
+  readonly priorityClassName?: string;
+  readonly runtimeClassName?: string;
+  readonly schedulingGates?: readonly { readonly name: string }[];
+  readonly terminationGracePeriodSeconds?: number;
+}
+
+export interface PodObject extends ApiObject {
+  readonly spec: PodSpec;
+  readonly status: Json & { readonly phase?: string; readonly conditions?: readonly Condition[] };
+}
+
+/** The API server's refusal of a request. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+const KINDS_BY_NAME = new Map<unknown, Map<unknown, StoredKind>>();
+for (const [stored, { kind, apiVersions }] of Object.entries(STORED_KINDS)) {
+  const versions = KINDS_BY_NAME.get(kind) ?? new Map<unknown, StoredKind>();
+  for (const apiVersion of apiVersions) versions.set(apiVersion, stored as StoredKind);
+  KINDS_BY_NAME.set(kind, versions);
+}
+
+export function kindOf(object: ApiObject): StoredKind | undefined {
+  return KINDS_BY_NAME.get(object.kind)?.get(object.apiVersion);
+}
+
+export function addressOf(kind: StoredKind, { metadata }: ApiObject): Address {
+  return { kind, namespace: metadata.namespace, name: metadata.name };
+}
+
+export function isJson(value: unknown): value is Json {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The mapping at a path, or an empty one. */
+export function jsonAt(value: unknown, ...path: string[]): Json {
+  for (const key of path) value = isJson(value) ? value[key] : undefined;
+  return isJson(value) ? value : {};
+}
+
+/** The mappings in a list, or none. */
+export function jsonList(value: unknown): Json[] {
+  return Array.isArray(value) ? value.filter(isJson) : [];
+}
+
+export function hasFinished({ status }: PodObject): boolean {
+  return status.phase === 'Succeeded' || status.phase === 'Failed';
+}
+
+export function conditionOf({ status }: PodObject, type: string): Condition | undefined {
+  return status.conditions?.find((condition) => condition.type === type);
+}
+
+/** Remembers only the last call, which is enough for the pods of one job to share a result. */
+export function rememberLast<A, B, R>(compute: (a: A, b: B) => R): (a: A, b: B) => R {
+  let last: { a: A; b: B; result: R } | undefined;
+  return (a, b) => {
+    if (!last || last.a !== a || last.b !== b) last = { a, b, result: compute(a, b) };
+    return last.result;
+  };
+}
+
+const formatSeconds = rememberLast((seconds: number, _: void) =>
+  new Date(seconds * 1000).toISOString().replace('.000', ''),
+);
+
+/** The API server keeps whole seconds. */
+export function timestamp(ms: number): string {
+  return formatSeconds(Math.floor(ms / 1000));
+}
