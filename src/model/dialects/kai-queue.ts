@@ -1,0 +1,48 @@
+// KAI's Queue. Its amounts are plain numbers, where -1 is unlimited and an absent one is 0.
+import type { ApiObject } from '../kinds.js';
+import { NO_RESOURCES, parseNanos } from '../quantity.js';
+import type { QueueSpec } from '../queue.js';
+import { type Complain, fields, integer, quote, text } from '../raw.js';
+
+/** KAI counts whole GPUs, millicores and megabytes. */
+const RESOURCES = [
+  { field: 'gpu', name: 'nvidia.com/gpu', scale: 1n },
+  { field: 'cpu', name: 'cpu', scale: 1n },
+  { field: 'memory', name: 'memory', scale: 1_000_000n },
+];
+const UNLIMITED = -1;
+const MORE_THAN_ANY_CLUSTER = 2n ** 62n;
+
+export function parseKaiQueue(object: ApiObject, complain: Complain): Omit<QueueSpec, 'problem'> {
+  const spec = fields(object.spec);
+  const deserved = new Map<string, bigint>();
+  const cap = new Map<string, bigint>();
+  let weight: number | undefined;
+  for (const { field, name, scale } of RESOURCES) {
+    const written = fields(fields(spec.resources)[field]);
+    // Rounded down, since a limit of 2.5 GPUs does not allow a third.
+    const amountOf = (key: string): bigint => {
+      const nanos = parseNanos(written[key] ?? 0);
+      if (nanos !== undefined) return (nanos * scale) / 1_000_000_000n;
+      complain(`spec.resources.${field}.${key} is ${quote(written[key])}, but must be -1, or 0 or more`);
+      return 0n;
+    };
+    const quota = written.quota === UNLIMITED ? MORE_THAN_ANY_CLUSTER : amountOf('quota');
+    if (quota > 0n) deserved.set(name, quota);
+    if (written.limit !== UNLIMITED) cap.set(name, amountOf('limit'));
+    if (typeof written.overQuotaWeight === 'number' && written.overQuotaWeight > 0) weight ??= written.overQuotaWeight;
+  }
+  const parent = text(spec.parentQueue);
+  return {
+    id: `kaiQueue/${object.metadata.name}`,
+    name: object.metadata.name,
+    parent: parent && `kaiQueue/${parent}`,
+    weight: weight ?? 1,
+    priority: integer(spec.priority) ?? 100,
+    guarantee: NO_RESOURCES,
+    deserved,
+    cap,
+    open: true,
+    reclaimable: true,
+  };
+}

@@ -1,0 +1,58 @@
+// KAI's PodGroup and its marks on pods.
+import type { TopologyRequest } from '../gang.js';
+import { NONE, fields, list, quote, text } from '../raw.js';
+import { type Dialect, type GroupParser, groupMember, limitRoles, parseCount, parseRoles } from './dialect.js';
+
+const PREEMPTIBILITY = new Map<unknown, boolean>([
+  ['preemptible', true],
+  ['non-preemptible', false],
+]);
+
+export const kai: Dialect = {
+  membership(pod) {
+    const name = text(pod.annotations['pod-group-name']);
+    return name ? groupMember('kai', 'kaiGroup', pod, name, pod.labels.get('kai.scheduler/subgroup-name')) : undefined;
+  },
+  queue({ labels }) {
+    const name = labels.get('kai.scheduler/queue');
+    return name ? `kaiQueue/${name}` : undefined;
+  },
+  forbidsEviction: ({ labels }) => labels.get('kai.scheduler/preemptibility') === 'non-preemptible',
+  unsupported({ annotations }) {
+    const key = annotations['gpu-fraction'] ? 'gpu-fraction' : annotations['gpu-memory'] ? 'gpu-memory' : undefined;
+    return key && `${key} is ${quote(annotations[key])}, but KAI's fractional GPUs are not supported`;
+  },
+};
+
+export const parseKaiGroup: GroupParser = ({ spec }, complain) => {
+  const subGroups = limitRoles('spec.subGroups', list(spec.subGroups), complain).map(fields);
+  const confined = subGroups.find((one) => fields(one.topologyConstraint).requiredTopologyLevel);
+  if (confined) {
+    complain(`${quote(confined.name)} in spec.subGroups requires a topology level, which only the whole group may`);
+  }
+  // Pods belong to the leaves. A parent only gathers them.
+  const parents = new Set(subGroups.map((one) => text(one.parent)));
+  const leaves = subGroups.filter((one) => !parents.has(text(one.name) ?? '')).map((one) => ({ minMember: 0, ...one }));
+  const queue = text(spec.queue);
+  return {
+    minimum: parseCount('spec.minMember', spec.minMember ?? 1, complain),
+    roles: parseRoles('spec.subGroups', leaves, complain),
+    queue: queue && `kaiQueue/${queue}`,
+    priorityClassName: text(spec.priorityClassName),
+    preemptible: PREEMPTIBILITY.get(spec.preemptibility),
+    topology: parseTopology(spec.topologyConstraint),
+  };
+};
+
+function parseTopology(written: unknown): TopologyRequest | undefined {
+  const constraint = fields(written);
+  const required = text(constraint.requiredTopologyLevel);
+  const preferred = text(constraint.preferredTopologyLevel);
+  if (!required && !preferred) return undefined;
+  return {
+    source: 'kai',
+    topologyName: text(constraint.topology),
+    required: required ? [required] : NONE,
+    preferred: preferred ? [preferred] : NONE,
+  };
+}

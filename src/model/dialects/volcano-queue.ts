@@ -1,0 +1,25 @@
+// Volcano's Queue.
+import type { ApiObject } from '../kinds.js';
+import { parseResources } from '../quantity.js';
+import type { QueueSpec } from '../queue.js';
+import { type Complain, fields, integer, text } from '../raw.js';
+
+export function parseVolcanoQueue(object: ApiObject, complain: Complain): Omit<QueueSpec, 'problem'> {
+  const { name } = object.metadata;
+  const spec = fields(object.spec);
+  const parent = text(spec.parent);
+  return {
+    id: `volcanoQueue/${name}`,
+    name,
+    // `root` stands for the whole cluster, whether or not there is such an object.
+    parent: parent === undefined || parent === 'root' ? undefined : `volcanoQueue/${parent}`,
+    weight: Math.max(1, integer(spec.weight) ?? 1),
+    priority: integer(spec.priority) ?? 0,
+    guarantee: parseResources(fields(spec.guarantee).resource, 'spec.guarantee.resource', complain),
+    deserved: parseResources(spec.deserved, 'spec.deserved', complain),
+    cap: parseResources(spec.capability, 'spec.capability', complain),
+    // Only Volcano's controller writes the state, and it may not be running.
+    open: (text(fields(object.status).state) ?? 'Open') === 'Open',
+    reclaimable: spec.reclaimable !== false,
+  };
+}

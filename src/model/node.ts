@@ -1,0 +1,61 @@
+import type { ApiObject } from './kinds.js';
+import { labelsOf } from './labels.js';
+import { parseResources } from './quantity.js';
+import { compact, fields, list, text, texts } from './raw.js';
+import type { Node, Taint } from './types.js';
+
+const NO_IMAGES: Node['images'] = new Map();
+
+/** A resource whose amount cannot be read counts as one that the node lacks. */
+export function parseNode(object: ApiObject): Node {
+  const { name, uid = name } = object.metadata;
+  const spec = fields(object.spec);
+  const status = fields(object.status);
+  return {
+    uid,
+    name,
+    labels: labelsOf(object),
+    allocatable: parseResources(status.allocatable ?? status.capacity),
+    taints: compact(list(spec.taints).map(parseTaint)),
+    unschedulable: spec.unschedulable === true,
+    images: parseImages(status.images),
+  };
+}
+
+function parseTaint(value: unknown): Taint {
+  const taint = fields(value);
+  return { key: text(taint.key) ?? '', value: text(taint.value) ?? '', effect: text(taint.effect) ?? '' };
+}
+
+function parseImages(value: unknown): Node['images'] {
+  if (list(value).length === 0) return NO_IMAGES;
+  const sizes = new Map<string, number>();
+  for (const { names, sizeBytes } of list(value).map(fields)) {
+    for (const name of texts(names)) sizes.set(name, Math.max(0, Number(text(sizeBytes)) || 0));
+  }
+  return sizes;
+}
+
+/** Whether nothing that bears on placement differs. Heartbeats and annotations do not. */
+export function sameNode(a: Node, b: Node): boolean {
+  return (
+    a.uid === b.uid &&
+    a.name === b.name &&
+    a.unschedulable === b.unschedulable &&
+    a.taints.length === b.taints.length &&
+    a.taints.every((taint, index) => sameTaint(taint, b.taints[index]!)) &&
+    sameMap(a.labels, b.labels) &&
+    sameMap(a.allocatable, b.allocatable) &&
+    sameMap(a.images, b.images)
+  );
+}
+
+function sameTaint(a: Taint, b: Taint): boolean {
+  return a.key === b.key && a.value === b.value && a.effect === b.effect;
+}
+
+function sameMap<T>(a: ReadonlyMap<string, T>, b: ReadonlyMap<string, T>): boolean {
+  if (a.size !== b.size) return false;
+  for (const [key, value] of a) if (b.get(key) !== value) return false;
+  return true;
+}

@@ -1,0 +1,109 @@
+// Reads a pod. This runs for every pod event, so whatever many pods have in common is shared, not rebuilt.
+import type { ApiObject } from './kinds.js';
+import { labelsOf } from './labels.js';
+import { readMarks } from './marks.js';
+import { parseDeviceClaims, parseVolumes } from './pod-claims.js';
+import { type Fields, fields, integer, list, text, time } from './raw.js';
+import { parseRecord } from './record.js';
+import { shapeOf, shapeProblem } from './shape.js';
+import type { Pod } from './types.js';
+
+export function isFinished(pod: Pod): boolean {
+  return pod.phase === 'Succeeded' || pod.phase === 'Failed';
+}
+
+export function isLive(pod: Pod): boolean {
+  return pod.nodeName !== undefined && !pod.terminating && !isFinished(pod);
+}
+
+/** The pod read just before, which is usually a sibling. */
+let latest: Pod | undefined;
+
+/** `previous` is the last version with this UID. Its parts that have not changed keep their identity. */
+export function parsePod(object: ApiObject, previous?: Pod): Pod {
+  const { metadata } = object;
+  const spec = fields(object.spec);
+  const status = fields(object.status);
+  const similar = previous ?? latest;
+  const namespace = shared(text(metadata.namespace) ?? 'default', similar?.namespace);
+  const uid = shared(metadata.uid ?? `${namespace}/${metadata.name}`, previous?.uid);
+  const generation = metadata.generation ?? 0;
+  const labels = labelsOf(object, previous?.labels);
+  const annotations = fields(metadata.annotations);
+  const source = { namespace, labels, annotations, spec };
+  const shape = previous && keepsShape(previous, generation, status) ? previous.shape : shapeOf(spec, status, source);
+  const marks = readMarks(source, similar?.membership);
+  const scheduled = findCondition(status, 'PodScheduled', 'False');
+  const disruption = findCondition(status, 'DisruptionTarget', 'True');
+
+  return (latest = {
+    uid,
+    namespace,
+    name: shared(metadata.name, previous?.name),
+    resourceVersion: metadata.resourceVersion ?? '',
+    generation,
+    createdAt: time(metadata.creationTimestamp) ?? 0,
+    startedAt: time(status.startTime),
+    labels,
+    controller: parseController(metadata.ownerReferences, similar?.controller),
+    schedulerName: shared(text(spec.schedulerName) ?? 'default-scheduler', similar?.schedulerName),
+    priority: integer(spec.priority) ?? 0,
+    mayPreempt: spec.preemptionPolicy !== 'Never',
+    preemptible: marks.preemptible,
+    canEnd: spec.restartPolicy === 'Never' || spec.restartPolicy === 'OnFailure',
+    gated: list(spec.schedulingGates).length > 0,
+    nodeName: text(spec.nodeName),
+    nominatedNodeName: text(status.nominatedNodeName),
+    phase: parsePhase(status.phase),
+    terminating: Boolean(metadata.deletionTimestamp),
+    disruption: disruption && (text(disruption.reason) ?? ''),
+    unscheduled: scheduled && { reason: text(scheduled.reason) ?? '', message: text(scheduled.message) ?? '' },
+    shape,
+    volumes: parseVolumes(spec, metadata.name),
+    deviceClaims: parseDeviceClaims(spec, status),
+    membership: marks.membership,
+    queue: marks.queue,
+    topology: marks.topology,
+    record: parseRecord(annotations, uid),
+    problem: shapeProblem(shape) ?? marks.problem,
+  });
+}
+
+/** Of two equal strings, keeps the one that is already in memory. */
+function shared(fresh: string, kept: string | undefined): string {
+  return fresh === kept ? kept : fresh;
+}
+
+/**
+ * The generation covers the spec, on servers that set it. A resize also shows in container statuses,
+ * which it does not cover, and which only a bound pod has.
+ */
+function keepsShape(previous: Pod, generation: number, status: Fields): boolean {
+  if (generation === 0 || generation !== previous.generation || previous.nodeName !== undefined) return false;
+  return list(status.containerStatuses).length + list(status.initContainerStatuses).length === 0;
+}
+
+function findCondition(status: Fields, type: string, value: string): Fields | undefined {
+  for (const item of list(status.conditions)) {
+    const condition = fields(item);
+    if (condition.type === type) return condition.status === value ? condition : undefined;
+  }
+  return undefined;
+}
+
+function parsePhase(phase: unknown): Pod['phase'] {
+  if (phase === 'Succeeded') return 'Succeeded';
+  if (phase === 'Failed') return 'Failed';
+  // `Unknown` means that the node has stopped reporting, and the pod may well be running.
+  return phase === 'Running' || phase === 'Unknown' ? 'Running' : 'Pending';
+}
+
+function parseController(owners: unknown, kept: Pod['controller']): Pod['controller'] {
+  for (const item of list(owners)) {
+    const { controller, kind, name, uid } = fields(item);
+    if (controller !== true) continue;
+    if (kept && kept.uid === uid && kept.name === name && kept.kind === kind) return kept;
+    return { kind: text(kind) ?? '', name: text(name) ?? '', uid: text(uid) ?? '' };
+  }
+  return undefined;
+}
