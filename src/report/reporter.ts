@@ -1,0 +1,98 @@
+import type { Api } from '../kube/api.js';
+import type { PodGroup } from '../model/gang.js';
+import type { ApiObject } from '../model/kinds.js';
+import type { Pod, Wait } from '../model/types.js';
+import type { Clock } from '../runtime/clock.js';
+import type { Log } from '../runtime/log.js';
+import { EventWriter, SingleEvent } from './events.js';
+import { GroupStatus } from './group-status.js';
+import { Outbox } from './outbox.js';
+import { PodStatus, type PodContext } from './pod-status.js';
+import type { GroupProgress } from './progress.js';
+import { VolcanoQueues } from './volcano-queues.js';
+
+export interface ReporterOptions {
+  readonly api: Api;
+  readonly clock: Clock;
+  readonly log: Log;
+  /** This machine's name, for events. */
+  readonly host: string;
+  /** The newest version that the watch has shown, or undefined once the pod has gone. */
+  readonly pod: (uid: string) => Pod | undefined;
+}
+
+/** Writes conditions, events and group status in the background. No method waits or throws. */
+export class Reporter {
+  readonly #context: PodContext;
+  readonly #pods = new Map<string, PodStatus>();
+  readonly #groups = new Map<string, GroupStatus>();
+  readonly #volcanoQueues: VolcanoQueues;
+
+  constructor({ api, clock, log, host, pod }: ReporterOptions) {
+    this.#context = { api, clock, pod, outbox: new Outbox(clock, log), events: new EventWriter(api, clock, host) };
+    this.#volcanoQueues = new VolcanoQueues(api);
+  }
+
+  /** Says why the pod waits, unless it already gives the same cause. */
+  waiting(pod: Pod, wait: Wait): void {
+    this.#statusOf(pod).wait(pod, wait);
+  }
+
+  nominate(pod: Pod, node: string | undefined): void {
+    if (node || pod.nominatedNodeName || this.#pods.has(pod.uid)) this.#statusOf(pod).nominate(pod, node);
+  }
+
+  bound(pod: Pod, node: string): void {
+    this.forget(pod.uid);
+    this.#announce((events, at) =>
+      events.compose(pod, 'Scheduled', `Successfully assigned ${pod.namespace}/${pod.name} to ${node}`, at),
+    );
+  }
+
+  preempted(victim: Pod, by: Pod, node: string): void {
+    this.#announce((events, at) =>
+      events.compose(victim, 'Preempted', `Preempted by pod ${by.uid} on node ${node}`, at, by),
+    );
+  }
+
+  rolledBack(pod: Pod, message: string): void {
+    this.#announce((events, at) => events.compose(pod, 'GangRolledBack', message, at));
+  }
+
+  /** Brings the status of one of tutti's own groups up to date. */
+  group(group: PodGroup, progress: GroupProgress): void {
+    let status = this.#groups.get(group.uid);
+    if (!status) this.#groups.set(group.uid, (status = new GroupStatus(this.#context, group)));
+    status.update(group, progress);
+  }
+
+  /** Drops all that is kept, and not yet written, for a pod or a group. */
+  forget(uid: string): void {
+    const status = this.#pods.get(uid) ?? this.#groups.get(uid);
+    if (!status) return;
+    status.drop();
+    if (!this.#pods.delete(uid)) this.#groups.delete(uid);
+  }
+
+  /** Creates the Queues `root` and `default` if they are missing. */
+  ensureVolcanoQueues(): void {
+    this.#context.outbox.post(this.#volcanoQueues, 'group');
+  }
+
+  /** Writes what it can within two seconds, and nothing after that. */
+  stop(): Promise<void> {
+    return this.#context.outbox.close();
+  }
+
+  #statusOf({ uid }: Pod): PodStatus {
+    let status = this.#pods.get(uid);
+    if (!status) this.#pods.set(uid, (status = new PodStatus(this.#context, uid)));
+    return status;
+  }
+
+  #announce(compose: (events: EventWriter, at: number) => ApiObject): void {
+    const { outbox, events, clock } = this.#context;
+    const at = clock.now();
+    outbox.post(new SingleEvent(events, () => compose(events, at)), 'event');
+  }
+}
