@@ -1,5 +1,6 @@
 // Deleting pods: the victims of a preemption, and the members of a commit that cannot complete.
 import type { Failure, Reply } from '../kube/api.js';
+import { isFinished } from '../model/pod.js';
 import type { Pod } from '../model/types.js';
 import { FEW_TRIES, isOutdated, isTransient, persist, podName, podTarget, readPod } from './calls.js';
 import type { Context } from './context.js';
@@ -84,8 +85,8 @@ async function writeEach(
 ): Promise<boolean> {
   if (pods.length === 0) return true;
   const call = async (pod: Pod): Promise<Failure | undefined> => {
-    const { terminating, phase } = context.host.pod(pod.uid) ?? pod;
-    if (terminating || phase === 'Succeeded' || phase === 'Failed') return undefined;
+    const newest = context.host.pod(pod.uid) ?? pod;
+    if (newest.terminating || isFinished(newest)) return undefined;
     const reply = await write(pod);
     if (reply.ok || isOutdated(reply)) return undefined;
     if (isTransient(reply)) return { ...reply, message: `${podName(pod)}: ${reply.message}` };
