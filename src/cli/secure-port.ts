@@ -89,7 +89,7 @@ export class SecurePort {
     const read = (file: string): Promise<string> => readFile(file, 'utf8');
     let ownPair: Credentials | undefined;
     return async () => ({
-      ...(files ? { cert: await read(files[0]), key: await read(files[1]) } : (ownPair ??= await selfSigned())),
+      ...(files ? { cert: await read(files[0]), key: await read(files[1]) } : (ownPair ??= selfSigned())),
       ca: clientCaFile ? await read(clientCaFile) : undefined,
     });
   }

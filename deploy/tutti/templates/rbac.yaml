@@ -1,0 +1,143 @@
+{{- $lease := (include "tutti.config" . | fromYaml).leaderElection -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "tutti.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "tutti.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "tutti.clusterName" . }}
+  labels: {{- include "tutti.labels" . | nindent 4 }}
+rules:
+  # What tutti watches.
+  - apiGroups: ['']
+    resources: [pods, nodes, namespaces, services, replicationcontrollers, persistentvolumes, persistentvolumeclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [get, list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses, podgroups]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.sigs.k8s.io]
+    resources: [podgroups]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [podgroups, elasticquotas]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.volcano.sh, scheduling.run.ai]
+    resources: [podgroups, queues]
+    verbs: [get, list, watch]
+  - apiGroups: [topology.volcano.sh]
+    resources: [hypernodes]
+    verbs: [get, list, watch]
+  - apiGroups: [kueue.x-k8s.io, kai.scheduler]
+    resources: [topologies]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.koordinator.sh]
+    resources: [clusternetworktopologies]
+    verbs: [get, list, watch]
+
+  # Binding, preemption and rollback.
+  - apiGroups: ['']
+    resources: [pods/binding]
+    verbs: [create]
+  - apiGroups: ['']
+    resources: [pods]
+    verbs: [delete]
+
+  # Volumes and devices.
+  - apiGroups: ['']
+    resources: [persistentvolumes, persistentvolumeclaims]
+    verbs: [update, patch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaims/status]
+    verbs: [update, patch]
+
+  # Reports. Some PodGroup definitions have no status subresource.
+  - apiGroups: ['']
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [scheduling.k8s.io, scheduling.sigs.k8s.io, scheduling.x-k8s.io, scheduling.volcano.sh, scheduling.run.ai]
+    resources: [podgroups, podgroups/status]
+    verbs: [update, patch]
+
+  # Volcano's `root` and `default` queues.
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [create]
+
+  # Checking who reads /metrics.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "tutti.clusterName" . }}
+  labels: {{- include "tutti.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ include "tutti.clusterName" . }}
+{{ include "tutti.subjects" . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "tutti.clusterName" . }}:lease
+  namespace: {{ $lease.resourceNamespace | quote }}
+  labels: {{- include "tutti.labels" . | nindent 4 }}
+rules:
+  # RBAC cannot limit a create by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $lease.resourceName | quote }}]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "tutti.clusterName" . }}:lease
+  namespace: {{ $lease.resourceNamespace | quote }}
+  labels: {{- include "tutti.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ include "tutti.clusterName" . }}:lease
+{{ include "tutti.subjects" . }}
+---
+# The cluster's authority for client certificates.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "tutti.clusterName" . }}:authentication
+  namespace: kube-system
+  labels: {{- include "tutti.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: extension-apiserver-authentication-reader
+{{ include "tutti.subjects" . }}
