@@ -5,6 +5,7 @@ import { Command, CommanderError } from 'commander';
 import { causeOf, UsageError } from './errors.js';
 import { fromGoStyle } from './flag-values.js';
 import { addSchedule } from './schedule.js';
+import { addSimulate } from './simulate.js';
 
 const manifest = new URL('../../package.json', import.meta.url);
 const { version } = JSON.parse(readFileSync(manifest, 'utf8')) as { version: string };
@@ -16,6 +17,7 @@ const program = new Command('tutti')
   .configureOutput({ outputError() {} });
 
 addSchedule(program);
+addSimulate(program);
 
 try {
   await program.parseAsync(process.argv.slice(2).map(fromGoStyle), { from: 'user' });

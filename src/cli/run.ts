@@ -56,7 +56,7 @@ export async function run(flags: Flags, log: Log, shutdown: AbortSignal): Promis
     clock,
     log,
     settings,
-    engine: new Engine({ workers }),
+    engine: new Engine({ workers, log }),
     observer: securePort?.metrics ?? blindObserver,
     extenders: await extendersFor(config, flags, api, log),
     host: hostname(),

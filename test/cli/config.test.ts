@@ -195,6 +195,18 @@ describe('an error gives the path and the cause', () => {
       withProfile(args('NodeResourcesBalancedAllocation', { resources: [{ name: 'cpu', weight: 2 }] })),
       'resources[0].weight: must be a whole number from 0 to 1, not 2',
     ],
+    [
+      withProfile(
+        args('NodeAffinity', {
+          addedAffinity: {
+            requiredDuringSchedulingIgnoredDuringExecution: {
+              nodeSelectorTerms: [{ matchExpressions: [{ key: 'pool', operator: 'In' }] }],
+            },
+          },
+        }),
+      ),
+      'nodeSelectorTerms[0]: has a requirement whose key or values do not suit',
+    ],
     [{ extenders: [{ urlPrefix: 'localhost:80' }] }, 'extenders[0].urlPrefix: must be an http or https URL'],
     [{ extenders: [binder, binder] }, 'extenders: only one may have a bindVerb'],
   ];

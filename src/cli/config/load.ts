@@ -8,13 +8,15 @@ export type { Config };
 
 async function parseYaml(text: string): Promise<unknown> {
   const { parseAllDocuments } = await import('yaml');
-  const documents = parseAllDocuments(text, { merge: true, logLevel: 'error' }).flatMap((document): unknown[] => {
-    const [error] = document.errors;
-    // The lines after the first quote the file.
-    if (error) throw new Error(error.message.replace(/:?\n.*/s, ''));
-    const value: unknown = document.toJS();
-    return value === null ? [] : [value];
-  });
+  const documents = parseAllDocuments(text.replace(/\r\n?/g, '\n'), { merge: true, logLevel: 'error' }).flatMap(
+    (document): unknown[] => {
+      const [error] = document.errors;
+      // The lines after the first quote the file.
+      if (error) throw new Error(error.message.replace(/:?\n.*/s, ''));
+      const value: unknown = document.toJS();
+      return value === null ? [] : [value];
+    },
+  );
   if (documents.length !== 1) throw new Error(`must hold one ${CONFIG_TYPE.kind}, not ${documents.length} documents`);
   return documents[0];
 }

@@ -2,7 +2,6 @@
 import { parseNodeAffinity } from '../../model/selector.js';
 import { defaultProfile, type Profile, type ScoringStrategy } from '../../model/settings.js';
 import type { SpreadRule } from '../../model/types.js';
-import { causeOf } from '../errors.js';
 import { anything, distinct, duration, fields, flag, ignored, integer, list, oneOf, text } from './readers.js';
 import type { Reader } from './readers.js';
 
@@ -49,18 +48,22 @@ const requirements = list(
     'operator',
   ),
 );
-const nodeTerm = fields({ matchExpressions: requirements, matchFields: requirements });
+
+/** In a pod, an invalid term matches no node. Here it would do that to every pod, so it is an error. */
+const nodeTerm: Reader<object> = (value, place) => {
+  const term = fields({ matchExpressions: requirements, matchFields: requirements })(value, place);
+  const preference = { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 1, preference: term }] };
+  if (Object.values(term).flat().length > 0 && parseNodeAffinity(preference).preferred.length === 0)
+    throw place.error('has a requirement whose key or values do not suit its operator');
+  return term;
+};
 
 const addedAffinity: Reader<Profile['addedAffinity']> = (value, place) => {
   const checked = fields({
     requiredDuringSchedulingIgnoredDuringExecution: fields({ nodeSelectorTerms: list(nodeTerm) }),
     preferredDuringSchedulingIgnoredDuringExecution: list(fields({ weight: integer(0), preference: nodeTerm })),
   })(value, place);
-  try {
-    return parseNodeAffinity(checked);
-  } catch (error) {
-    throw place.error(causeOf(error));
-  }
+  return parseNodeAffinity(checked);
 };
 
 const spreadRule: Reader<SpreadRule> = (value, place) => {
