@@ -89,6 +89,8 @@ async function writeEach(
     if (newest.terminating || isFinished(newest)) return undefined;
     const reply = await write(pod);
     if (reply.ok || isOutdated(reply)) return undefined;
+    // This is how a patch fails on a namesake.
+    if (reply.status === 422 && reply.message.includes('metadata.uid')) return undefined;
     if (isTransient(reply)) return { ...reply, message: `${podName(pod)}: ${reply.message}` };
     context.log.error(complaint, { pod: podName(pod), cause: reply.message });
     return undefined;

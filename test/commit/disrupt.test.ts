@@ -49,6 +49,7 @@ test('a rollback spares a member that has finished, and a namesake', async () =>
   await world.finish(world.committer.rollBack(members, 'why'));
   expect(world.live().sort()).toEqual(['g-0', 'g-3']);
   expect(world.pods().find(({ uid }) => uid === 'namesake')!.disruption).toBeUndefined();
+  expect(world.errors).toEqual([]);
 });
 
 test('an eviction outlasts an outage, and logs a victim that is refused for good', async () => {
