@@ -1,5 +1,5 @@
 import type { ApiObject } from '../model/kinds.js';
-import { jsonAt, type StoredKind } from './objects.js';
+import { fieldsAt, type StoredKind } from './objects.js';
 import { admitPod } from './pod-admission.js';
 import type { Store } from './store.js';
 
@@ -9,7 +9,7 @@ export function admit(kind: StoredKind, object: ApiObject, store: Store): ApiObj
     case 'pod':
       return admitPod(object, store);
     case 'node': {
-      const status = jsonAt(object, 'status');
+      const status = fieldsAt(object, 'status');
       return status.allocatable || !status.capacity
         ? object
         : { ...object, status: { ...status, allocatable: status.capacity } };
@@ -22,12 +22,12 @@ export function admit(kind: StoredKind, object: ApiObject, store: Store): ApiObj
     case 'storageClass':
       return { volumeBindingMode: 'Immediate', ...object };
     case 'volume':
-      return { status: { phase: jsonAt(object, 'spec').claimRef ? 'Bound' : 'Available' }, ...object };
+      return { status: { phase: fieldsAt(object, 'spec').claimRef ? 'Bound' : 'Available' }, ...object };
     case 'volumeClaim': {
       const storageClassName = object.metadata.uid
         ? undefined
         : store.list('storageClass').findLast(isDefault)?.metadata.name;
-      const spec = { ...(storageClassName && { storageClassName }), ...jsonAt(object, 'spec') };
+      const spec = { ...(storageClassName && { storageClassName }), ...fieldsAt(object, 'spec') };
       return { status: { phase: 'Pending' }, ...object, spec };
     }
     default:

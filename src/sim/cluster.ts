@@ -3,7 +3,7 @@ import type { ApiObject, Kind } from '../model/kinds.js';
 import type { Clock } from '../runtime/clock.js';
 import { admit } from './admission.js';
 import { EventLog } from './events.js';
-import { addressOf, jsonAt, kindOf, Refusal, type Address, type StoredKind } from './objects.js';
+import { addressOf, fieldsAt, kindOf, Refusal, type Address, type StoredKind } from './objects.js';
 import { applyPatch } from './patch.js';
 import { Server } from './server.js';
 import type { Listener } from './store.js';
@@ -83,11 +83,11 @@ export class EmbeddedCluster {
       store.remove(kind, before);
       return this.server.insert(kind, object);
     }
-    const { nodeName } = kind === 'pod' ? jsonAt(before, 'spec') : {};
+    const { nodeName } = kind === 'pod' ? fieldsAt(before, 'spec') : {};
     const merged = {
       ...(before.status !== undefined && { status: before.status }),
       ...object,
-      ...(nodeName !== undefined && { spec: { nodeName, ...jsonAt(object, 'spec') } }),
+      ...(nodeName !== undefined && { spec: { nodeName, ...fieldsAt(object, 'spec') } }),
     };
     return this.server.replace(kind, before, admit(kind, merged, store));
   }

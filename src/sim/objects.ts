@@ -1,5 +1,6 @@
 // The kinds that the embedded cluster stores, and loose views of the objects that it looks inside.
 import { KINDS, type ApiObject, type Kind, type KindInfo } from '../model/kinds.js';
+import { isFields, type Fields } from '../model/raw.js';
 
 /** Admission and the stand-in controllers read two kinds that the scheduler does not. */
 export const STORED_KINDS: Readonly<Record<StoredKind, KindInfo>> = {
@@ -21,8 +22,6 @@ export interface Address {
   readonly name: string;
 }
 
-export type Json = Readonly<Record<string, unknown>>;
-
 export interface Condition {
   readonly type: string;
   readonly status: string;
@@ -30,12 +29,12 @@ export interface Condition {
   readonly message?: string;
 }
 
-export interface Container extends Json {
-  readonly resources?: { readonly requests?: Json; readonly limits?: Json };
+export interface Container extends Fields {
+  readonly resources?: { readonly requests?: Fields; readonly limits?: Fields };
   readonly ports?: readonly { readonly containerPort?: number; readonly hostPort?: number }[];
 }
 
-export interface PodSpec extends Json {
+export interface PodSpec extends Fields {
   readonly containers?: readonly Container[];
   readonly initContainers?: readonly Container[];
   readonly nodeName?: string;
@@ -49,7 +48,7 @@ export interface PodSpec extends Json {
 
 export interface PodObject extends ApiObject {
   readonly spec: PodSpec;
-  readonly status: Json & { readonly phase?: string; readonly conditions?: readonly Condition[] };
+  readonly status: Fields & { readonly phase?: string; readonly conditions?: readonly Condition[] };
 }
 
 /** The API server's refusal of a request. */
@@ -77,27 +76,19 @@ export function addressOf(kind: StoredKind, { metadata }: ApiObject): Address {
   return { kind, namespace: metadata.namespace, name: metadata.name };
 }
 
-export function isJson(value: unknown): value is Json {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 /** The mapping at a path, or an empty one. */
-export function jsonAt(value: unknown, ...path: string[]): Json {
-  for (const key of path) value = isJson(value) ? value[key] : undefined;
-  return isJson(value) ? value : {};
+export function fieldsAt(value: unknown, ...path: string[]): Fields {
+  for (const key of path) value = isFields(value) ? value[key] : undefined;
+  return isFields(value) ? value : {};
 }
 
 /** The mappings in a list, or none. */
-export function jsonList(value: unknown): Json[] {
-  return Array.isArray(value) ? value.filter(isJson) : [];
+export function fieldsList(value: unknown): Fields[] {
+  return Array.isArray(value) ? value.filter(isFields) : [];
 }
 
 export function hasFinished({ status }: PodObject): boolean {
   return status.phase === 'Succeeded' || status.phase === 'Failed';
-}
-
-export function conditionOf({ status }: PodObject, type: string): Condition | undefined {
-  return status.conditions?.find((condition) => condition.type === type);
 }
 
 /** Remembers only the last call, which is enough for the pods of one job to share a result. */

@@ -9,6 +9,7 @@ import { applyPatch } from './patch.js';
 import { Store } from './store.js';
 
 const DEFAULT_GRACE_SECONDS = 30;
+const CLIENT_METADATA = new Set(['labels', 'annotations', 'finalizers', 'ownerReferences']);
 /** Kinds with no status subresource, whose status is written with the rest of the object. */
 const INLINE_STATUS = new Set<StoredKind>([
   'volcanoGroup',
@@ -101,18 +102,12 @@ export class Server {
 
   /** Writes a new version, status and all, with the metadata that the server owns. A write that changes nothing is none. */
   replace(kind: StoredKind, before: ApiObject, object: ApiObject): ApiObject {
-    const {
-      labels: _labels,
-      annotations: _annotations,
-      finalizers: _finalizers,
-      ownerReferences: _owners,
-      ...owned
-    } = before.metadata;
+    const owned = Object.fromEntries(Object.entries(before.metadata).filter(([field]) => !CLIENT_METADATA.has(field)));
     const after = { ...object, metadata: { ...object.metadata, ...owned } };
     if (isDeepStrictEqual(before, after)) return before;
     const changed = (field: string): boolean => !isDeepStrictEqual(before[field], object[field]);
     if (changed('spec') || (INLINE_STATUS.has(kind) && changed('status'))) {
-      after.metadata.generation = (owned.generation ?? 0) + 1;
+      after.metadata.generation = (before.metadata.generation ?? 0) + 1;
     }
     return this.putOrRemove(kind, after);
   }
@@ -186,8 +181,10 @@ function graceOf(pod: PodObject, askedSeconds: number | undefined): number {
   return askedSeconds ?? pod.spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS;
 }
 
-function withStatus({ status: _replaced, ...object }: ApiObject, status: unknown): ApiObject {
-  return status === undefined ? object : { ...object, status };
+function withStatus(object: ApiObject, status: unknown): ApiObject {
+  const copy = { ...object, status };
+  if (status === undefined) delete copy.status;
+  return copy;
 }
 
 function checkUid(address: Address, { metadata }: ApiObject, uid: string): void {

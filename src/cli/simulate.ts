@@ -1,0 +1,46 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+
+export interface SimulateFlags {
+  readonly config?: string;
+  readonly addNodes?: number;
+  readonly like?: string;
+  readonly output: 'text' | 'json';
+}
+
+const EXAMPLES = `
+Examples:
+  # What would tutti do with this cluster?
+  kubectl get nodes,pods,podgroups -A -o yaml > cluster.yaml
+  tutti simulate cluster.yaml
+
+  # Would this Job start, under this configuration?
+  tutti simulate cluster.yaml job.yaml --config scheduler.yaml
+
+  # Would four more nodes be enough?
+  tutti simulate cluster.yaml job.yaml --add-nodes 4 --like gpu-1
+
+  # The waiting pods, for a program
+  helm template ./chart | tutti simulate cluster.yaml - -o json | jq .waits
+
+Exits 0 whether or not pods wait, 1 for bad input and 2 for a bad command line.`;
+
+function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
+  return Number(text);
+}
+
+export function addSimulate(program: Command): void {
+  program
+    .command('simulate')
+    .description('run the scheduler on manifests or a cluster dump, in memory, and print what it would do')
+    .argument('<input...>', 'YAML or JSON files, directories of them, or - for standard input')
+    .option('--config <file>', 'a KubeSchedulerConfiguration (default: a profile for each schedulerName in the input)')
+    .option('--add-nodes <count>', 'add this many copies of a node first', wholeNumber)
+    .option('--like <node>', 'the node that --add-nodes copies, if the input has more than one')
+    .addOption(new Option('-o, --output <format>', 'how to print the result').choices(['text', 'json']).default('text'))
+    .addHelpText('after', EXAMPLES)
+    .action(async (inputs: string[], flags: SimulateFlags) => {
+      const { runSimulate } = await import('./simulate/run.js');
+      await runSimulate(inputs, flags);
+    });
+}

@@ -1,0 +1,101 @@
+import { pipeline } from 'node:stream/promises';
+import type { ApiObject } from '../../model/kinds.js';
+import { silentLog, type Log } from '../../runtime/log.js';
+import { parseManifests } from '../../sim/input/manifests.js';
+import type { Report } from '../../sim/report.js';
+import { simulate } from '../../simulation.js';
+import { loadConfig } from '../config/load.js';
+import { UsageError } from '../errors.js';
+import type { SimulateFlags } from '../simulate.js';
+import { defaultWorkers } from '../workers.js';
+import { readInputs } from './files.js';
+import { printable, reportLines } from './text.js';
+
+const PROGRESS_INTERVAL_MS = 200;
+
+export async function runSimulate(inputs: readonly string[], flags: SimulateFlags): Promise<void> {
+  if (flags.like !== undefined && flags.addNodes === undefined) throw new UsageError('--like needs --add-nodes');
+  const startedAt = performance.now();
+  const notes: string[] = [];
+  const note: Log['info'] = (message, fields = {}) =>
+    notes.push([flags.config, message, ...Object.values(fields)].join(': '));
+  const config = flags.config ? await loadConfig(flags.config, { ...silentLog, info: note }) : undefined;
+  if (config?.extenders.length) notes.push(`${flags.config}: extenders are not called in a simulation`);
+
+  const progress = progressLine();
+  let report: Report;
+  try {
+    const files: ApiObject[][] = [];
+    for await (const { source, bytes } of readInputs(inputs)) {
+      progress.show(`Reading ${printable(source)}`);
+      files.push(parseManifests(bytes, source));
+    }
+    const objects = files.flat();
+    if (objects.length === 0) throw new Error(`${inputs.join(', ')}: the input holds no Kubernetes object`);
+    report = await simulate({
+      objects,
+      workers: defaultWorkers(),
+      settings: config?.settings,
+      addNodes: flags.addNodes === undefined ? undefined : { count: flags.addNodes, like: flags.like },
+      onProgress: (placed, pending) => progress.show(`Scheduling: ${placed} of ${pending} pods placed`),
+    });
+  } finally {
+    progress.clear();
+  }
+
+  report = { ...report, notes: [...notes, ...report.notes] };
+  const colour = process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+  await print(flags.output === 'json' ? jsonLines(report) : reportLines(report, colour));
+  // Apart from the result, so that two runs can be compared with diff.
+  process.stderr.write(`Simulated in ${((performance.now() - startedAt) / 1000).toFixed(2)} s.\n`);
+}
+
+/** One line for each item, so that a million of them need no single string. */
+function* jsonLines(report: Report): Iterable<string> {
+  const fields: [string, unknown][] = Object.entries(report);
+  yield '{';
+  for (const [index, [key, value]] of fields.entries()) {
+    const comma = index < fields.length - 1 ? ',' : '';
+    if (Array.isArray(value) && value.length > 0) {
+      yield `  "${key}": [`;
+      for (const [at, item] of value.entries()) yield `    ${JSON.stringify(item)}${at < value.length - 1 ? ',' : ''}`;
+      yield `  ]${comma}`;
+    } else {
+      yield `  "${key}": ${JSON.stringify(value)}${comma}`;
+    }
+  }
+  yield '}';
+}
+
+async function print(lines: Iterable<string>): Promise<void> {
+  function* chunks(): Iterable<string> {
+    let chunk = '';
+    for (const line of lines) {
+      chunk += `${line}\n`;
+      if (chunk.length < 65_536) continue;
+      yield chunk;
+      chunk = '';
+    }
+    yield chunk;
+  }
+  await pipeline(chunks(), process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
+    // A reader such as `head` has seen enough.
+    if (error.code !== 'EPIPE') throw error;
+  });
+}
+
+function progressLine(): { show(text: string): void; clear(): void } {
+  const { stderr } = process;
+  const wanted = stderr.isTTY && process.env.TERM !== 'dumb';
+  let shownAt = -Infinity;
+  const draw = (text: string): void =>
+    void (wanted && stderr.write(`\r\x1b[K${text.slice(0, (stderr.columns || 80) - 1)}`));
+  return {
+    show(text) {
+      if (performance.now() - shownAt < PROGRESS_INTERVAL_MS) return;
+      shownAt = performance.now();
+      draw(text);
+    },
+    clear: () => draw(''),
+  };
+}

@@ -1,0 +1,92 @@
+import type { ApiObject } from '../../model/kinds.js';
+import { isFields, type Fields } from '../../model/raw.js';
+import { decodeText } from '../../runtime/text.js';
+import { fieldsAt, kindOf } from '../objects.js';
+import { FieldError, FieldReader } from './fields.js';
+import { isWorkload } from './workloads.js';
+import { lineOf, parseDocuments, type Path } from './yaml.js';
+
+export const INPUT_BYTES_MAX = 256 * 2 ** 20;
+
+const origins = new WeakMap<ApiObject, () => string>();
+
+/**
+ * Reads Kubernetes objects from YAML or JSON: documents, Lists or both. Of a kind that has no bearing on scheduling,
+ * only the type and name are kept. Throws an error of the form `source:line: cause`.
+ */
+export function parseManifests(input: string | Uint8Array, source = 'input'): ApiObject[] {
+  if (input.length > INPUT_BYTES_MAX) throw tooLarge(source);
+  const text = typeof input === 'string' ? input.replace(/^\uFEFF/, '') : decodeText(input);
+  const placeOf = (path: Path): string => `${source}:${lineOf(text, path)}`;
+  const reader = new FieldReader(text.length);
+  const objects: ApiObject[] = [];
+
+  const collect = (value: unknown, path: Path, implied?: Fields): void => {
+    reader.visit(path);
+    if (value === null || value === undefined) return;
+    if (Array.isArray(value)) return value.forEach((item, index) => collect(item, [...path, index], implied));
+    if (!isFields(value))
+      throw new FieldError(path, 'is not a Kubernetes object, which is a mapping with apiVersion and kind');
+    const typed = { ...implied, ...value };
+    const { apiVersion, kind } = typed;
+    if (typeof kind !== 'string') throw new FieldError(path, 'has no kind');
+    if (kind.endsWith('List') && 'items' in value) {
+      // The items of a PodList, straight from the API server, do not repeat their kind.
+      return collect(value.items, [...path, 'items'], kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -4) });
+    }
+    if (typeof apiVersion !== 'string') throw new FieldError(path, 'has no apiVersion');
+    const { name, generateName } = fieldsAt(typed, 'metadata');
+    const head = {
+      apiVersion,
+      kind,
+      metadata: { name: nameOf(name) ?? `${nameOf(generateName) ?? ''}${objects.length}` },
+    };
+    if (!kindOf(head) && !isWorkload(head)) return void objects.push(head);
+    try {
+      const read = reader.object(typed, path) as ApiObject;
+      if (!nameOf(name) && !nameOf(generateName)) throw new FieldError([...path, 'metadata', 'name'], 'is missing');
+      const object = { ...read, metadata: { ...read.metadata, ...head.metadata } };
+      origins.set(object, () => placeOf(path));
+      objects.push(object);
+    } catch (error) {
+      if (!(error instanceof FieldError)) throw error;
+      const subject = nameOf(name) ? `${kind} ${head.metadata.name}` : kind;
+      throw new Error(
+        `${placeOf(error.path)}: ${subject}: ${fieldName(error.path.slice(path.length))} ${error.message}`,
+        { cause: error },
+      );
+    }
+  };
+
+  try {
+    parseDocuments(text, source).forEach((document, index) => collect(document, [index]));
+  } catch (error) {
+    if (!(error instanceof FieldError)) throw error;
+    throw new Error(`${placeOf(error.path)}: this ${error.path.length > 1 ? 'item' : 'document'} ${error.message}`, {
+      cause: error,
+    });
+  }
+  return objects;
+}
+
+export function tooLarge(source: string): Error {
+  return new Error(`${source}: the input is larger than the limit of ${INPUT_BYTES_MAX / 2 ** 20} MiB`);
+}
+
+/** Names an object for an error, with its file and line if `parseManifests` read it. */
+export function describeOrigin(object: ApiObject): string {
+  const place = origins.get(object)?.();
+  return `${place ? `${place}: ` : ''}${object.kind} ${object.metadata.name}`;
+}
+
+function nameOf(value: unknown): string | undefined {
+  return typeof value === 'object' || value === undefined || value === '' ? undefined : String(value);
+}
+
+function fieldName(path: Path): string {
+  const name = path
+    .map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`))
+    .join('')
+    .slice(1);
+  return name.length > 120 ? `${name.slice(0, 120)}...` : name;
+}

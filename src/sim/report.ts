@@ -1,0 +1,118 @@
+import { compareText } from '../model/intern.js';
+import type { ApiObject } from '../model/kinds.js';
+import { isFinished, parsePod } from '../model/pod.js';
+import type { Settings } from '../model/settings.js';
+import type { Pod } from '../model/types.js';
+import type { EmbeddedCluster } from './cluster.js';
+import { hasFinished, type PodObject } from './objects.js';
+import { Usage, type QueueUse, type ResourceUse } from './usage.js';
+
+const NAMES_IN_NOTE = 5;
+
+export interface ReportedPod {
+  readonly namespace: string;
+  readonly name: string;
+  readonly gang: string | null;
+}
+
+/** What a simulation came to. Pods are in order of namespace and name. */
+export interface Report {
+  /** Goes up only when a field is removed or changes its meaning. */
+  readonly formatVersion: 1;
+  readonly nodes: number;
+  /** Unfinished pods that had a node in the input. */
+  readonly alreadyBound: number;
+  readonly placements: readonly (ReportedPod & { readonly node: string })[];
+  readonly waits: readonly (ReportedPod & { readonly reason: string; readonly message: string })[];
+  readonly evictions: readonly (ReportedPod & { readonly node: string; readonly message: string })[];
+  readonly resources: readonly ResourceUse[];
+  readonly queues: readonly QueueUse[];
+  readonly notes: readonly string[];
+}
+
+/** Follows what happens to a cluster's pods from now on. */
+export class Recorder {
+  readonly pending: number;
+  readonly placed = new Set<string | undefined>();
+  private readonly alreadyBound: number;
+  private readonly evicted: PodObject[] = [];
+
+  constructor(private readonly cluster: EmbeddedCluster) {
+    const pods = (cluster.objects('pod') as PodObject[]).filter((pod) => !hasFinished(pod));
+    this.alreadyBound = pods.filter(({ spec }) => spec.nodeName).length;
+    this.pending = pods.length - this.alreadyBound;
+    cluster.onChange(({ kind, before, after }) => {
+      if (kind === 'pod' && before) this.see(before as PodObject, after as PodObject | undefined);
+    });
+  }
+
+  report({ profiles }: Settings, notes: readonly string[]): Report {
+    const usage = new Usage(this.cluster);
+    const served = new Set(profiles.map(({ name }) => name));
+    const missingNodes = new Set<string>();
+    const placements: Report['placements'][number][] = [];
+    const waits: Report['waits'][number][] = [];
+    for (const object of this.cluster.objects('pod')) {
+      const pod = parsePod(object);
+      if (isFinished(pod) || pod.terminating) continue;
+      const node = pod.nodeName;
+      if (!node) waits.push({ ...identify(pod), ...waitOf(pod, object as PodObject, served) });
+      else if (this.placed.has(pod.uid)) placements.push({ ...identify(pod), node });
+      if (node && !this.cluster.get({ kind: 'node', name: node })) missingNodes.add(node);
+      else usage.count(pod);
+    }
+    const evictions = this.evicted.map((pod) => ({
+      ...identify(parsePod(pod)),
+      node: pod.spec.nodeName!,
+      message:
+        pod.status.conditions?.find(({ type }) => type === 'DisruptionTarget')?.message ?? 'deleted by the scheduler',
+    }));
+    return {
+      formatVersion: 1,
+      nodes: this.cluster.objects('node').length,
+      alreadyBound: this.alreadyBound,
+      placements: placements.sort(byName),
+      waits: waits.sort(byName),
+      evictions: evictions.sort(byName),
+      resources: usage.resources(),
+      queues: usage.queues(),
+      notes: [
+        ...notes,
+        ...noteOn('the input lacks these nodes, so their pods are not counted', missingNodes),
+        ...noteOn('the input lacks these queues, so their caps and shares are unknown', usage.missingQueues),
+      ],
+    };
+  }
+
+  private see(before: PodObject, after: PodObject | undefined): void {
+    const leaves = (pod: ApiObject | undefined): boolean => !pod || Boolean(pod.metadata.deletionTimestamp);
+    if (!before.spec.nodeName && after?.spec.nodeName) this.placed.add(after.metadata.uid);
+    else if (before.spec.nodeName && !leaves(before) && leaves(after)) this.evicted.push(before);
+  }
+}
+
+function waitOf(pod: Pod, { spec }: PodObject, served: ReadonlySet<string>): { reason: string; message: string } {
+  if (!served.has(pod.schedulerName)) {
+    return { reason: 'OtherScheduler', message: `the configuration has no profile named ${pod.schedulerName}` };
+  }
+  if (pod.gated && (pod.unscheduled?.reason ?? 'SchedulingGated') === 'SchedulingGated') {
+    return {
+      reason: 'SchedulingGated',
+      message: `gated by ${spec.schedulingGates?.map(({ name }) => name).join(', ')}`,
+    };
+  }
+  return pod.unscheduled ?? { reason: 'Pending', message: 'the scheduler has not reported on this pod' };
+}
+
+function identify({ namespace, name, membership }: Pod): ReportedPod {
+  return { namespace, name, gang: membership?.name ?? null };
+}
+
+function byName(a: ReportedPod, b: ReportedPod): number {
+  return compareText(a.namespace, b.namespace) || compareText(a.name, b.name);
+}
+
+function noteOn(fact: string, names: ReadonlySet<string>): string[] {
+  const more = names.size > NAMES_IN_NOTE ? ` and ${names.size - NAMES_IN_NOTE} more` : '';
+  return names.size === 0 ? [] : [`${fact}: ${[...names].slice(0, NAMES_IN_NOTE).join(', ')}${more}`];
+}

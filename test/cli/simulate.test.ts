@@ -1,0 +1,78 @@
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, test } from 'vitest';
+import type { Report } from '../../src/index.js';
+
+const DEMO = 'examples/demo';
+const folder = mkdtempSync(join(tmpdir(), 'tutti-simulate-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+function file(name: string, text: string) {
+  writeFileSync(join(folder, name), text);
+  return join(folder, name);
+}
+
+function run(args: string[], input = '') {
+  const env = { ...process.env, KUBECONFIG: file('kubeconfig', '{ reading this would fail') };
+  return spawnSync(process.execPath, ['dist/cli/main.js', 'simulate', ...args], { input, env, encoding: 'utf8' });
+}
+
+const report = (args: string[], input?: string) => JSON.parse(run([...args, '-o', 'json'], input).stdout) as Report;
+const gangsOf = (pods: Report['waits' | 'placements']) => [...new Set(pods.map(({ gang }) => gang))];
+
+test('the demo starts one linked pair, the older gang and the new revision', () => {
+  const { formatVersion, placements, waits, resources } = report([DEMO]);
+  expect(formatVersion).toBe(1);
+  expect(gangsOf(placements)).toEqual(['a', 'b', 'zebra', 'serve-v4']);
+  expect(gangsOf(waits)).toEqual(['c', 'd', 'aardvark']);
+  expect(resources.find(({ name }) => name === 'nvidia.com/gpu')).toMatchObject({ used: '32', waiting: '28' });
+});
+
+test('text has the placements, the reasons and the time, and no colour in a pipe', () => {
+  const { status, stdout, stderr } = run([DEMO]);
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/order\/zebra-0 +zebra +gpu-\d/);
+  expect(stdout).toMatch(/gang order\/aardvark \(2 pods\): Unschedulable\n.*nvidia.com\/gpu/);
+  expect(stdout).toContain('10 pods placed, 6 waiting, 0 evicted and 0 already bound, on 4 nodes.');
+  expect(stdout).not.toContain('\x1b');
+  expect(stderr).toMatch(/^Simulated in [\d.]+ s\.\n$/);
+});
+
+test('standard input gives what the directory does', () => {
+  const documents = readdirSync(DEMO).map((name) => readFileSync(join(DEMO, name), 'utf8'));
+  expect(report(['-'], documents.join('---\n'))).toEqual(report([DEMO]));
+});
+
+test('four more nodes are enough, and three are not', () => {
+  const waitsWith = (count: string) => report([DEMO, '--add-nodes', count, '--like', 'gpu-1']).waits.length;
+  expect([waitsWith('3'), waitsWith('4')]).toEqual([2, 0]);
+});
+
+test('a configuration decides which pods are served', () => {
+  const config = `apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+clientConnection: { kubeconfig: /nowhere }
+profiles: [{ schedulerName: other }]`;
+  const { waits } = report([DEMO, '--config', file('config.yaml', config)]);
+  expect(waits.map(({ reason }) => reason)).toEqual(Array(16).fill('OtherScheduler'));
+});
+
+test('a name cannot steer the terminal', () => {
+  const { stdout } = run(['-'], JSON.stringify({ apiVersion: 'v1', kind: '\x1b[2J', metadata: {} }));
+  expect(stdout).toContain('skipped 1 of kind \uFFFD[2J');
+});
+
+test.each([
+  { name: 'a missing file', args: ['none.yaml'], wantStatus: 1, want: 'none.yaml: no such file or directory' },
+  { name: 'a bad file', args: [DEMO, file('bad.yaml', 'a: 1\na: 2\n')], wantStatus: 1, want: 'bad.yaml:2: duplicated' },
+  { name: 'an empty input', args: ['-'], wantStatus: 1, want: 'holds no Kubernetes object' },
+  { name: 'no node to copy', args: [DEMO, '--add-nodes', '1'], wantStatus: 1, want: 'the input has gpu-1, gpu-2' },
+  { name: 'a bad count', args: [DEMO, '--add-nodes', 'x'], wantStatus: 2, want: 'must be a whole number' },
+  { name: 'no input', args: [], wantStatus: 2, want: 'missing required argument' },
+])('$name is one line', ({ args, wantStatus, want }) => {
+  const { status, stdout, stderr } = run(args);
+  expect([status, stdout]).toEqual([wantStatus, '']);
+  expect(stderr.trimEnd().split('\n')).toEqual([expect.stringContaining(want)]);
+});
