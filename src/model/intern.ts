@@ -1,4 +1,5 @@
 // Sharing one value among the many pods that spell out the same thing.
+import { type Fields, isFields } from './raw.js';
 
 /** Gives one object for each key, for as long as anyone holds that object. */
 export class InternTable<T extends object> {
@@ -40,6 +41,41 @@ export class Memo<T> {
     this.#characters += key.length;
     return value;
   }
+}
+
+/**
+ * Finds what was made from equal JSON before. The pods of a job arrive in a run, and comparing
+ * with the last value costs much less than turning this one into a key.
+ */
+export class JsonMemo<T> {
+  readonly #recent = new Memo<{ written: unknown; value: T }>();
+  #last: { written: unknown; value: T } | undefined;
+
+  get(written: unknown, make: () => T): T {
+    if (this.#last && sameJson(written, this.#last.written)) return this.#last.value;
+    const key = JSON.stringify(written);
+    // Keeps a copy, so that nothing of the caller's object is retained.
+    this.#last = this.#recent.get(key) ?? this.#recent.add(key, { written: JSON.parse(key), value: make() });
+    return this.#last.value;
+  }
+}
+
+function sameJson(fresh: unknown, copy: unknown): boolean {
+  if (typeof fresh !== 'object' || fresh === null) return (fresh ?? null) === copy;
+  if (Array.isArray(fresh)) {
+    if (!Array.isArray(copy) || fresh.length !== copy.length) return false;
+    for (let index = 0; index < fresh.length; index++) if (!sameJson(fresh[index], copy[index])) return false;
+    return true;
+  }
+  if (!isFields(copy)) return false;
+  let count = 0;
+  for (const key in fresh) {
+    const value = (fresh as Fields)[key];
+    if (value === undefined) continue;
+    if (!sameJson(value, copy[key])) return false;
+    count++;
+  }
+  return count === Object.keys(copy).length;
 }
 
 export function compareText(a: string, b: string): number {

@@ -18,11 +18,18 @@ const preferredOf = (side: unknown): Fields[] =>
 
 /** The label keys whose values the rules take from the pod itself. */
 export function borrowedLabelKeys(spec: Fields): string[] {
+  const keys: string[] = [];
+  const collect = (term: unknown): void => {
+    for (const key of list(fields(term).matchLabelKeys)) keys.push(text(key) ?? '');
+    for (const key of list(fields(term).mismatchLabelKeys)) keys.push(text(key) ?? '');
+  };
   const { podAffinity, podAntiAffinity } = fields(spec.affinity);
-  return [podAffinity, podAntiAffinity]
-    .flatMap((side) => [...requiredOf(side), ...preferredOf(side).map((one) => fields(one.podAffinityTerm))])
-    .concat(list(spec.topologySpreadConstraints).map(fields))
-    .flatMap((term) => [...texts(term.matchLabelKeys), ...texts(term.mismatchLabelKeys)]);
+  for (const side of [podAffinity, podAntiAffinity]) {
+    for (const term of requiredOf(side)) collect(term);
+    for (const { podAffinityTerm } of preferredOf(side)) collect(podAffinityTerm);
+  }
+  for (const rule of list(spec.topologySpreadConstraints)) collect(rule);
+  return keys;
 }
 
 export function parsePodAffinity(affinity: Fields, owner: RuleOwner, complain: Complain): PodAffinity {

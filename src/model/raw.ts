@@ -54,9 +54,14 @@ export function time(value: unknown): number | undefined {
 /** A user's value, made fit for a message: short, and on one line. */
 export function quote(value: unknown): string {
   if (value === undefined) return 'missing';
-  const whole = typeof value === 'string' ? value : JSON.stringify(value);
+  const whole = typeof value === 'string' ? value : JSON.stringify(value, firstValues(LONGEST_QUOTE));
   const short = whole.length > LONGEST_QUOTE ? `${whole.slice(0, LONGEST_QUOTE)}…` : whole;
   return typeof value === 'string' ? JSON.stringify(short) : short;
+}
+
+/** A replacer that stops early, since JSON from an annotation can be nested deeply enough to overflow the stack. */
+function firstValues(count: number): (key: string, value: unknown) => unknown {
+  return (_key, value) => (count-- > 0 ? value : undefined);
 }
 
 /** Told of each bad value by a parser that carries on without it. */

@@ -1,6 +1,6 @@
 // Reads the parts of a pod that affect placement, once for all the pods that share them.
 import { vgpuProblem } from './dialects/volcano.js';
-import { InternTable, Memo, keyOf } from './intern.js';
+import { InternTable, JsonMemo, keyOf } from './intern.js';
 import { type RuleOwner, borrowedLabelKeys, parsePodAffinity, parseSpread } from './pod-rules.js';
 import { type Fields, compact, fields, integer, list, text, withProblem } from './raw.js';
 import { isResizeInfeasible, parseRequests } from './requests.js';
@@ -8,12 +8,11 @@ import { parseLabelMap, parseNodeAffinity, parseTolerations } from './selector.j
 import type { HostPort, Shape } from './types.js';
 
 const shapes = new InternTable<Shape>();
-const recentlySpelled = new Memo<Shape>();
+const recentlySpelled = new JsonMemo<Shape>();
 const problems = new WeakMap<Shape, string>();
 
 export function shapeOf(spec: Fields, status: Fields, owner: RuleOwner): Shape {
-  const spelling = spell(spec, status, owner);
-  return recentlySpelled.get(spelling) ?? recentlySpelled.add(spelling, intern(spec, status, owner));
+  return recentlySpelled.get(spell(spec, status, owner), () => intern(spec, status, owner));
 }
 
 /** A bad value in the shape, or a hard constraint that cannot be evaluated. */
@@ -22,7 +21,7 @@ export function shapeProblem(shape: Shape): string | undefined {
 }
 
 /** Everything that `intern` reads, as written: far cheaper to compare than to parse. */
-function spell(spec: Fields, status: Fields, owner: RuleOwner): string {
+function spell(spec: Fields, status: Fields, owner: RuleOwner): unknown[] {
   const parts: unknown[] = [spec.nodeSelector, spec.affinity, spec.topologySpreadConstraints];
   parts.push(spec.overhead, spec.resources, spec.hostNetwork);
   for (const toleration of list(spec.tolerations)) {
@@ -40,7 +39,7 @@ function spell(spec: Fields, status: Fields, owner: RuleOwner): string {
       borrowedLabelKeys(spec).map((key) => owner.labels.get(key)),
     );
   }
-  return JSON.stringify(parts);
+  return parts;
 }
 
 function spellContainers(parts: unknown[], containers: unknown, statuses: unknown): void {

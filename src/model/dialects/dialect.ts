@@ -1,6 +1,6 @@
 // What a dialect of gang provides, and the pieces that they all build it from.
 import type { GangId, GangSpec, Membership, QueueId, RoleRule, TopologyRequest } from '../gang.js';
-import { InternTable } from '../intern.js';
+import { InternTable, JsonMemo, keyOf } from '../intern.js';
 import type { GroupKind } from '../kinds.js';
 import { LARGEST_GANG, LARGEST_ROLE_LIST, LONGEST_ANNOTATION, LONGEST_NAME } from '../limits.js';
 import { NO_RESOURCES } from '../quantity.js';
@@ -94,11 +94,15 @@ export function membersNeeded(rules: readonly RoleRule[]): number {
 }
 
 const declarations = new InternTable<GangSpec>();
+const recentlyDeclared = new JsonMemo<GangSpec>();
 
 /** A spec that pods declare, parsed once for all of them. `written` must hold all that `parse` reads. */
 export function declaredSpec(written: readonly unknown[], parse: (complain: Complain) => Settings): GangSpec {
-  const key = JSON.stringify(written);
-  return declarations.get(key) ?? declarations.add(key, gangSpec(parse));
+  return recentlyDeclared.get(written, () => {
+    const spec = gangSpec(parse);
+    const key = keyOf(spec);
+    return declarations.get(key) ?? declarations.add(key, spec);
+  });
 }
 
 /** A number of members, as a number or in decimal. */
