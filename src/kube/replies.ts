@@ -1,0 +1,58 @@
+// Turns HTTP responses into replies.
+import type { Failure, Reply } from './api.js';
+import { type Response, succeeded } from './exchange.js';
+import { causeOf, noReply } from './failure.js';
+import { decodeStatus, PROTOBUF } from './protobuf/codec.js';
+
+export const JSON_TYPE = 'application/json';
+export const PROTOBUF_OR_JSON = `${PROTOBUF},${JSON_TYPE}`;
+const RETRY_AFTER_MAX_MS = 300_000;
+const MESSAGE_MAX = 2048;
+const DONE: Reply<void> = { ok: true, value: undefined };
+
+export interface Status {
+  readonly code?: number;
+  readonly reason?: string;
+  readonly message?: string;
+}
+
+export const isProtobuf = (contentType: string | undefined): boolean => contentType?.startsWith(PROTOBUF) === true;
+
+export function retryAfterMs({ headers }: Response): number | undefined {
+  const seconds = Number(headers['retry-after'] || NaN);
+  return seconds >= 0 ? Math.min(seconds * 1000, RETRY_AFTER_MAX_MS) : undefined;
+}
+
+export function describeStatus({ reason, message }: Status): string {
+  return [reason, message].filter(Boolean).join(': ').slice(0, MESSAGE_MAX);
+}
+
+export function failureOf(response: Response): Failure {
+  const { status, headers, body, error } = response;
+  if (error !== undefined) return noReply(error);
+  let message: string;
+  try {
+    const binary = isProtobuf(headers['content-type']);
+    message = describeStatus(binary ? decodeStatus(body) : (JSON.parse(body.toString()) as Status));
+  } catch {
+    // Gateways and load balancers answer in plain text or HTML.
+    message = body.toString('utf8', 0, 200).replace(/\s+/g, ' ').trim();
+  }
+  return { ok: false, status, message: message || `HTTP ${status}`, retryAfterMs: retryAfterMs(response) };
+}
+
+export function emptyReply(response: Response): Reply<void> {
+  return succeeded(response.status) ? DONE : failureOf(response);
+}
+
+/** Every object and list has `metadata`. Discovery documents do not. */
+export function jsonReply<T>(response: Response, required = 'metadata'): Reply<T> {
+  if (!succeeded(response.status)) return failureOf(response);
+  try {
+    const value = JSON.parse(response.body.toString()) as Record<string, unknown> | null;
+    if (!value?.[required]) throw new Error(`it has no ${required}`);
+    return { ok: true, value: value as T };
+  } catch (error) {
+    return noReply(`the reply is damaged: ${causeOf(error)}`);
+  }
+}
