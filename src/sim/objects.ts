@@ -87,6 +87,11 @@ export function fieldsList(value: unknown): Fields[] {
   return Array.isArray(value) ? value.filter(isFields) : [];
 }
 
+/** `{ ...base, ...added }`. For a field that `base` lacks, a spread gives every copy a hidden class of its own. */
+export function extended<A extends object, B extends object>(base: A | undefined, added: B): A & B {
+  return Object.assign({}, base, added);
+}
+
 export function hasFinished({ status }: PodObject): boolean {
   return status.phase === 'Succeeded' || status.phase === 'Failed';
 }

@@ -1,7 +1,7 @@
 // What the API server and its default admission plugins add to a new pod.
 import type { ApiObject } from '../model/kinds.js';
 import { isFields, type Fields } from '../model/raw.js';
-import { fieldsAt, fieldsList, Refusal, rememberLast } from './objects.js';
+import { extended, fieldsAt, fieldsList, Refusal, rememberLast } from './objects.js';
 import type { Container, PodObject, PodSpec } from './objects.js';
 import type { Store } from './store.js';
 
@@ -17,9 +17,10 @@ const GATED = {
 
 export function admitPod(pod: ApiObject, store: Store): PodObject {
   const given: PodSpec = fieldsAt(pod, 'spec');
-  const spec: Record<string, unknown> = { ...given };
-  spec.schedulerName ||= 'default-scheduler';
-  spec.restartPolicy ||= 'Always';
+  const spec: Record<string, unknown> = extended(given, {
+    schedulerName: given.schedulerName || 'default-scheduler',
+    restartPolicy: given.restartPolicy || 'Always',
+  });
   if (given.containers) spec.containers = defaultContainers(given.containers, given.hostNetwork);
   if (given.initContainers) spec.initContainers = defaultInitContainers(given.initContainers, given.hostNetwork);
   if (given.priority === undefined) Object.assign(spec, priorityOf(given, store));
@@ -27,7 +28,7 @@ export function admitPod(pod: ApiObject, store: Store): PodObject {
   if (given.runtimeClassName && !pod.metadata.uid) Object.assign(spec, runtimeOf(given, given.runtimeClassName, store));
   const initial = given.schedulingGates?.length ? GATED : PENDING;
   const status = isFields(pod.status) ? (pod.status.phase ? pod.status : { ...initial, ...pod.status }) : initial;
-  return { ...pod, spec, status };
+  return extended(pod, { spec, status });
 }
 
 const defaultContainers = rememberLast(withContainerDefaults);

@@ -3,11 +3,12 @@ import type { Binding, CallOptions } from '../kube/api.js';
 import type { ApiObject, ObjectMeta } from '../model/kinds.js';
 import type { Clock } from '../runtime/clock.js';
 import { admit } from './admission.js';
-import { addressOf, hasFinished, Refusal, rememberLast, STORED_KINDS, timestamp } from './objects.js';
+import { addressOf, extended, hasFinished, Refusal, rememberLast, STORED_KINDS, timestamp } from './objects.js';
 import type { Address, PodObject, StoredKind } from './objects.js';
 import { applyPatch } from './patch.js';
 import { Store } from './store.js';
 
+const UID_PREFIX = '00000000-0000-4000-8000';
 const DEFAULT_GRACE_SECONDS = 30;
 const CLIENT_METADATA = new Set(['labels', 'annotations', 'finalizers', 'ownerReferences']);
 /** Kinds with no status subresource, whose status is written with the rest of the object. */
@@ -57,10 +58,12 @@ export class Server {
   insert(kind: StoredKind, object: ApiObject, options?: CallOptions): ApiObject {
     this.route(kind);
     const admitted = admit(kind, object, this.store);
-    const metadata: { -readonly [K in keyof ObjectMeta]: ObjectMeta[K] } = { ...admitted.metadata };
-    metadata.uid ||= `00000000-0000-4000-8000-${(++this.serial).toString(16).padStart(12, '0')}`;
-    metadata.creationTimestamp ||= timestamp(this.clock.now());
-    metadata.generation ||= 1;
+    const given = admitted.metadata;
+    const metadata: { -readonly [K in keyof ObjectMeta]: ObjectMeta[K] } = extended(given, {
+      uid: given.uid || this.nextUid(),
+      creationTimestamp: given.creationTimestamp || timestamp(this.clock.now()),
+      generation: given.generation || 1,
+    });
     if (STORED_KINDS[kind].namespaced) metadata.namespace ||= 'default';
     else if ('namespace' in metadata) delete metadata.namespace;
     if (options?.dryRun) return { ...admitted, metadata };
@@ -122,12 +125,13 @@ export class Server {
     if (pod.spec.nodeName) throw conflict(address, `pod ${name} is already assigned to node "${pod.spec.nodeName}"`);
     if (pod.spec.schedulingGates?.length) throw conflict(address, `pod ${name} has non-empty .spec.schedulingGates`);
     if (options?.dryRun) return;
+    const { metadata } = pod;
     this.store.put('pod', {
       ...pod,
       metadata: annotations
-        ? { ...pod.metadata, annotations: { ...pod.metadata.annotations, ...annotations } }
-        : pod.metadata,
-      spec: { ...pod.spec, nodeName: node },
+        ? extended(metadata, { annotations: extended(metadata.annotations, annotations) })
+        : metadata,
+      spec: extended(pod.spec, { nodeName: node }),
       status: scheduledStatus(pod.status, timestamp(this.clock.now())),
     });
   }
@@ -159,6 +163,11 @@ export class Server {
     if (deletionGracePeriodSeconds !== 0 || finalizers?.length) return this.store.put(kind, object);
     this.store.remove(kind, object);
     return object;
+  }
+
+  private nextUid(): string {
+    // Joined, because the result of a template would keep its parts as well.
+    return [UID_PREFIX, (++this.serial).toString(16).padStart(12, '0')].join('-');
   }
 
   private route(kind: StoredKind, options?: CallOptions): void {

@@ -1,5 +1,5 @@
 import type { ApiObject } from '../model/kinds.js';
-import { STORED_KINDS, type Address, type StoredKind } from './objects.js';
+import { extended, STORED_KINDS, type Address, type StoredKind } from './objects.js';
 
 /** One write. `before` is undefined for a creation, and `after` for a removal. */
 export interface Change {
@@ -59,7 +59,8 @@ export class Store {
   }
 
   private stamp(object: ApiObject): ApiObject {
-    return { ...object, metadata: { ...object.metadata, resourceVersion: String(++this.revision) } };
+    const metadata = extended(object.metadata, { resourceVersion: String(++this.revision) });
+    return extended(object, { metadata });
   }
 
   private announce(change: Change): void {

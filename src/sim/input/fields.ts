@@ -19,7 +19,9 @@ const NAMES: Record<FieldType, string> = {
   amounts: 'requests limits allocatable capacity overhead podFixed minResources capability deserved',
   mapping: 'metadata spec template affinity',
   list: 'containers initContainers tolerations taints volumes ownerReferences topologySpreadConstraints schedulingGates',
-  opaque: 'data binaryData parameters attributes volumeAttributes options minTaskMember',
+  // Their keys are the user's own, so a `count` among them need not be a number.
+  opaque: `data binaryData parameters attributes volumeAttributes options minTaskMember counters disruptedPods
+    attachmentMetadata`,
   dropped: 'managedFields',
 };
 const TYPES = new Map(
@@ -93,7 +95,7 @@ export class FieldReader {
   private typeWithin(parent: FieldType | undefined, key: string, item: unknown): FieldType | undefined {
     if (parent === 'opaque') return parent;
     // A few of these names also stand for structures, such as a Deployment's selector.
-    if (typeof item === 'object') return TYPES.get(key);
+    if (typeof item === 'object') return parent === 'amounts' ? 'opaque' : TYPES.get(key);
     if (parent === 'strings') return 'string';
     if (parent !== 'amounts') return TYPES.get(key);
     if (parseNanos(item) === undefined) this.refuse('a quantity, such as 2, 500m or 16Gi', item, [...this.path, key]);
