@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { KINDS } from '../../src/model/kinds.js';
 import { findBinaries, startControlPlane } from '../support/control-plane.js';
@@ -61,7 +61,7 @@ describe.skipIf(!helm || !findBinaries())('the installed chart', () => {
     objects = render('metrics.readers[0].kind=User', 'metrics.readers[0].name=prometheus');
     await create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } });
     for (const object of objects) await create(object);
-    await expect.poll(() => may('list', '', 'pods'), PATIENCE).toBe(true);
+    await vi.waitUntil(() => may('list', '', 'pods'), PATIENCE);
   });
   afterAll(() => plane?.stop());
 
