@@ -24,6 +24,13 @@ function certificateFiles({ tlsCertFile, tlsPrivateKeyFile, certDir }: Flags): [
   return files.every((file) => existsSync(file)) ? files : undefined;
 }
 
+/** Node would take any other text for an empty list of authorities. */
+async function readPem(file: string): Promise<string> {
+  const pem = await readFile(file, 'utf8');
+  if (!pem.includes('-----BEGIN ')) throw new Error(`${file} is not in PEM format`);
+  return pem;
+}
+
 export class SecurePort {
   readonly metrics: Metrics;
 
@@ -86,11 +93,10 @@ export class SecurePort {
   private credentials(): () => Promise<Credentials> {
     const { clientCaFile } = this.flags;
     const files = certificateFiles(this.flags);
-    const read = (file: string): Promise<string> => readFile(file, 'utf8');
     let ownPair: Credentials | undefined;
     return async () => ({
-      ...(files ? { cert: await read(files[0]), key: await read(files[1]) } : (ownPair ??= selfSigned())),
-      ca: clientCaFile ? await read(clientCaFile) : undefined,
+      ...(files ? { cert: await readPem(files[0]), key: await readPem(files[1]) } : (ownPair ??= selfSigned())),
+      ca: clientCaFile ? await readPem(clientCaFile) : undefined,
     });
   }
 }
