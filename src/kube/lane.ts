@@ -32,7 +32,7 @@ interface Call {
 
 /** A first-in, first-out queue of calls behind a token bucket and a window. */
 export class Lane implements Sender {
-  waiting = 0;
+  private waiting = 0;
   private first: Call | undefined;
   private last: Call | undefined;
   private inFlight = 0;
@@ -40,6 +40,7 @@ export class Lane implements Sender {
   private filledAt: number;
   private wakeAt = Infinity;
   private cancelWake: (() => void) | undefined;
+  private awaitsSlot = false;
   private closed = false;
 
   constructor(
@@ -64,6 +65,7 @@ export class Lane implements Sender {
 
   close(): void {
     this.closed = true;
+    this.awaitsSlot = false;
     this.cancelWake?.();
     while (this.first) this.take().done(unanswered(CLOSED));
   }
@@ -87,6 +89,7 @@ export class Lane implements Sender {
 
   private readonly pump = (): void => {
     this.wakeAt = Infinity;
+    this.awaitsSlot = false;
     const { policy } = this;
     const { qps, burst } = this.limit;
     const now = this.clock.now();
@@ -98,6 +101,7 @@ export class Lane implements Sender {
       if (this.first.request.fence?.() === false) {
         this.take().done(unanswered(FENCED));
       } else if (this.inFlight >= policy.window(now)) {
+        this.awaitsSlot = true;
         return this.wakeIn(policy.recheckMs);
       } else if (this.tokens < 1) {
         policy.throttled?.(this.waiting);
@@ -114,7 +118,7 @@ export class Lane implements Sender {
     this.sender.send(request, (response) => {
       this.inFlight--;
       this.policy.answered(response);
-      if (this.first) this.wakeIn(this.inFlight < this.policy.window(this.clock.now()) / 2 ? 0 : REFILL_MS);
+      if (this.awaitsSlot) this.wakeIn(this.inFlight < this.policy.window(this.clock.now()) / 2 ? 0 : REFILL_MS);
       done(response);
     });
   }

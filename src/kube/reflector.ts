@@ -60,18 +60,18 @@ export class Reflector implements Watch {
       const failure = listed instanceof Collection ? await this.follow(listed, signal) : listed;
       if (!failure || signal.aborted) return;
 
+      // The first time that a watch needs a new list is routine. The list follows at once, and tells more.
+      const routine = this.setbacks === 0 && (listed instanceof Collection || failure.status === 410);
       if (failure.status === 404 && !(listed instanceof Collection) && this.mayBeAbsent()) {
         outages.recovered(kind);
         this.interrupt('absent', `the API server does not serve ${resourceName(kind)}`);
         await until(signal, (wake) => discovery.whenServed(kind, wake));
-      } else if (failure.status === 403) {
+      } else if (failure.status === 403 && !routine) {
         outages.refused(kind, failure.message);
         this.interrupt('forbidden', failure.message);
         await until(signal, (wake) => clock.after(this.mayBeAbsent() ? FORBIDDEN_RETRY_MS : BACKOFF_MAX_MS, wake));
       } else {
         if (failure.status === DAMAGED) outages.damaged(kind, failure.message);
-        // The first time that a watch needs a new list is routine, and the list follows at once.
-        const routine = this.setbacks === 0 && (listed instanceof Collection || failure.status === 410);
         await this.backOff(routine ? undefined : failure, signal);
       }
     }

@@ -1,0 +1,145 @@
+import fs from 'node:fs';
+import http from 'node:http';
+import net from 'node:net';
+import path from 'node:path';
+import type { TLSSocket } from 'node:tls';
+import { expect, test } from 'vitest';
+import { connect } from '../../src/kube/connect.js';
+import { loadAccess } from '../../src/kube/kubeconfig.js';
+import { systemClock } from '../../src/runtime/clock.js';
+import { silentLog } from '../../src/runtime/log.js';
+import { base64, certificate, connectTo, kubeconfigOf, listen, mockServer, scratch } from './mock-server.js';
+import { eventually, ManualClock } from './recorder.js';
+
+const NODE = { kind: 'node', name: 'n' } as const;
+const server = 'https://127.0.0.1:1';
+
+const bad: [string, () => string | object | undefined, RegExp][] = [
+  ['a missing file', () => undefined, /cannot read kubeconfig .*ENOENT/],
+  ['broken YAML', () => 'clusters: [\n  - a: b: c', /cannot read kubeconfig/],
+  ['plain text', () => 'hello', /not a YAML or JSON mapping/],
+  ['an empty file', () => '', /has no current-context/],
+  ['an unknown context', () => ({ ...kubeconfigOf({ server }), 'current-context': 'y' }), /no context named "y"/],
+  ['an unknown user', () => ({ ...kubeconfigOf({ server }), users: [] }), /no user named "u"/],
+  ['no server', () => kubeconfigOf({}), /cluster\.server is missing/],
+  ['a server that is no web address', () => kubeconfigOf({ server: 'ftp://127.0.0.1' }), /server .* is not supported/],
+  [
+    'a SOCKS proxy',
+    () => kubeconfigOf({ server, 'proxy-url': 'socks5://a:secret@127.0.0.1:1' }),
+    /proxy-url "socks5:\/\/127/,
+  ],
+  ['a mangled authority', () => kubeconfigOf({ server, 'certificate-authority-data': 'AAAA' }), /not in PEM form/],
+  ['a missing token file', () => kubeconfigOf({ server }, { tokenFile: 'gone' }), /user "u".*ENOENT/],
+  ['a key with no certificate', () => kubeconfigOf({ server }, { 'client-key-data': 'AAAA' }), /given together/],
+  ['a missing plugin', () => kubeconfigOf({ server }, { exec: { command: './gone' } }), /user "u".*ENOENT/],
+  ['a retired provider', () => kubeconfigOf({ server }, { 'auth-provider': { name: 'gcp' } }), /gcp is not supported/],
+];
+test.each(bad)('%s is refused in one line', async (_, content, want) => {
+  const kubeconfig = scratch()('kubeconfig', content());
+  const error = await connect({ kubeconfig, qps: 1, burst: 1 }, systemClock, silentLog).catch((thrown) => thrown);
+  expect(error.message).toMatch(want);
+  expect(error.message).not.toContain('\n');
+});
+
+test('with no kubeconfig it wants in-cluster settings or an address', () => {
+  expect(() => loadAccess({})).toThrow(/KUBERNETES_SERVICE_HOST/);
+  expect(loadAccess({ master: server })).toMatchObject({ cluster: { server }, namespace: 'default' });
+});
+
+test('a list of files is merged, the first definition winning, with paths relative to each', () => {
+  const [one, two] = [scratch(), scratch()];
+  const first = { contexts: [{ name: 'x', context: { cluster: 'c', user: 'u', namespace: 'team' } }] };
+  const files = [one('a', first), one('gone'), two('b', kubeconfigOf({ server }, { tokenFile: 'token' }))];
+  expect(loadAccess({ kubeconfig: files.join(path.delimiter) })).toMatchObject({
+    cluster: { server },
+    account: { tokenFile: two('token') },
+    namespace: 'team',
+  });
+});
+
+test.each(['h2', 'https', 'http'])('calls a server with a path prefix over %s', async (protocol) => {
+  const mock = await mockServer((call) => call.reply(200, { metadata: { name: 'n' } }), protocol);
+  const { api } = await connectTo(`${mock.url}/k8s/`, { user: { token: 't', as: 'me', 'as-groups': ['us'] } });
+  expect(await api.patch(NODE, { a: 'é' })).toMatchObject({ ok: true });
+  expect(await api.get(NODE)).toEqual({ ok: true, value: { metadata: { name: 'n' } } });
+  const [{ url, body, request }] = mock.calls;
+  expect([url.pathname, body.toString()]).toEqual(['/k8s/api/v1/nodes/n', '{"a":"é"}']);
+  expect(request.headers).toMatchObject({
+    authorization: 'Bearer t',
+    'impersonate-user': 'me',
+    'impersonate-group': 'us',
+  });
+});
+
+test.each([
+  { cluster: { 'tls-server-name': 'api.test' }, ok: true },
+  { cluster: { 'tls-server-name': 'other.test' }, ok: false },
+  { cluster: { 'certificate-authority-data': undefined }, ok: false },
+  { cluster: { 'certificate-authority-data': undefined, 'insecure-skip-tls-verify': true }, ok: true },
+])('verifies the server: %j', async ({ cluster, ok }) => {
+  const mock = await mockServer((call) => call.reply(200));
+  expect(await (await connectTo(mock.url, { cluster })).api.get(NODE)).toMatchObject({ ok });
+});
+
+test('presents a client certificate', async () => {
+  const { cert, key } = certificate();
+  const options = { ca: cert, requestCert: true, rejectUnauthorized: false };
+  const mock = await mockServer(
+    (call) => call.reply((call.request.socket as TLSSocket).authorized ? 200 : 401),
+    'h2',
+    options,
+  );
+  const user = { 'client-certificate-data': base64(cert), 'client-key-data': base64(key) };
+  expect(await (await connectTo(mock.url, { user })).api.get(NODE)).toMatchObject({ ok: true });
+  expect(await (await connectTo(mock.url)).api.get(NODE)).toMatchObject({ status: 401 });
+});
+
+test('tunnels through a proxy', async () => {
+  const mock = await mockServer((call) => call.reply(200));
+  const asked: unknown[] = [];
+  const proxy = http.createServer().on('connect', (request, socket) => {
+    asked.push(request.url, request.headers['proxy-authorization']);
+    socket.on('error', () => {}).write('HTTP/1.1 200 OK\r\n\r\n');
+    socket.pipe(net.connect(mock.port, '127.0.0.1').on('error', () => {})).pipe(socket);
+  });
+  const { api } = await connectTo(mock.url, {
+    cluster: { 'proxy-url': `http://a:b@127.0.0.1:${await listen(proxy)}` },
+  });
+  expect(await api.get(NODE)).toMatchObject({ ok: true });
+  expect(asked).toEqual([`127.0.0.1:${mock.port}`, `Basic ${base64('a:b')}`]);
+});
+
+test('rereads a token file after a 401, and keeps the old token if the file has gone', async () => {
+  const file = scratch();
+  const clock = new ManualClock();
+  let good = 'Bearer one';
+  const mock = await mockServer((call) => call.reply(call.request.headers.authorization === good ? 200 : 401));
+  const { api } = await connectTo(mock.url, { user: { tokenFile: file('token', 'one\n') }, clock });
+  expect(await api.get(NODE)).toMatchObject({ ok: true });
+  good = 'Bearer two';
+  file('token', 'two\n');
+  expect(await Promise.all([api.get(NODE), api.get(NODE)])).toMatchObject([{ ok: true }, { ok: true }]);
+
+  fs.rmSync(file('token'));
+  await clock.advance(61_000);
+  good = 'none';
+  expect(await api.get(NODE)).toMatchObject({ status: 401 });
+  good = 'Bearer two';
+  expect(await api.get(NODE)).toMatchObject({ ok: true });
+});
+
+test('runs an exec plugin once for many calls, and again a minute later', async () => {
+  const file = scratch();
+  const clock = new ManualClock();
+  const script = `const fs = require('fs');
+    fs.appendFileSync(process.argv[1], 'x');
+    const { apiVersion } = JSON.parse(process.env.KUBERNETES_EXEC_INFO);
+    console.log(JSON.stringify({ status: { token: apiVersion + fs.readFileSync(process.argv[1]) } }));`;
+  const exec = { apiVersion: 'v', command: process.execPath, args: ['-e', script, file('runs')] };
+  const mock = await mockServer((call) => call.reply(200));
+  const { api } = await connectTo(mock.url, { user: { exec }, clock });
+  const presented = async () => (await api.get(NODE), mock.calls.at(-1)!.request.headers.authorization);
+  expect([await presented(), await presented()]).toEqual(['Bearer vx', 'Bearer vx']);
+  await clock.advance(61_000);
+  await eventually(presented).toBe('Bearer vxx');
+});
