@@ -24,8 +24,6 @@ spec:
     spec:
       serviceAccountName: {{ include "tutti.name" . }}
       priorityClassName: {{ .Values.priorityClassName | quote }}
-      # Longer than a commit's default timeout, so that those in flight can end.
-      terminationGracePeriodSeconds: 90
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
