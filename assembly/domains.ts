@@ -1,0 +1,46 @@
+// Tables with one i32 for each topology domain. `column` gives a node's domain, and domain 0 is "no such label".
+import { copiesThatFit, Job } from './job';
+
+/** Adds a tally of (node, count) pairs to its domains, leaving out nodes that `mask` fails, if there is a mask. */
+export function project(table: usize, column: usize, entries: usize, length: usize, weight: i32, mask: usize): i32 {
+  let added = 0;
+  for (let index: usize = 0; index < length; index++) {
+    const node = <usize>load<u32>(entries + (index << 3));
+    const domain = <usize>load<u32>(column + (node << 2));
+    if (domain == 0 || (mask != 0 && load<u8>(mask + node) != 0)) continue;
+    const pods = load<i32>(entries + (index << 3), 4);
+    store<i32>(table + (domain << 2), load<i32>(table + (domain << 2)) + pods * weight);
+    added += pods;
+  }
+  return added;
+}
+
+/** The smallest entry among the domains of the nodes that `mask` passes, or 0 if it passes none. */
+export function leastIn(table: usize, column: usize, mask: usize, count: usize): i32 {
+  let least = i32.MAX_VALUE;
+  for (let node: usize = 0; node < count && least != 0; node++) {
+    if (load<u8>(mask + node) != 0) continue;
+    least = min(least, load<i32>(table + ((<usize>load<u32>(column + (node << 2))) << 2)));
+  }
+  return least == i32.MAX_VALUE ? 0 : least;
+}
+
+/** Counts the domains of the nodes that `mask` passes. `seen` is a table of zeros. */
+export function countDomains(seen: usize, column: usize, mask: usize, count: usize): i32 {
+  let domains = 0;
+  for (let node: usize = 0; node < count; node++) {
+    const at = seen + ((<usize>load<u32>(column + (node << 2))) << 2);
+    if (load<u8>(mask + node) != 0 || load<i32>(at) != 0) continue;
+    store<i32>(at, 1);
+    domains++;
+  }
+  return domains;
+}
+
+/** Adds to each domain how many copies of the job's shape its nodes take, at most `limit` a node. */
+export function roomByDomain(table: usize, column: usize, job: Job, count: usize, limit: i32): void {
+  for (let node: usize = 0; node < count; node++) {
+    const at = table + ((<usize>load<u32>(column + (node << 2))) << 2);
+    store<i32>(at, <i32>min<i64>(<i64>load<i32>(at) + copiesThatFit(job, node, limit), i32.MAX_VALUE));
+  }
+}

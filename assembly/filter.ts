@@ -1,0 +1,96 @@
+// Verdicts are one byte a node: 0 passes, and anything else is the first rule that the node failed.
+// The host pads every column to a multiple of 16 nodes, so there are no tail loops.
+import { Job, Term, TERM_BYTES } from './job';
+
+/**
+ * Fails each node whose entry in `table` is outside `least..most`. `column` gives a node's entry: a label's value,
+ * a topology domain or a set of taints. Entry 0 stands for "none" and gets `missingCode`, which may be 0.
+ */
+export function gate(
+  verdicts: usize,
+  count: usize,
+  column: usize,
+  table: usize,
+  least: i32,
+  most: i32,
+  code: u8,
+  missingCode: u8,
+): void {
+  const span = <u32>(most - least);
+  for (let node: usize = 0; node < count; node++) {
+    const entry = <usize>load<u32>(column + (node << 2));
+    const outside = <u32>(load<i32>(table + (entry << 2)) - least) > span;
+    const verdict = select<u8>(missingCode, select<u8>(code, 0, outside), entry == 0);
+    const earlier = load<u8>(verdicts + node);
+    store<u8>(verdicts + node, select<u8>(earlier, verdict, earlier != 0));
+  }
+}
+
+/** Fails the nodes of a tally, which is a list of (node, count) pairs. */
+export function exclude(verdicts: usize, entries: usize, length: usize, code: u8): void {
+  for (let index: usize = 0; index < length; index++) {
+    const at = verdicts + <usize>load<u32>(entries + (index << 3));
+    if (load<u8>(at) == 0) store<u8>(at, code);
+  }
+}
+
+/** Fails with `code` the nodes that `other` fails. */
+export function merge(verdicts: usize, other: usize, count: usize, code: u8): void {
+  const zero = i8x16.splat(0);
+  const codes = i8x16.splat(code);
+  for (let at: usize = 0; at < count; at += 16) {
+    const earlier = v128.load(verdicts + at);
+    const fails = v128.andnot(i8x16.eq(earlier, zero), i8x16.eq(v128.load(other + at), zero));
+    v128.store(verdicts + at, v128.bitselect(codes, earlier, fails));
+  }
+}
+
+/** Passes the nodes that `other` passes. */
+export function either(verdicts: usize, other: usize, count: usize): void {
+  for (let at: usize = 0; at < count; at += 16) {
+    v128.store(verdicts + at, i8x16.min_u(v128.load(verdicts + at), v128.load(other + at)));
+  }
+}
+
+/** Counts the passing nodes that have less than `amount` free. */
+export function countShort(verdicts: usize, count: usize, free: usize, amount: i64): u32 {
+  let short: u32 = 0;
+  for (let node: usize = 0; node < count; node++) {
+    short += (<u32>(load<u8>(verdicts + node) == 0)) & (<u32>(load<i64>(free + (node << 3)) < amount));
+  }
+  return short;
+}
+
+/** Fails the nodes that lack room for the job's shape. */
+export function gateFit(verdicts: usize, count: usize, job: Job, code: u8): void {
+  for (let at = job.fit; at < job.scored; at += TERM_BYTES) {
+    const term = changetype<Term>(at);
+    const free = term.free;
+    const wanted = i64x2.splat(term.exact);
+    for (let node: usize = 0; node < count; node += 2) {
+      const short = i64x2.bitmask(i64x2.gt_s(wanted, v128.load(free + (node << 3))));
+      if (short & 1 && load<u8>(verdicts + node) == 0) store<u8>(verdicts + node, code);
+      if (short & 2 && load<u8>(verdicts + node, 1) == 0) store<u8>(verdicts + node, code, 1);
+    }
+  }
+}
+
+/** Counts the nodes with each verdict, into 256 u32. */
+export function histogram(out: usize, verdicts: usize, count: usize): void {
+  memory.fill(out, 0, 1024);
+  for (let node: usize = 0; node < count; node++) {
+    const at = out + ((<usize>load<u8>(verdicts + node)) << 2);
+    store<u32>(at, load<u32>(at) + 1);
+  }
+}
+
+/** Lists the nodes that `mask` passes, by name, and returns how many. */
+export function listPassing(out: usize, mask: usize, nodeByTie: usize, nodes: usize): usize {
+  let length: usize = 0;
+  for (let tie = nodes; tie-- > 0;) {
+    const node = <usize>load<u32>(nodeByTie + (tie << 2));
+    store<u32>(out + (length << 2), node);
+    length += <usize>(load<u8>(mask + node) == 0);
+  }
+  return length;
+}

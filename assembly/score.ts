@@ -1,0 +1,140 @@
+// The fused filter and score, two nodes at a time, with kube-scheduler's rounding.
+import { INFEASIBLE, Job, KEY_SCALE, LEAST_ALLOCATED, MOST_ALLOCATED, Term, TERM_BYTES } from './job';
+import { packingScore } from './packing';
+
+/** Static methods, because only there is `@inline` also TypeScript, which the linter must parse. */
+export class Pair {
+  @inline
+  static requested(term: Term, offset: usize, taken: v128): v128 {
+    const at = changetype<usize>(term);
+    const added = f64x2.add(v128.load64_splat(at, 24), f64x2.mul(v128.load64_splat(at, 16), taken));
+    return f64x2.add(v128.load(term.used + offset), added);
+  }
+
+  @inline
+  static fraction(term: Term, offset: usize, taken: v128): v128 {
+    return f64x2.pmin(f64x2.div(Pair.requested(term, offset, taken), v128.load(term.total + offset)), f64x2.splat(1));
+  }
+
+  @inline
+  static curveAt(curve: usize, percent: f64): f64 {
+    return <f64>load<i32>(curve + ((<usize>(<i32>percent)) << 2));
+  }
+
+  @inline
+  static allocationScore(job: Job, offset: usize, taken: v128): v128 {
+    const zero = f64x2.splat(0);
+    const strategy = job.strategy;
+    let sum = zero;
+    let weights = zero;
+    for (let at = job.scored; at < job.balanced; at += TERM_BYTES) {
+      const term = changetype<Term>(at);
+      const total = v128.load(term.total + offset);
+      const used = f64x2.pmin(Pair.requested(term, offset, taken), total);
+      const part = strategy == LEAST_ALLOCATED ? f64x2.sub(total, used) : used;
+      let counts = f64x2.gt(total, zero);
+      let score = v128.and(f64x2.floor(f64x2.div(f64x2.mul(part, f64x2.splat(100)), total)), counts);
+      if (strategy > MOST_ALLOCATED) {
+        score = f64x2(
+          Pair.curveAt(job.curve, f64x2.extract_lane(score, 0)),
+          Pair.curveAt(job.curve, f64x2.extract_lane(score, 1)),
+        );
+        counts = v128.and(counts, f64x2.gt(score, zero));
+      }
+      const weight = v128.and(v128.load64_splat(at, 32), counts);
+      sum = f64x2.add(sum, f64x2.mul(score, weight));
+      weights = f64x2.add(weights, weight);
+    }
+    const mean = f64x2.div(sum, f64x2.pmax(weights, f64x2.splat(1)));
+    return f64x2.floor(strategy > MOST_ALLOCATED ? f64x2.add(mean, f64x2.splat(0.5)) : mean);
+  }
+
+  @inline
+  static balanceScore(job: Job, offset: usize, taken: v128): v128 {
+    let deviation: v128;
+    if (job.end - job.balanced == TERM_BYTES << 1) {
+      const first = changetype<Term>(job.balanced);
+      const second = changetype<Term>(job.balanced + TERM_BYTES);
+      const both = f64x2.gt(
+        f64x2.pmin(v128.load(first.total + offset), v128.load(second.total + offset)),
+        f64x2.splat(0),
+      );
+      const gap = f64x2.abs(f64x2.sub(Pair.fraction(first, offset, taken), Pair.fraction(second, offset, taken)));
+      deviation = v128.and(f64x2.mul(gap, f64x2.splat(0.5)), both);
+    } else {
+      deviation = deviationOfMany(job, offset, taken);
+    }
+    return f64x2.floor(f64x2.mul(f64x2.sub(f64x2.splat(1), deviation), f64x2.splat(100)));
+  }
+
+  /** The keys of the two nodes at byte `offset` of the columns, if each had `taken` copies of the shape already. */
+  @inline
+  static keysWith(job: Job, offset: usize, taken: v128): v128 {
+    let score = f64x2.mul(Pair.allocationScore(job, offset, taken), f64x2.splat(job.fitWeight));
+    if (job.balanced != job.end) {
+      score = f64x2.add(score, f64x2.mul(Pair.balanceScore(job, offset, taken), f64x2.splat(job.balanceWeight)));
+    }
+    if (job.packing != 0) score = f64x2.add(score, packingScore(job.packing, offset, taken));
+    if (job.bonus != 0) score = f64x2.add(score, v128.load(job.bonus + offset));
+    return f64x2.add(f64x2.mul(score, f64x2.splat(KEY_SCALE)), v128.load(job.ties + offset));
+  }
+
+  /** The keys of `node` and the one after it. */
+  @inline
+  static keys(job: Job, node: usize): v128 {
+    const offset = node << 3;
+    const verdicts = i8x16.swizzle(v128.load16_splat(job.verdicts + node), i64x2(0, 0x0101010101010101));
+    let fits = i8x16.eq(verdicts, i8x16.splat(0));
+    for (let at = job.fit; at < job.scored; at += TERM_BYTES) {
+      const short = i64x2.gt_s(v128.load64_splat(at, 16), v128.load(changetype<Term>(at).free + offset));
+      fits = v128.andnot(fits, short);
+    }
+    const none = f64x2.splat(INFEASIBLE);
+    return v128.any_true(fits) ? v128.bitselect(Pair.keysWith(job, offset, f64x2.splat(0)), none, fits) : none;
+  }
+}
+
+/** The standard deviation of the fractions in use. A resource that the node lacks is left out. */
+function deviationOfMany(job: Job, offset: usize, taken: v128): v128 {
+  const zero = f64x2.splat(0);
+  const one = f64x2.splat(1);
+  let count = zero;
+  let sum = zero;
+  let least = one;
+  let most = zero;
+  for (let at = job.balanced; at < job.end; at += TERM_BYTES) {
+    const present = f64x2.gt(v128.load(changetype<Term>(at).total + offset), zero);
+    const used = v128.and(Pair.fraction(changetype<Term>(at), offset, taken), present);
+    count = f64x2.add(count, v128.and(one, present));
+    sum = f64x2.add(sum, used);
+    least = f64x2.pmin(least, v128.bitselect(used, one, present));
+    most = f64x2.pmax(most, used);
+  }
+  const mean = f64x2.div(sum, count);
+  let squares = zero;
+  for (let at = job.balanced; at < job.end; at += TERM_BYTES) {
+    const present = f64x2.gt(v128.load(changetype<Term>(at).total + offset), zero);
+    const gap = v128.and(f64x2.sub(Pair.fraction(changetype<Term>(at), offset, taken), mean), present);
+    squares = f64x2.add(squares, f64x2.mul(gap, gap));
+  }
+  // kube-scheduler takes half the gap for two resources, which rounds differently.
+  const halfGap = f64x2.pmax(f64x2.mul(f64x2.sub(most, least), f64x2.splat(0.5)), zero);
+  return v128.bitselect(f64x2.sqrt(f64x2.div(squares, count)), halfGap, f64x2.gt(count, f64x2.splat(2)));
+}
+
+/** The key of a node that has already taken `taken` copies of the shape, which the columns do not show. */
+export function keyAfter(job: Job, node: usize, taken: i64): f64 {
+  if (load<u8>(job.verdicts + node) != 0) return INFEASIBLE;
+  for (let at = job.fit; at < job.scored; at += TERM_BYTES) {
+    const term = changetype<Term>(at);
+    // The copies taken did fit, so their product cannot overflow.
+    if (load<i64>(term.free + (node << 3)) - term.exact * taken < term.exact) return INFEASIBLE;
+  }
+  const keys = Pair.keysWith(job, (node & ~1) << 3, f64x2.splat(<f64>taken));
+  return node & 1 ? f64x2.extract_lane(keys, 1) : f64x2.extract_lane(keys, 0);
+}
+
+/** Writes every node's key. */
+export function scoreInto(keys: usize, job: Job, count: usize): void {
+  for (let node: usize = 0; node < count; node += 2) v128.store(keys + (node << 3), Pair.keys(job, node));
+}

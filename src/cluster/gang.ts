@@ -1,0 +1,136 @@
+import type { GangId, GangSpec, PodGroup } from '../model/gang.js';
+import { chooseMinimum } from '../model/minimum.js';
+import type { Pod, Wait } from '../model/types.js';
+
+/** `flying` is planned but not known to be bound. `idle` is gated, or waits for another scheduler. */
+export type Standing = 'idle' | 'waiting' | 'flying' | 'bound' | 'running' | 'succeeded' | 'failed' | 'leaving';
+
+/** A commit that bound some of a unit and no more. Every gang of the unit shares the one object. */
+export interface Unfinished {
+  readonly commitId: string;
+  readonly gangs: readonly Gang[];
+  /** The unbound members that its records name. They are chosen first, which closes the ring. */
+  readonly named: Set<string>;
+  /** UIDs of members that this scheduler bound, whose records the watch may not show yet. */
+  readonly bound: Set<string>;
+}
+
+export const olderFirst = (a: Pod, b: Pod): number =>
+  a.createdAt - b.createdAt ||
+  (a.namespace === b.namespace ? (a.name < b.name ? -1 : 1) : a.namespace < b.namespace ? -1 : 1);
+
+/** One gang's members and where it is in its life. */
+export class Gang {
+  readonly id: GangId;
+  readonly count: Record<Standing, number> = {
+    idle: 0,
+    waiting: 0,
+    flying: 0,
+    bound: 0,
+    running: 0,
+    succeeded: 0,
+    failed: 0,
+    leaving: 0,
+  };
+  readonly waiting = new Map<string, Pod>();
+  group: PodGroup | undefined;
+  /** Whether a member has ever named one of tutti's profiles. */
+  ours = false;
+  /** The minimum that it met when it was last whole. It lapses once no member is live. */
+  metMinimum: number | undefined;
+  /** Set while a commit of its minimum is under way. Resolves to whether that completed. */
+  committing: Promise<boolean> | undefined;
+  unfinished: Unfinished | undefined;
+  /** Nothing more of it is planned while an unfinished commit is being undone. */
+  rollingBack = false;
+  /** Why its minimum waits, for its group's status. */
+  wait: Wait | undefined;
+  /** When a member last began to wait. */
+  grewAt = 0;
+  readonly #members = new Map<string, { readonly pod: Pod; readonly standing: Standing }>();
+  /** Undefined when it has to be looked for again. */
+  #declarer: { readonly pod: Pod | undefined } | undefined;
+
+  constructor(id: GangId) {
+    this.id = id;
+  }
+
+  get size(): number {
+    return this.#members.size;
+  }
+
+  get anyMember(): Pod | undefined {
+    return this.#members.values().next().value?.pod;
+  }
+
+  get live(): number {
+    return this.count.bound + this.count.running;
+  }
+
+  get started(): boolean {
+    return this.metMinimum !== undefined && !this.unfinished;
+  }
+
+  /** The group's, or else what the oldest member that declares one soundly says. */
+  get spec(): GangSpec | undefined {
+    if (this.group) return this.group.spec;
+    this.#declarer ??= { pod: this.#findDeclarer() };
+    return this.#declarer.pod?.membership?.declared;
+  }
+
+  members(...standings: Standing[]): Pod[] {
+    const found = [];
+    for (const { pod, standing } of this.#members.values())
+      if (standings.length === 0 || standings.includes(standing)) found.push(pod);
+    return found;
+  }
+
+  standingOf(uid: string): Standing | undefined {
+    return this.#members.get(uid)?.standing;
+  }
+
+  /** Returns whether anything that the gang's plan or status depends on has changed. */
+  set(pod: Pod, standing: Standing | undefined): boolean {
+    const before = this.#members.get(pod.uid);
+    if (before) this.count[before.standing]--;
+    if (standing) {
+      this.count[standing]++;
+      this.#members.set(pod.uid, { pod, standing });
+    } else this.#members.delete(pod.uid);
+    if (standing === 'waiting') this.waiting.set(pod.uid, pod);
+    else this.waiting.delete(pod.uid);
+
+    const redeclared = before?.pod.membership?.declared !== pod.membership?.declared;
+    if (redeclared || isOver(before?.standing) !== isOver(standing) || !standing) this.#declarer = undefined;
+    if (this.live + this.count.flying === 0) this.metMinimum = undefined;
+    return redeclared || before?.standing !== standing;
+  }
+
+  /** Whether the members with these standings meet the minimum and its roles. */
+  isMetBy(...standings: Standing[]): boolean {
+    const { spec } = this;
+    if (!spec || standings.reduce((sum, standing) => sum + this.count[standing], 0) < spec.minimum) return false;
+    return spec.roles.length === 0 || 'chosen' in chooseMinimum(spec, this.members(...standings), []);
+  }
+
+  /** Notices that the gang has become whole, whoever bound it. */
+  review(): void {
+    if (this.live === 0 || this.committing || this.unfinished || this.metMinimum === this.spec?.minimum) return;
+    if (this.isMetBy('bound', 'running', 'succeeded')) this.metMinimum = this.spec!.minimum;
+  }
+
+  #findDeclarer(): Pod | undefined {
+    let best: Pod | undefined;
+    let bestRank = 0;
+    for (const { pod, standing } of this.#members.values()) {
+      const declared = pod.membership?.declared;
+      if (!declared) continue;
+      const rank = (isOver(standing) ? 0 : 2) + (declared.problem ? 0 : 1);
+      if (!best || rank > bestRank || (rank === bestRank && olderFirst(pod, best) < 0)) [best, bestRank] = [pod, rank];
+    }
+    return best;
+  }
+}
+
+const isOver = (standing: Standing | undefined): boolean =>
+  standing === 'succeeded' || standing === 'failed' || standing === 'leaving';

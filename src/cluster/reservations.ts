@@ -1,0 +1,65 @@
+import type { Resources } from '../model/types.js';
+import type { Ledger } from './ledger.js';
+import type { Signals } from './signals.js';
+import type { Site } from './sites.js';
+
+/** Who is asking for room. */
+export interface Claimant {
+  /** Its unit's key, and the ids of its gangs. */
+  readonly names: readonly string[];
+  readonly priority: number;
+}
+
+export interface Reservation {
+  /** Amounts may be more than is free, so that room is caught as it comes free. */
+  readonly rooms: readonly { readonly site: Site; readonly room: Resources }[];
+  /** Whether this claimant may use the room, as its owner or by outranking it. */
+  yieldsTo(claimant: Claimant): boolean;
+}
+
+/** Room kept for pods that are not placed: nominations, holds and `minResources`. */
+export class Reservations {
+  readonly #ledger: Ledger;
+  readonly #signals: Signals;
+  /** `taken` is the part that the ledger shows now. */
+  readonly #entries = new Map<string, { readonly reservation: Reservation; taken: Reservation['rooms'] | undefined }>();
+
+  constructor(ledger: Ledger, signals: Signals) {
+    this.#ledger = ledger;
+    this.#signals = signals;
+  }
+
+  get(key: string): Reservation | undefined {
+    return this.#entries.get(key)?.reservation;
+  }
+
+  /** Takes effect at the next `viewAs`. Units that wait for the nodes of an earlier one under this key are woken. */
+  set(key: string, reservation: Reservation): void {
+    this.delete(key);
+    this.#entries.set(key, { reservation, taken: undefined });
+  }
+
+  delete(key: string): void {
+    const entry = this.#entries.get(key);
+    if (!entry) return;
+    this.#book(entry.taken, -1);
+    this.#entries.delete(key);
+    for (const { site } of entry.reservation.rooms) this.#signals.freed(site);
+  }
+
+  /** Makes the ledger show the room that this claimant may use. With no claimant, it shows no reservation at all. */
+  viewAs(claimant: Claimant | undefined): void {
+    for (const entry of this.#entries.values()) {
+      const applies = claimant !== undefined && !entry.reservation.yieldsTo(claimant);
+      if (applies === (entry.taken !== undefined)) continue;
+      this.#book(entry.taken, -1);
+      // The row of a node that has gone may be another node's by now.
+      entry.taken = applies ? entry.reservation.rooms.filter(({ site }) => site.node) : undefined;
+      this.#book(entry.taken, 1);
+    }
+  }
+
+  #book(rooms: Reservation['rooms'] | undefined, sign: 1 | -1): void {
+    for (const { site, room } of rooms ?? []) this.#ledger.reserve(site, room, sign);
+  }
+}

@@ -1,0 +1,93 @@
+import type { Wait } from '../model/types.js';
+import type { Unit } from '../model/unit.js';
+import { hasClaims } from '../plan/claims/claim-planner.js';
+import type { Decision } from '../plan/planner.js';
+import type { Wake } from '../queue/line.js';
+import { CONSULT_AGAIN_MS, type Consultations } from './consultations.js';
+import type { Flights } from './flights.js';
+import type { Keeper, Word } from './keeper.js';
+import type { Parts } from './parts.js';
+
+type Failure = Exclude<Decision, { result: 'start' }>;
+
+/** Gives one unit its turn: plans it, then either launches it or parks it with its reason. */
+export class Attempts {
+  readonly #parts: Parts;
+  readonly #flights: Flights;
+  readonly #keepers: readonly Keeper[];
+  readonly #consultations: Consultations | undefined;
+
+  constructor(parts: Parts, flights: Flights, keepers: readonly Keeper[], consultations: Consultations | undefined) {
+    this.#parts = parts;
+    this.#flights = flights;
+    this.#keepers = keepers;
+    this.#consultations = consultations;
+  }
+
+  async make(unit: Unit): Promise<void> {
+    const { planner, line, observer, clock } = this.#parts;
+    const consulted = this.#consultations?.manages(unit) ? this.#consultations : undefined;
+    const answer = consulted?.ask(unit);
+    if (answer === 'pending') return line.park(unit, { topics: [] });
+
+    const began = performance.now();
+    const decision: Decision = answer ? { result: 'refused', wait: answer } : await planner.plan(unit);
+    const seconds = (performance.now() - began) / 1000 / unit.pods.length;
+    if (decision.result === 'start') {
+      observer.attempted(unit.profile.name, 'scheduled', seconds, decision.seats.length);
+      this.#flights.launch(unit, decision.seats, line.started(unit));
+      for (const keeper of this.#keepers) keeper.started?.(unit, decision.seats);
+      return;
+    }
+
+    observer.attempted(
+      unit.profile.name,
+      decision.wait.reason === 'SchedulerError' ? 'error' : 'unschedulable',
+      seconds,
+      unit.pods.length,
+    );
+    consulted?.done(unit.key);
+    let wake = this.#wakeFor(unit, decision);
+    if (consulted) wake = merge(wake, { topics: ['nodes'], room: 'fitting', at: clock.now() + CONSULT_AGAIN_MS });
+    let { wait } = decision;
+    let provided = false;
+    for (const keeper of this.#keepers) {
+      const word: Word | void =
+        decision.result === 'no-room' ? await keeper.stuck?.(unit, wait, provided) : keeper.dropped?.(unit.key);
+      wait = word?.wait ?? wait;
+      provided ||= word?.provided ?? false;
+      if (word?.wake) wake = merge(wake, word.wake);
+    }
+    line.park(unit, wake);
+    this.#tell(unit, wait);
+  }
+
+  /** A unit is also put in the line afresh whenever its own pods or groups change. */
+  #wakeFor(unit: Unit, { result }: Failure): Wake {
+    if (unit.blocked) return { topics: [] };
+    const { judge } = this.#parts.planner;
+    const topics = unit.pods.some(hasClaims) ? ['claims'] : [];
+    if (result === 'over-cap') return { topics: [...topics, 'queues'] };
+    if (result === 'refused') return { topics: [...topics, 'topology', 'namespaces'] };
+    if (unit.pods.some((pod) => judge.isConstrained(pod))) topics.push('pods', 'namespaces');
+    return { topics: [...topics, 'nodes', 'topology'], room: 'fitting' };
+  }
+
+  #tell(unit: Unit, wait: Wait): void {
+    const { cluster, reporter, log } = this.#parts;
+    log.verbose(2, 'Unable to schedule', { unit: unit.label, cause: wait.message });
+    for (const pod of unit.pods) reporter.waiting(pod, wait);
+    if (unit.kind === 'lone' || unit.kind === 'surplus') return;
+    for (const name of unit.names) {
+      const gang = cluster.gangs.get(name);
+      if (!gang) continue;
+      gang.wait = wait;
+      cluster.gangs.progressed.add(gang);
+    }
+  }
+}
+
+function merge(a: Wake, b: Wake): Wake {
+  const at = a.at === undefined || b.at === undefined ? (a.at ?? b.at) : Math.min(a.at, b.at);
+  return { topics: [...a.topics, ...b.topics], room: b.room === 'any' ? 'any' : (a.room ?? b.room), at };
+}

@@ -1,0 +1,123 @@
+import type { Advice, Extenders } from '../kube/extenders.js';
+import type { Pod, Wait } from '../model/types.js';
+import type { Unit } from '../model/unit.js';
+import type { Parts } from './parts.js';
+
+/** An extender's state is its own, so a unit that it refuses is simply asked about again. */
+export const CONSULT_AGAIN_MS = 10_000;
+
+/**
+ * Asks the HTTP extenders about the units that they manage, while other units go on being planned.
+ * One unit is asked about at a time, until its commit ends, because an extender judges by the binds before.
+ */
+export class Consultations {
+  readonly #parts: Parts;
+  readonly #extenders: Extenders;
+  /** Keys, first come first served. */
+  readonly #waiting = new Set<string>();
+  #current: { readonly unit: Unit; readonly pods: Pod[]; answered: boolean; refusal: Wait | undefined } | undefined;
+
+  constructor(parts: Parts, extenders: Extenders) {
+    this.#parts = parts;
+    this.#extenders = extenders;
+  }
+
+  manages(unit: Unit): boolean {
+    return unit.members.some((pod) => this.#extenders.manages(pod));
+  }
+
+  /** `pending` until the answers are in, when the unit is woken by its key. Then a refusal, or undefined to plan. */
+  ask(unit: Unit): 'pending' | Wait | undefined {
+    if (this.#current?.unit === unit && this.#current.answered) return this.#current.refusal;
+    if (this.#current?.unit === unit) return 'pending';
+    this.#waiting.add(unit.key);
+    this.done(unit.key);
+    this.#next();
+    return 'pending';
+  }
+
+  /** The unit has failed, landed or gone. */
+  done(key: string): void {
+    if (this.#current?.unit.key !== key) return;
+    this.#current = undefined;
+    this.#parts.planner.judge.advice.scores.clear();
+    this.#parts.turns.defer(() => this.#next());
+  }
+
+  #next(): void {
+    const { line, cluster, planner, turns } = this.#parts;
+    for (const key of this.#waiting) {
+      if (this.#current) return;
+      this.#waiting.delete(key);
+      const unit = line.get(key);
+      if (!unit) continue;
+      cluster.settle();
+      cluster.reservations.viewAs(unit);
+      const pods = unit.pods.filter((pod) => this.#extenders.manages(pod));
+      const current = (this.#current = {
+        unit,
+        pods,
+        answered: false as boolean,
+        refusal: undefined as Wait | undefined,
+      });
+      const offers = pods.map((pod) => this.#candidates(pod, unit));
+      turns.after(this.#consult(pods, offers), (answers) => {
+        if (this.#current !== current) return;
+        current.answered = true;
+        current.refusal =
+          typeof answers === 'string'
+            ? { reason: 'SchedulerError', message: answers }
+            : refusalIn(unit, answers, offers, cluster.sites.ordered.length);
+        if (typeof answers !== 'string')
+          pods.forEach(({ uid }, index) => planner.judge.advice.scores.set(uid, answers[index]!.scores));
+        cluster.signals.raise(key);
+      });
+    }
+  }
+
+  /** The nodes that pass tutti's own filters. For a gang, also those that its other members could open up. */
+  #candidates(pod: Pod, unit: Unit): string[] {
+    const { cluster, planner } = this.#parts;
+    const { engine, sites } = cluster;
+    const { judge } = planner;
+    return engine.withArena((arena) => {
+      const verdicts = arena.copyOf(
+        unit.members.length > 1
+          ? judge.relaxedVerdicts(arena, pod, 0)
+          : judge.verdicts(arena, pod, judge.bearings(pod), 0),
+      );
+      engine.kernels.gateFit(verdicts, engine.count, judge.job(arena, pod, verdicts), 1);
+      return sites.ordered.filter(({ slot }) => engine.heap.u8[verdicts + slot] === 0).map(({ name }) => name);
+    });
+  }
+
+  async #consult(pods: readonly Pod[], offers: readonly string[][]): Promise<Advice[] | string> {
+    const answers: Advice[] = [];
+    for (const [index, pod] of pods.entries()) {
+      const nodes = offers[index]!;
+      const reply = nodes.length > 0 ? await this.#extenders.consult(pod, nodes) : undefined;
+      if (reply && !reply.ok) return reply.message;
+      answers.push(reply?.value ?? { scores: new Map(), refusals: new Map() });
+    }
+    return answers;
+  }
+}
+
+/** A lone pod that the extenders refuse everywhere is told their own words. */
+function refusalIn(
+  unit: Unit,
+  [advice]: readonly Advice[],
+  [offered]: readonly string[][],
+  nodes: number,
+): Wait | undefined {
+  if (unit.pods.length > 1 || !advice || advice.scores.size > 0 || advice.refusals.size === 0) return undefined;
+  const counts = new Map<string, number>();
+  for (const reason of advice.refusals.values()) counts.set(reason, (counts.get(reason) ?? 0) + 1);
+  if (nodes > offered!.length) counts.set('node(s) failed other filters', nodes - offered!.length);
+  const entries = [...counts].map(([reason, count]) => `${count} ${reason}`).sort();
+  return {
+    reason: 'Unschedulable',
+    message: `0/${nodes} nodes are available: ${entries.join(', ')}.`,
+    cause: [...counts.keys()].sort().join(),
+  };
+}

@@ -1,0 +1,108 @@
+import type { Source } from '../cluster/catalog.js';
+import type { Api, Outage, Watch, WatchSink } from '../kube/api.js';
+import type { Kind } from '../model/kinds.js';
+import type { Turns } from './turns.js';
+
+/** No decision is made without a whole and current view of these. */
+const ESSENTIAL: readonly Kind[] = ['pod', 'node'];
+
+/**
+ * Any pod might depend on these, and there is no telling until they are read. They get a short while at the start,
+ * so that one which never answers cannot stop the cluster.
+ */
+const AWAITED: readonly Kind[] = [
+  'service',
+  'replicaSet',
+  'statefulSet',
+  'replicationController',
+  'namespace',
+  'koordinatorGroup',
+  'elasticQuota',
+  'disruptionBudget',
+];
+const PATIENCE_MS = 5000;
+
+/** Runs the watches, and applies what they bring between rounds. A list is applied only once it is whole. */
+export class Feed {
+  readonly #api: Api;
+  readonly #turns: Turns;
+  readonly #sources: readonly Source[];
+  readonly #watches = new Map<Source, Watch>();
+  /** Kinds that a decision waits for. */
+  readonly #behind = new Set<Kind>();
+  /** Moves when lists are asked for again, so that one already under way does not pass for the answer. */
+  #epoch = 0;
+  #cancelPatience: (() => void) | undefined;
+
+  constructor(api: Api, turns: Turns, sources: readonly Source[]) {
+    this.#api = api;
+    this.#turns = turns;
+    this.#sources = sources;
+  }
+
+  get isCurrent(): boolean {
+    return this.#watches.size > 0 && this.#behind.size === 0;
+  }
+
+  /** Starts the watches, or, if they are running, catches up to a consistent read. */
+  catchUp(): void {
+    this.#epoch++;
+    const running = this.#watches.size > 0;
+    for (const source of this.#sources) {
+      if (running && source.availability !== 'ready' && !ESSENTIAL.includes(source.kind)) continue;
+      if (running || ESSENTIAL.includes(source.kind) || AWAITED.includes(source.kind)) this.#behind.add(source.kind);
+      if (running) this.#watches.get(source)!.relist();
+      else this.#watches.set(source, this.#api.watch(source.kind, this.#sinkFor(source)));
+    }
+    this.#cancelPatience?.();
+    this.#cancelPatience = this.#turns.later(PATIENCE_MS, () => {
+      for (const kind of this.#behind) if (!ESSENTIAL.includes(kind)) this.#behind.delete(kind);
+    });
+  }
+
+  stop(): void {
+    for (const watch of this.#watches.values()) watch.stop();
+  }
+
+  #sinkFor(source: Source): WatchSink {
+    const turns = this.#turns;
+    let listed = new Map<string, unknown>();
+    let wholeAt = -1;
+    const caughtUp = (epoch: number): void => void (epoch === this.#epoch && this.#behind.delete(source.kind));
+    return {
+      listStarted: () => void (listed = new Map()),
+      listed(objects) {
+        for (const object of objects) listed.set(source.keyOf(object), source.parse(object));
+      },
+      listFinished: () => {
+        const [whole, epoch] = [listed, (wholeAt = this.#epoch)];
+        listed = new Map();
+        turns.defer(() => {
+          replace(source, whole);
+          source.setAvailability('ready');
+          caughtUp(epoch);
+        });
+      },
+      changed: (object) => turns.defer(() => source.put(source.keyOf(object), source.parse(object))),
+      deleted: (object) => turns.defer(() => source.put(source.keyOf(object), undefined)),
+      interrupted: (outage) => turns.defer(() => this.#interrupt(source, outage)),
+      resumed() {
+        const epoch = wholeAt;
+        turns.defer(() => caughtUp(epoch));
+      },
+    };
+  }
+
+  #interrupt(source: Source, outage: Outage): void {
+    if (ESSENTIAL.includes(source.kind)) return void this.#behind.add(source.kind);
+    if (outage === 'absent') replace(source, new Map());
+    // What was read before an outage is still the best that is known.
+    if (outage === 'absent' || source.availability !== 'ready') source.setAvailability(outage);
+    if (outage !== 'failing') this.#behind.delete(source.kind);
+  }
+}
+
+function replace(source: Source, items: ReadonlyMap<string, unknown>): void {
+  for (const key of [...source.keys()]) if (!items.has(key)) source.put(key, undefined);
+  for (const [key, item] of items) source.put(key, item);
+}

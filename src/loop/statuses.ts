@@ -1,0 +1,52 @@
+import type { Gang } from '../cluster/gang.js';
+import type { PodGroup } from '../model/gang.js';
+import type { Parts } from './parts.js';
+
+/** Tells the reporter how each of tutti's groups is doing. */
+export class Statuses {
+  readonly #parts: Parts;
+  readonly #standsInForVolcano: boolean;
+  /** The group last reported for each gang, to be forgotten when it goes. */
+  readonly #reported = new WeakMap<Gang, PodGroup>();
+  #madeQueues = false;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#standsInForVolcano = [...parts.cluster.profiles.values()].some((profile) => profile.standsInForVolcano);
+  }
+
+  flush(): void {
+    const { cluster, reporter } = this.#parts;
+    const served = this.#standsInForVolcano && cluster.gangs.groups.volcanoGroup.availability === 'ready';
+    if (served && !this.#madeQueues) reporter.ensureVolcanoQueues();
+    this.#madeQueues = served;
+
+    // Oldest first, because each group that is admitted counts against those after it.
+    const gangs = [...cluster.gangs.progressed].sort((a, b) => (a.group?.createdAt ?? 0) - (b.group?.createdAt ?? 0));
+    cluster.gangs.progressed.clear();
+    for (const gang of gangs) {
+      const { group } = gang;
+      const before = this.#reported.get(gang);
+      if (before && before.uid !== group?.uid) reporter.forget(before.uid);
+      // A podless Volcano group does not say which scheduler it is for.
+      if (group && (gang.ours || (gang.size === 0 && group.kind === 'volcanoGroup' && this.#standsInForVolcano)))
+        this.#report(gang, group);
+    }
+  }
+
+  #report(gang: Gang, group: PodGroup): void {
+    const { running, succeeded, failed, leaving } = gang.count;
+    this.#reported.set(gang, group);
+    this.#parts.reporter.group(group, {
+      members: gang.size - leaving,
+      bound: gang.live,
+      running,
+      succeeded,
+      failed,
+      started: gang.started,
+      admitted: group.kind !== 'volcanoGroup' || this.#parts.cluster.shares.admit(gang),
+      owner: gang.anyMember?.controller?.name,
+      wait: gang.wait,
+    });
+  }
+}

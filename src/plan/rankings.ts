@@ -1,0 +1,139 @@
+import type { Cluster } from '../cluster/cluster.js';
+import { Arena } from '../engine/arena.js';
+import type { Column } from '../engine/engine.js';
+import type { Call, Pointer } from '../engine/kernels.js';
+import type { Pod, Shape } from '../model/types.js';
+import type { Judge } from './judge.js';
+import type { Trial } from './trial.js';
+
+/** The best nodes for a pod at some moment. With the nodes touched since, it still holds the best one. */
+interface Ranking {
+  readonly pod: Pod;
+  readonly list: Pointer;
+  readonly listed: number;
+  /** Every node that was left out had a lower key. 0 if none was left out. */
+  readonly floor: number;
+  readonly epoch: number;
+  readonly touchesBefore: number;
+}
+
+/** The most nodes to list beyond those needed now, for the pods that follow in a batch. */
+const MAX_SPARE = 256;
+
+/** Places pods that have no bearings: one pass over the nodes for a shape, then a heap for its pods. */
+export class Rankings {
+  readonly #cluster: Cluster;
+  readonly #judge: Judge;
+  readonly #arena: Arena;
+  readonly #marks: Column;
+  readonly #rankings = new Map<Shape, Ranking>();
+  /** Shapes that the batch has in more than one unit, and how many pods it has in all. */
+  #recurring = new Set<Shape>();
+  #spare = 0;
+
+  constructor(cluster: Cluster, judge: Judge) {
+    this.#cluster = cluster;
+    this.#judge = judge;
+    this.#arena = new Arena(cluster.engine);
+    this.#marks = cluster.engine.column(4);
+  }
+
+  /** Starts a round that is likely to place these units. If there is enough to rank, the workers do it now. */
+  async prepare(batch: readonly (readonly Pod[])[]): Promise<void> {
+    const { engine } = this.#cluster;
+    this.#arena.release();
+    this.#rankings.clear();
+    this.#recurring = new Set();
+    const keeps = new Map<Shape, { pod: Pod; keep: number }>();
+    let pods = 0;
+    for (const members of batch) {
+      const [pod] = members;
+      if (!pod) continue;
+      if (keeps.has(pod.shape)) this.#recurring.add(pod.shape);
+      // Each pod that goes earlier may spoil one node of the list.
+      keeps.set(pod.shape, { pod, keep: Math.min(pods, MAX_SPARE) + members.length });
+      pods += members.length;
+    }
+    this.#spare = Math.min(pods, MAX_SPARE);
+    if (keeps.size < 2 || !engine.repaysWorkers(keeps.size * engine.count)) return;
+
+    const wanted = [...keeps.values()].filter(({ pod }) => this.#judge.bearings(pod).length === 0);
+    const calls = wanted.map(({ pod, keep }) => this.#call(this.#arena, this.#jobFor(this.#arena, pod, 0), keep));
+    const lengths = await engine.run(calls, calls.length * engine.count);
+    wanted.forEach(({ pod }, index) =>
+      this.#rankings.set(pod.shape, this.#ranking(pod, calls[index]!, lengths[index]!)),
+    );
+  }
+
+  /** Seats as many as fit of pods that rank alike, in order, and returns how many. */
+  place(trial: Trial, pods: readonly Pod[], within: Pointer): number {
+    const { engine, ledger } = this.#cluster;
+    const pod = pods[0]!;
+    return engine.withArena((arena) => {
+      const job = this.#jobFor(arena, pod, within);
+      const known = within === 0 ? this.#rankings.get(pod.shape) : undefined;
+      const out = arena.bytes(pods.length * 4);
+      let placed = -1;
+      if (known && known.epoch === ledger.touches.epoch && this.#judge.ranksAlike(known.pod, pod)) {
+        placed = this.#placeFrom(arena, known, job, out, pods.length);
+        if (placed < pods.length && known.floor > 0) placed = -1;
+      }
+      if (placed < 0) {
+        const again = within === 0 && this.#recurring.has(pod.shape) && pods.length < MAX_SPARE;
+        const call = this.#call(again ? this.#arena : arena, job, pods.length + (again ? this.#spare : 0));
+        const [, ...args] = call;
+        const ranking = this.#ranking(pod, call, engine.kernels.rankInto(...args));
+        if (again) this.#rankings.set(pod.shape, ranking);
+        placed = this.#placeFrom(arena, ranking, job, out, pods.length);
+      }
+      const { i32 } = engine.heap;
+      for (let index = 0; index < placed; index++)
+        trial.add(pods[index]!, this.#cluster.sites.at(i32[(out >> 2) + index]!));
+      return placed;
+    });
+  }
+
+  #jobFor(arena: Arena, pod: Pod, within: Pointer): Pointer {
+    return this.#judge.job(arena, pod, this.#judge.verdicts(arena, pod, [], within));
+  }
+
+  #call(arena: Arena, job: Pointer, wanted: number): RankCall {
+    const { count } = this.#cluster.engine;
+    const keep = Math.min(wanted, count + 1);
+    return ['rankInto', arena.bytes((2 * keep + 2) * 8), job, count, keep];
+  }
+
+  #ranking(pod: Pod, [, list, , , keep]: RankCall, listed: number): Ranking {
+    const { engine, ledger } = this.#cluster;
+    const floor = listed < keep ? 0 : engine.heap.f64[(list >> 3) + listed - 1]!;
+    return { pod, list, listed, floor, epoch: ledger.touches.epoch, touchesBefore: ledger.touches.length };
+  }
+
+  #placeFrom(
+    arena: Arena,
+    { list, listed, floor, touchesBefore }: Ranking,
+    job: Pointer,
+    out: Pointer,
+    wanted: number,
+  ): number {
+    const { engine, ledger, sites } = this.#cluster;
+    const touched = ledger.touches.at + touchesBefore * 4;
+    const touches = ledger.touches.length - touchesBefore;
+    const heap = arena.bytes((listed + touches) * 8);
+    return engine.kernels.placeInto(
+      out,
+      wanted,
+      job,
+      list,
+      listed,
+      floor,
+      touched,
+      touches,
+      sites.slotByTie.at,
+      this.#marks.at,
+      heap,
+    );
+  }
+}
+
+type RankCall = Extract<Call, ['rankInto', ...unknown[]]>;

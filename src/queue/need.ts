@@ -1,0 +1,105 @@
+// What one gang lacks, by the rules of a gang's life.
+import type { Cluster } from '../cluster/cluster.js';
+import { type Gang, olderFirst } from '../cluster/gang.js';
+import type { GangSpec } from '../model/gang.js';
+import { describeGang } from '../model/group.js';
+import { resourceName } from '../model/kinds.js';
+import { LARGEST_GANG } from '../model/limits.js';
+import { chooseMinimum } from '../model/minimum.js';
+import type { Pod, Wait } from '../model/types.js';
+import type { Need } from '../model/unit.js';
+
+/** How long replacements wait for the others that do not exist yet. */
+const REPAIR_GRACE_MS = 3000;
+
+export const waitForGang = (message: string): Wait => ({ reason: 'WaitingForGang', message });
+
+/** Why what the gang asks for is not known, or cannot be had. */
+export function specProblem({ gangs, priorityClasses }: Cluster, gang: Gang): Wait | undefined {
+  const name = (): string => describeGang(gang.id);
+  if (!gang.group) {
+    for (const { membership } of gang.waiting.values()) {
+      if (!membership!.needsGroup) continue;
+      const kind = membership!.groupKind!;
+      const { unknown, availability } = gangs.groups[kind];
+      if (unknown) return { reason: 'SchedulerError', message: `PodGroup ${name()} is not known: ${unknown}` };
+      const where =
+        availability === 'absent' ? `; the cluster does not serve ${resourceName(kind)}` : ` in ${resourceName(kind)}`;
+      return waitForGang(`PodGroup ${name()} does not exist${where}`);
+    }
+  }
+  const { spec } = gang;
+  if (!spec)
+    return waitForGang(
+      `gang ${name()} has no PodGroup, and no member that states its minimum (such as by min-available)`,
+    );
+  if (spec.problem) return { reason: 'Invalid', message: `gang ${name()}: ${spec.problem}` };
+  if (gang.size > LARGEST_GANG)
+    return { reason: 'Invalid', message: `gang ${name()} has more than the limit of ${LARGEST_GANG} members` };
+  if (spec.priorityClassName && priorityClasses.unknown && priorityClasses.availability !== 'forbidden') {
+    return {
+      reason: 'SchedulerError',
+      message: `gang ${name()} names a priority class, and ${priorityClasses.unknown}`,
+    };
+  }
+  return undefined;
+}
+
+/** Whether further members may be placed one at a time. */
+export function isWhole(gang: Gang): boolean {
+  if (gang.committing) return true;
+  if (gang.unfinished) return false;
+  if (gang.spec?.countsRunning === false) return gang.spec.minimum <= 1 && gang.started;
+  return (
+    (gang.started && gang.isMetBy('flying', 'bound', 'running', 'succeeded')) ||
+    (gang.spec?.links.length === 0 && gang.isMetBy())
+  );
+}
+
+/** Whether a gang that links to this one need wait for it no longer. */
+export const hasStarted = (gang: Gang): boolean =>
+  gang.started || (gang.count.succeeded > 0 && gang.waiting.size === 0 && gang.isMetBy('succeeded'));
+
+export function needOf(gang: Gang, spec: GangSpec): { need: Need; notBefore: number } | { wait: Wait } {
+  const named = gang.unfinished?.named;
+  const waiting = [...gang.waiting.values()].sort(
+    (a, b) =>
+      (named ? Number(named.has(b.uid)) - Number(named.has(a.uid)) : 0) ||
+      b.membership!.rank - a.membership!.rank ||
+      b.priority - a.priority ||
+      olderFirst(a, b),
+  );
+  const live = gang.live + gang.count.flying > 0;
+  const counts = live && (spec.countsRunning || gang.unfinished);
+  const counted = counts ? gang.members('flying', 'bound', 'running', 'succeeded') : [];
+  const need = (from: readonly Pod[], chosen: readonly Pod[]): Need => ({
+    gang: gang.id,
+    spec,
+    counted: from,
+    waiting,
+    chosen,
+  });
+  const choice = chooseMinimum(spec, counted, waiting);
+  if ('chosen' in choice) return { need: need(counted, choice.chosen), notBefore: 0 };
+
+  const notBefore = gang.grewAt + REPAIR_GRACE_MS;
+  // The replacements that exist go ahead of those that may never come, unless the minimum has been raised.
+  if (counts && gang.started && spec.minimum <= gang.metMinimum!) return { need: need(counted, waiting), notBefore };
+
+  const finished = live ? [] : finishedPeers(gang, spec, waiting);
+  const rest = finished.length > 0 ? chooseMinimum(spec, finished, waiting) : choice;
+  if ('chosen' in rest) return { need: need(finished, waiting), notBefore };
+  const gated =
+    gang.count.idle > 0 ? ` (not counting ${gang.count.idle} that are gated or name another scheduler)` : '';
+  return { wait: waitForGang(`gang ${describeGang(gang.id)} has too few members: ${choice.lacking}${gated}`) };
+}
+
+/**
+ * The last retry of a job may outlive all its peers, and could never muster a whole minimum again. Members that
+ * succeeded count for it, if they have its controller: those of an earlier run under the same name do not.
+ */
+function finishedPeers(gang: Gang, spec: GangSpec, waiting: readonly Pod[]): Pod[] {
+  const owner = waiting[0]?.controller?.uid;
+  if (!owner || !spec.countsRunning || gang.count.succeeded === 0) return [];
+  return gang.members('succeeded').filter(({ controller }) => controller?.uid === owner);
+}

@@ -1,0 +1,113 @@
+// Makes the unit for a lone pod, or for gangs that start together.
+import type { Cluster } from '../cluster/cluster.js';
+import type { Gang } from '../cluster/gang.js';
+import { describeGang } from '../model/group.js';
+import type { Pod, Wait } from '../model/types.js';
+import type { Need, Unit } from '../model/unit.js';
+import type { Backoffs } from './backoffs.js';
+import { hasStarted, needOf, specProblem, waitForGang } from './need.js';
+
+/** How long Volcano's and KAI's controllers get to put a new pod in its group. */
+const GROUPING_GRACE_MS = 3000;
+/** A gang that is still being created is not told so, pod by pod, until its members stop coming. */
+const QUIET_MS = 500;
+const NO_NEEDS: readonly Need[] = [];
+
+export function loneUnit(cluster: Cluster, backoffs: Backoffs, pod: Pod): Unit {
+  const profile = cluster.profileOf(pod);
+  const gang = pod.membership?.gang;
+  const mayBeGrouped =
+    !gang && (profile.standsInForVolcano || profile.name === 'kai-scheduler' || pod.queue?.startsWith('kaiQueue/'));
+  // Creation times are rounded down to the second, and come from another clock.
+  const graceEnds = mayBeGrouped ? Math.min(cluster.clock.now(), pod.createdAt + 1000) + GROUPING_GRACE_MS : 0;
+  const pods = [pod];
+  return {
+    key: pod.uid,
+    names: gang ? [pod.uid, gang] : [pod.uid],
+    kind: gang ? 'surplus' : 'lone',
+    needs: NO_NEEDS,
+    members: pods,
+    pods,
+    profile,
+    queue: cluster.shares.queueOf(pod),
+    priority: cluster.priorityOf(pod),
+    createdAt: pod.createdAt,
+    label: `${pod.namespace}/${pod.name}`,
+    blocked: undefined,
+    notBefore: Math.max(graceEnds, backoffs.until(pod.uid)),
+  };
+}
+
+/** Undefined if none of the gangs has a pod waiting. */
+export function gangUnit(
+  cluster: Cluster,
+  backoffs: Backoffs,
+  gangs: readonly Gang[],
+  refusal?: Wait,
+): Unit | undefined {
+  const pods = gangs.flatMap((gang) => [...gang.waiting.values()]);
+  if (pods.length === 0) return undefined;
+
+  const needs: Need[] = [];
+  let blocked = refusal;
+  let notBefore = 0;
+  for (const gang of gangs) {
+    blocked ??= specProblem(cluster, gang);
+    const found = blocked ? { wait: blocked } : needOf(gang, gang.spec!);
+    if ('wait' in found) blocked = found.wait;
+    else {
+      needs.push(found.need);
+      notBefore = Math.max(notBefore, found.notBefore);
+    }
+  }
+  blocked ??= linkProblem(cluster, gangs);
+  if (blocked) notBefore = gangs.reduce((latest, { grewAt }) => Math.max(latest, grewAt + QUIET_MS), 0);
+  // Linked gangs that all ask for no one still have to start somewhere.
+  const first = needs.find(({ waiting }) => waiting.length > 0);
+  if (first && needs.every(({ chosen }) => chosen.length === 0))
+    needs[needs.indexOf(first)] = { ...first, chosen: first.waiting.slice(0, 1) };
+
+  const members = blocked ? [] : needs.flatMap(({ chosen }) => chosen);
+  const leading = members.length > 0 ? members : pods;
+  const names = gangs.map(({ id }) => id);
+  return {
+    key: names[0]!,
+    names,
+    kind: gangs.some(({ unfinished }) => unfinished) ? 'unfinished' : gangs[0]!.started ? 'repair' : 'minimum',
+    needs,
+    members,
+    pods,
+    profile: cluster.profileOf(leading[0]!),
+    queue: cluster.shares.queueOf(leading[0]!),
+    // The lowest, so that no pod gets round its priority by the company that it keeps.
+    priority: leading.reduce((lowest, pod) => Math.min(lowest, cluster.priorityOf(pod)), Infinity),
+    createdAt: gangs.reduce((oldest, gang) => Math.min(oldest, ageOf(gang)), Infinity),
+    label: describeGang(names[0]!),
+    blocked,
+    notBefore: names.reduce((latest, name) => Math.max(latest, backoffs.until(name)), notBefore),
+  };
+}
+
+function ageOf(gang: Gang): number {
+  return (
+    gang.group?.createdAt ??
+    gang
+      .members('waiting', 'idle', 'bound', 'running')
+      .reduce((oldest, { createdAt }) => Math.min(oldest, createdAt), Infinity)
+  );
+}
+
+function linkProblem(cluster: Cluster, gangs: readonly Gang[]): Wait | undefined {
+  const together = new Set(gangs);
+  for (const gang of gangs) {
+    if (gang.started || gang.unfinished) continue;
+    for (const id of gang.spec!.links) {
+      const other = cluster.gangs.get(id);
+      if (other && (together.has(other) || hasStarted(other))) continue;
+      return waitForGang(
+        `gang ${describeGang(gang.id)} is linked to gang ${describeGang(id)}, which ${other ? 'has not started' : 'does not exist'}`,
+      );
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,101 @@
+import type { Cluster } from '../cluster/cluster.js';
+import type { Gang } from '../cluster/gang.js';
+import type { GangId } from '../model/gang.js';
+import { describeGang } from '../model/group.js';
+import { LARGEST_LINK_SET } from '../model/limits.js';
+import type { Backoffs } from './backoffs.js';
+import type { Line } from './line.js';
+import { Backlinks, linkedWith } from './links.js';
+import { hasStarted, isWhole, specProblem } from './need.js';
+import { gangUnit, loneUnit } from './unit-builder.js';
+
+/** Keeps the line in step with the pods and gangs that wait. */
+export class Units {
+  /** Called with the key of a unit that has left the line without starting. */
+  onDropped: (key: string) => void = () => {};
+  readonly #cluster: Cluster;
+  readonly #line: Line;
+  readonly #backoffs: Backoffs;
+  readonly #backlinks = new Backlinks();
+  /** The gangs of the unit that each gang was last put in. The first is the unit's key. */
+  readonly #queuedWith = new Map<GangId, readonly GangId[]>();
+  /** Gangs whose waiting members are in the line one by one. */
+  readonly #whole = new WeakSet<Gang>();
+
+  constructor(cluster: Cluster, line: Line, backoffs: Backoffs) {
+    this.#cluster = cluster;
+    this.#line = line;
+    this.#backoffs = backoffs;
+    cluster.gangs.onRegrouped.push((gang) => gang.waiting.forEach(({ uid }) => cluster.pods.changed.add(uid)));
+  }
+
+  refresh(): void {
+    const { gangs, pods } = this.#cluster;
+    if (gangs.changed.size > 0) this.#refreshGangs();
+    for (const uid of pods.changed) {
+      const pod = pods.isWaiting(uid) ? pods.get(uid) : undefined;
+      const gang = pod && gangs.of(pod);
+      if (pod && (!gang || this.#whole.has(gang))) this.#line.put(loneUnit(this.#cluster, this.#backoffs, pod));
+      else this.#drop(uid);
+    }
+    pods.changed.clear();
+  }
+
+  #refreshGangs(): void {
+    const { gangs } = this.#cluster;
+    const ids = new Set(Array.from(gangs.changed, ({ id }) => id));
+    gangs.changed.clear();
+    const oldKeys = new Set<string>();
+    for (const id of ids) {
+      gangs.get(id)?.review();
+      for (const other of this.#backlinks.update(id, gangs.get(id))) ids.add(other);
+      const unit = this.#queuedWith.get(id);
+      this.#queuedWith.delete(id);
+      if (!unit || oldKeys.has(unit[0]!)) continue;
+      oldKeys.add(unit[0]!);
+      for (const other of unit) ids.add(other);
+    }
+    for (const id of ids) {
+      const gang = gangs.get(id);
+      if (gang && !this.#queuedWith.has(id)) this.#queue(gang);
+    }
+    for (const key of oldKeys) if (this.#queuedWith.get(key)?.[0] !== key) this.#drop(key);
+  }
+
+  #queue(gang: Gang): void {
+    const cluster = this.#cluster;
+    const whole = isWhole(gang) && !specProblem(cluster, gang);
+    this.#setWhole(gang, whole);
+    if (whole || gang.waiting.size === 0) gang.wait = undefined;
+    if (whole || gang.waiting.size === 0 || gang.committing || gang.rollingBack) return;
+
+    const together =
+      gang.unfinished?.gangs ??
+      (gang.started
+        ? [gang]
+        : linkedWith(cluster.gangs, gang, (other) => !hasStarted(other) && !other.committing && !other.unfinished));
+    const message = `gang ${describeGang(gang.id)} is linked to more than the limit of ${LARGEST_LINK_SET} gangs`;
+    const unit = gangUnit(
+      cluster,
+      this.#backoffs,
+      together ?? [gang],
+      together ? undefined : { reason: 'Invalid', message },
+    )!;
+    for (const member of together ?? []) this.#setWhole(member, false);
+    for (const id of unit.names) this.#queuedWith.set(id, unit.names);
+    this.#line.put(unit);
+  }
+
+  #setWhole(gang: Gang, whole: boolean): void {
+    if (whole === this.#whole.has(gang)) return;
+    if (whole) this.#whole.add(gang);
+    else this.#whole.delete(gang);
+    for (const uid of gang.waiting.keys()) this.#cluster.pods.changed.add(uid);
+  }
+
+  #drop(key: string): void {
+    if (!this.#line.get(key)) return;
+    this.#line.remove(key);
+    this.onDropped(key);
+  }
+}
