@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import type { OutgoingHttpHeaders } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import type { Clock } from '../runtime/clock.js';
 import type { Credentials, Identity } from './credentials.js';
@@ -7,7 +6,7 @@ import type { Endpoint } from './endpoint.js';
 import { CLOSED, Exchange, type Request, type Response, unanswered } from './exchange.js';
 import { causeOf } from './failure.js';
 import { Http1Pool } from './http1-pool.js';
-import { Http2Link } from './http2-link.js';
+import { Http2Link } from './http2/link.js';
 
 const ATTEMPTS_MAX = 3;
 
@@ -66,7 +65,6 @@ export class Channel {
 
   private dispatch(exchange: Exchange, identity: Identity): void {
     const { endpoint } = this;
-    const { request } = exchange;
     if (!exchange.clearedToSend()) return;
     const carrier = endpoint.speaksHttp2 ? this.linkWithRoom(identity) : this.http1Pool();
     if (!carrier) {
@@ -74,9 +72,7 @@ export class Channel {
       if (!this.dialing) void this.addLink();
       return;
     }
-    const headers: OutgoingHttpHeaders = { 'user-agent': 'tutti', accept: request.accept, ...identity.headers };
-    if (request.contentType) headers['content-type'] = request.contentType;
-    carrier.send(exchange, endpoint.prefix + request.path, headers);
+    carrier.send(exchange, endpoint.prefix + exchange.request.path, identity.headers);
   }
 
   private linkWithRoom({ secureContext }: Identity): Http2Link | undefined {
@@ -114,7 +110,7 @@ export class Channel {
       socket.destroy();
       return;
     }
-    const link: Http2Link = new Http2Link(endpoint.url, socket, secureContext, () => this.links.delete(link));
+    const link: Http2Link = new Http2Link(endpoint.url.host, socket, secureContext, () => this.links.delete(link));
     this.links.add(link);
     await link.ready;
     if (!link.hasRoom) throw new Error('the server is turning connections away');

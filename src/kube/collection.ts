@@ -136,7 +136,7 @@ export class Collection {
   private openPage(response: Response): Reply<Page> {
     if (!succeeded(response.status)) return failureOf(response);
     try {
-      const binary = this.protobuf && isProtobuf(response.headers['content-type']);
+      const binary = this.protobuf && isProtobuf(response.contentType);
       const page = binary
         ? decodePage(response.body, this.protobuf)
         : parsePage(response.body, this.kind, this.apiVersion);

@@ -2,10 +2,12 @@ import type { Authenticator } from '@kubernetes/client-node/dist/auth.js';
 import { ExecAuth } from '@kubernetes/client-node/dist/exec_auth.js';
 import { FileAuth } from '@kubernetes/client-node/dist/file_auth.js';
 import fs from 'node:fs';
-import { type OutgoingHttpHeaders, validateHeaderValue } from 'node:http';
+import { validateHeaderValue } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import tls from 'node:tls';
 import type { Clock } from '../runtime/clock.js';
+import { utf8 } from './bytes.js';
+import type { Headers } from './exchange.js';
 import { causeOf } from './failure.js';
 import type { Access, Account } from './kubeconfig.js';
 
@@ -16,7 +18,7 @@ const PLUGIN_TIMEOUT_MS = 60_000;
 
 /** What a call presents. It stays one object for as long as its contents are the same. */
 export interface Identity {
-  readonly headers: OutgoingHttpHeaders;
+  readonly headers: Headers;
   /** A new context means that connections made with the old one should be replaced. */
   readonly secureContext: tls.SecureContext;
 }
@@ -92,15 +94,7 @@ export class Credentials {
     const { cluster, account } = this.access;
     const granted = await this.authenticate();
 
-    const headers: OutgoingHttpHeaders = {};
-    const basic =
-      account.username && `Basic ${Buffer.from(`${account.username}:${account.password}`).toString('base64')}`;
-    const authorization =
-      (granted.headers as Record<string, string>).Authorization ?? (account.token ? `Bearer ${account.token}` : basic);
-    if (authorization) validateHeaderValue('authorization', (headers.authorization = authorization.trim()));
-    if (account.impersonateUser) headers['impersonate-user'] = account.impersonateUser;
-    if (account.impersonateGroups) headers['impersonate-group'] = [...account.impersonateGroups];
-
+    const headers = headersFor(account, granted);
     const ca = readPem(cluster.caData, cluster.caFile);
     if (ca && !ca.includes('-----BEGIN')) throw new Error('the certificate authority is not in PEM form');
     const cert = granted.cert ?? readPem(account.certData, account.certFile);
@@ -109,7 +103,7 @@ export class Credentials {
 
     const certificates = [ca, cert, key].join();
     const kept = certificates === this.certificates ? this.identity : undefined;
-    if (kept && kept.headers.authorization === headers.authorization) return;
+    if (kept && kept.headers.join() === headers.join()) return;
     this.identity = { headers, secureContext: kept?.secureContext ?? tls.createSecureContext({ ca, cert, key }) };
     this.certificates = certificates;
   }
@@ -126,6 +120,25 @@ export class Credentials {
     });
     return granted;
   }
+}
+
+function headersFor(account: Account, granted: RequestOptions): Headers {
+  const { token, username, password, impersonateUser, impersonateGroups } = account;
+  const basic = username && `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
+  const authorization =
+    (granted.headers as Record<string, string>).Authorization ?? (token ? `Bearer ${token}` : basic);
+  const headers: [string, string][] = [['user-agent', 'tutti']];
+  function add(name: string, value: string | undefined): void {
+    if (!value) return;
+    // A token file usually ends in a newline.
+    const bytes = utf8(value.trim());
+    validateHeaderValue(name, bytes);
+    headers.push([name, bytes]);
+  }
+  add('authorization', authorization);
+  add('impersonate-user', impersonateUser);
+  for (const group of impersonateGroups ?? []) add('impersonate-group', group);
+  return headers;
 }
 
 /** Plugins choose the version of their reply by KUBERNETES_EXEC_INFO, which the library does not set. */

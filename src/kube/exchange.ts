@@ -1,26 +1,32 @@
-import type { IncomingHttpHeaders } from 'node:http';
-import type { Readable } from 'node:stream';
+import type { Bytes } from './bytes.js';
+
+/** Names are in lower case. */
+export type Headers = readonly (readonly [name: string, value: Bytes])[];
 
 export interface Request {
   readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   readonly path: string;
   readonly accept: string;
   readonly contentType?: string;
-  readonly body?: string | Buffer;
+  readonly body?: Bytes;
   readonly timeoutMs: number;
   /** Asked at the last moment before sending. */
   readonly fence?: (() => boolean) | undefined;
   /** Drops the body of a successful response. */
   readonly discard?: boolean;
   /** Called when a successful response begins. Returns what takes its body, piece by piece. */
-  readonly stream?: (contentType: string) => (chunk: Buffer) => void;
+  readonly stream?: (contentType: string | undefined) => (chunk: Buffer) => void;
   readonly signal?: AbortSignal;
 }
 
-export interface Response {
+export interface Head {
   /** 0 if no whole response came. */
   readonly status: number;
-  readonly headers: IncomingHttpHeaders;
+  readonly contentType?: string | undefined;
+  readonly retryAfter?: string | undefined;
+}
+
+export interface Response extends Head {
   readonly body: Buffer;
   /** Why the status is 0. */
   readonly error?: string;
@@ -31,7 +37,7 @@ export const CLOSED = 'the connection to the API server has been closed';
 const EMPTY = Buffer.alloc(0);
 
 export const succeeded = (status: number): boolean => status >= 200 && status < 300;
-export const unanswered = (error: string): Response => ({ status: 0, headers: {}, body: EMPTY, error });
+export const unanswered = (error: string): Response => ({ status: 0, body: EMPTY, error });
 
 /** One attempt at a request, over either version of HTTP. It settles once. */
 export class Exchange {
@@ -41,8 +47,8 @@ export class Exchange {
   waitedMs = 0;
   /** Set by whoever carries the request, to stop it. */
   abort: (() => void) | undefined;
-  private status = 0;
-  private headers: IncomingHttpHeaders | undefined;
+  private head: Head | undefined;
+  private consume: ((chunk: Buffer) => void) | undefined;
   private chunks: Buffer[] | undefined;
 
   constructor(
@@ -56,25 +62,23 @@ export class Exchange {
     return !this.settled;
   }
 
-  receive(status: number, headers: IncomingHttpHeaders, body: Readable): void {
-    this.status = status;
-    this.headers = headers;
+  begin(head: Head): void {
+    if (this.settled) return;
+    this.head = head;
     const { discard, stream } = this.request;
-    if (this.settled || (succeeded(status) && discard)) {
-      body.resume();
-    } else if (succeeded(status) && stream) {
-      const take = stream(headers['content-type'] ?? '');
-      body.on('data', (chunk: Buffer) => this.settled || take(chunk));
-    } else {
-      const chunks: Buffer[] = (this.chunks = []);
-      body.on('data', (chunk: Buffer) => chunks.push(chunk));
-    }
+    if (!succeeded(head.status) || !(discard || stream)) this.chunks = [];
+    else this.consume = stream?.(head.contentType);
+  }
+
+  take(chunk: Buffer): void {
+    this.chunks?.push(chunk);
+    this.consume?.(chunk);
   }
 
   finish(): void {
-    const { status, headers, chunks } = this;
-    if (!headers) return this.fail('the connection closed before a reply');
-    this.settle({ status, headers, body: chunks ? Buffer.concat(chunks) : EMPTY });
+    if (!this.head) return this.fail('the reply has no status');
+    const { status, contentType, retryAfter } = this.head;
+    this.settle({ status, contentType, retryAfter, body: this.chunks ? Buffer.concat(this.chunks) : EMPTY });
   }
 
   fail(error: string): void {
@@ -86,7 +90,7 @@ export class Exchange {
   private settle(response: Response): void {
     if (this.settled) return;
     this.settled = true;
-    this.chunks = undefined;
+    this.chunks = this.consume = undefined;
     this.done(this, response);
   }
 }

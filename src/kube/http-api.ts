@@ -1,5 +1,6 @@
 import { type ApiObject, type Kind, KINDS } from '../model/kinds.js';
 import type { Api, Binding, CallOptions, Reply, Target, Watch, WatchSink } from './api.js';
+import { type Bytes, utf8 } from './bytes.js';
 import { parsePage } from './collection.js';
 import type { Discovery } from './discovery.js';
 import { type Request, type Response, succeeded } from './exchange.js';
@@ -15,6 +16,8 @@ type Outgoing = Pick<Request, 'method' | 'path' | 'contentType' | 'body'>;
 const TIMEOUTS_MS: Record<LaneName, number> = { commit: 30_000, report: 60_000, control: 10_000 };
 const PAGE = 500;
 const REPORT: CallOptions = { lane: 'report' };
+
+const json = (value: object): Bytes => utf8(JSON.stringify(value));
 
 /** The Api of a real cluster. */
 export class HttpApi implements Api {
@@ -76,12 +79,12 @@ export class HttpApi implements Api {
   patch(target: Target, patch: object, options?: CallOptions): Promise<Reply<void>> {
     const contentType = `application/${target.kind === 'pod' ? 'strategic-merge' : 'merge'}-patch+json`;
     const path = this.pathOf(target, options);
-    return this.call({ method: 'PATCH', path, contentType, body: JSON.stringify(patch) }, options, emptyReply);
+    return this.call({ method: 'PATCH', path, contentType, body: json(patch) }, options, emptyReply);
   }
 
   remove(target: Target, uid: string, options?: CallOptions): Promise<Reply<void>> {
     // When a delete has a body, the server ignores the options in its query.
-    const body = JSON.stringify({ preconditions: { uid }, dryRun: options?.dryRun ? ['All'] : undefined });
+    const body = json({ preconditions: { uid }, dryRun: options?.dryRun ? ['All'] : undefined });
     return this.call(
       { method: 'DELETE', path: this.pathOf(target), contentType: JSON_TYPE, body },
       options,
@@ -94,9 +97,9 @@ export class HttpApi implements Api {
     return { method: 'POST', path, contentType: JSON_TYPE, body: this.serialize(kind, object) };
   }
 
-  private serialize(kind: Kind, object: ApiObject): string {
-    if (object.apiVersion && object.kind) return JSON.stringify(object);
-    return JSON.stringify({ apiVersion: this.discovery.versionOf(kind), kind: KINDS[kind].kind, ...object });
+  private serialize(kind: Kind, object: ApiObject): Bytes {
+    if (object.apiVersion && object.kind) return json(object);
+    return json({ apiVersion: this.discovery.versionOf(kind), kind: KINDS[kind].kind, ...object });
   }
 
   private pathOf({ kind, namespace, name }: Target, options?: CallOptions, apiVersion?: string): string {

@@ -1,6 +1,6 @@
 import http from 'node:http';
 import type { Socket } from 'node:net';
-import type { Exchange } from './exchange.js';
+import type { Exchange, Headers } from './exchange.js';
 import { causeOf } from './failure.js';
 
 /** Kept-alive HTTP/1.1 connections, for `kubectl proxy` and for gateways that lack HTTP/2. */
@@ -18,18 +18,21 @@ export class Http1Pool {
     };
   }
 
-  send(exchange: Exchange, path: string, headers: http.OutgoingHttpHeaders): void {
-    const { method, body } = exchange.request;
-    headers.host = this.url.host;
-    if (body !== undefined) headers['content-length'] = Buffer.byteLength(body);
-    const request = http.request({ agent: this.agent, method, path, headers });
+  send(exchange: Exchange, path: string, common: Headers): void {
+    const { method, accept, contentType, body } = exchange.request;
+    const request = http.request({ agent: this.agent, method, path, headers: { host: this.url.host, accept } });
+    for (const [name, value] of common) request.appendHeader(name, value);
+    if (contentType) request.setHeader('content-type', contentType);
+    if (body) request.setHeader('content-length', body.length);
     const fail = (error: Error): void => exchange.fail(causeOf(error));
     exchange.abort = () => request.destroy();
     request.on('error', fail);
-    request.on('socket', () => exchange.clearedToSend() && request.end(body));
+    request.on('socket', () => exchange.clearedToSend() && request.end(body, 'latin1'));
     request.on('response', (response) => {
       response.on('error', fail).on('end', () => exchange.finish());
-      exchange.receive(response.statusCode ?? 0, response.headers, response);
+      response.on('data', (chunk: Buffer) => exchange.take(chunk));
+      const { 'content-type': contentType, 'retry-after': retryAfter } = response.headers;
+      exchange.begin({ status: response.statusCode ?? 0, contentType, retryAfter });
     });
   }
 

@@ -18,8 +18,8 @@ export interface Status {
 
 export const isProtobuf = (contentType: string | undefined): boolean => contentType?.startsWith(PROTOBUF) === true;
 
-export function retryAfterMs({ headers }: Response): number | undefined {
-  const seconds = Number(headers['retry-after'] || NaN);
+export function retryAfterMs({ retryAfter }: Response): number | undefined {
+  const seconds = Number(retryAfter || NaN);
   return seconds >= 0 ? Math.min(seconds * 1000, RETRY_AFTER_MAX_MS) : undefined;
 }
 
@@ -28,11 +28,11 @@ export function describeStatus({ reason, message }: Status): string {
 }
 
 export function failureOf(response: Response): Failure {
-  const { status, headers, body, error } = response;
+  const { status, contentType, body, error } = response;
   if (error !== undefined) return noReply(error);
   let message: string;
   try {
-    const binary = isProtobuf(headers['content-type']);
+    const binary = isProtobuf(contentType);
     message = describeStatus(binary ? decodeStatus(body) : (JSON.parse(body.toString()) as Status));
   } catch {
     // Gateways and load balancers answer in plain text or HTML.

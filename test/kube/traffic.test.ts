@@ -13,7 +13,7 @@ function loaded(commits: number, reports: number, commitReply: Partial<Response>
   const sender = (lane: keyof typeof sent, reply: Partial<Response>) => ({
     send(_: Request, done: (response: Response) => void) {
       sent[lane]++;
-      setTimer(() => done({ status: 201, headers: {}, body: Buffer.alloc(0), ...reply }));
+      setTimer(() => done({ status: 201, body: Buffer.alloc(0), ...reply }));
     },
   });
   const due: (() => void)[] = [];
@@ -46,7 +46,7 @@ test('a rush that never ends does not starve reports', async () => {
 });
 
 test('429 slows binds down, and stops reports for the time asked', async () => {
-  const { clock, sent } = loaded(200, 100, { status: 429, headers: { 'retry-after': '5' } });
+  const { clock, sent } = loaded(200, 100, { status: 429, retryAfter: '5' });
   await clock.advance(500);
   const early = { ...sent };
   expect(early.commit).toBeLessThan(150);

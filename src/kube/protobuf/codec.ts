@@ -1,6 +1,7 @@
 // Kubernetes' protobuf framing. Every decoder throws on damage.
 import type { ApiObject } from '../../model/kinds.js';
 import type { Binding } from '../api.js';
+import { type Bytes, utf8 } from '../bytes.js';
 import { type Json, readMessage } from './message.js';
 import { Reader } from './reader.js';
 import { LIST_METADATA, SCHEMAS, TYPE_METADATA } from './schemas.js';
@@ -99,24 +100,21 @@ export function checkFrameLength(start: Buffer, length: number): void {
   if (reader.end !== length) throw new Error('an event does not fill its frame');
 }
 
-// The encoder builds strings that hold one byte in each character, which is quicker than joining small buffers.
-function delimited(number: number, bytes: string): string {
+function delimited(number: number, bytes: Bytes): Bytes {
   let head = String.fromCharCode((number << 3) | 2);
   let length = bytes.length;
   for (; length >= 0x80; length >>>= 7) head += String.fromCharCode((length & 0x7f) | 0x80);
   return head + String.fromCharCode(length) + bytes;
 }
 
-function text(number: number, value: string): string {
-  return delimited(number, Buffer.byteLength(value) === value.length ? value : Buffer.from(value).toString('latin1'));
-}
+const text = (number: number, value: string): Bytes => delimited(number, utf8(value));
 
 const BINDING_HEAD = `k8s\0${delimited(1, text(1, 'v1') + text(2, 'Binding'))}`;
 const NODE_KIND = text(1, 'Node');
 
-export function encodeBinding({ namespace, name, uid, node, annotations }: Binding): Buffer {
+export function encodeBinding({ namespace, name, uid, node, annotations }: Binding): Bytes {
   let metadata = text(1, name) + text(3, namespace) + text(5, uid);
   for (const key in annotations) metadata += delimited(12, text(1, key) + text(2, annotations[key]!));
   const binding = delimited(1, metadata) + delimited(2, NODE_KIND + text(3, node));
-  return Buffer.from(BINDING_HEAD + delimited(2, binding), 'latin1');
+  return BINDING_HEAD + delimited(2, binding);
 }
