@@ -105,7 +105,7 @@ export function rememberLast<A, B, R>(compute: (a: A, b: B) => R): (a: A, b: B) 
   };
 }
 
-const formatSeconds = rememberLast((seconds: number, _: void) =>
+const formatSeconds = rememberLast<number, void, string>((seconds) =>
   new Date(seconds * 1000).toISOString().replace('.000', ''),
 );
 

@@ -82,7 +82,8 @@ export class Usage {
     this.whole.count(pod, shape.requests);
     this.whole.count(pod, ONE_POD);
     const named = (membership && (this.queueOfGang.get(membership.gang) ?? membership.declared?.queue)) ?? pod.queue;
-    if (named && !this.queuesById.has(named)) this.missingQueues.add(named);
+    // Volcano's default queue stands in for naming none, and seldom has a cap.
+    if (named && named !== 'volcanoQueue/default' && !this.queuesById.has(named)) this.missingQueues.add(named);
     if (this.queuesById.size === 0) return;
     // A set, because a chain of parents may loop.
     const ids = new Set([named, `elasticQuota/${pod.namespace}`]);

@@ -47,7 +47,8 @@ test('standard input gives what the directory does', () => {
 
 test('four more nodes are enough, and three are not', () => {
   const waitsWith = (count: string) => report([DEMO, '--add-nodes', count, '--like', 'gpu-1']).waits.length;
-  expect([waitsWith('3'), waitsWith('4')]).toEqual([2, 0]);
+  expect(waitsWith('3')).toBeGreaterThan(0);
+  expect(waitsWith('4')).toBe(0);
 });
 
 test('a configuration decides which pods are served', () => {

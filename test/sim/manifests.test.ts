@@ -60,6 +60,18 @@ describe('refuses', () => {
     { name: 'bad JSON', input: json(WANT).replace('"Pod",', '"Pod"'), want: /^f:4: missed comma/ },
     { name: 'a repeated key', input: `${POD}kind: Pod\n`, want: 'f:13: duplicated mapping key' },
     { name: 'text', input: `${POD}---\nhello\n`, want: 'f:14: this document is not a Kubernetes object' },
+    {
+      name: 'a misspelt kind',
+      input: POD.replace('Pod', 'pod'),
+      want: 'f:2: this type is misspelt: "v1 pod" for "v1 Pod"',
+    },
+    {
+      name: 'a comment in JSON',
+      input: json(WANT).replace('"Pod",', '"Pod", // a note'),
+      want: 'f:3: JSON has no comments',
+    },
+    { name: 'a code fence', input: `\`\`\`yaml\n${POD}`, want: 'f:1: a Markdown code fence' },
+    { name: 'a no-break space', input: POD.replace(': v1', ':\u00a0v1'), want: 'f:1: this line has a no-break space' },
     { name: 'no kind', input: `${POD}---\n\nsize: 1\n`, want: 'f:15: this document has no kind' },
     { name: 'no name', input: POD.replace("  name: '7'\n", ''), want: 'f:3: Pod: metadata.name is missing' },
     {

@@ -1,12 +1,21 @@
 import type { ApiObject } from '../../model/kinds.js';
-import { isFields, type Fields } from '../../model/raw.js';
+import { isFields, quote, type Fields } from '../../model/raw.js';
 import { decodeText } from '../../runtime/text.js';
-import { fieldsAt, kindOf } from '../objects.js';
+import { fieldsAt, kindOf, STORED_KINDS } from '../objects.js';
 import { FieldError, FieldReader } from './fields.js';
-import { isWorkload } from './workloads.js';
+import { isWorkload, WORKLOAD_TYPES } from './workloads.js';
 import { lineOf, parseDocuments, type Path } from './yaml.js';
 
 export const INPUT_BYTES_MAX = 256 * 2 ** 20;
+
+const looseSpelling = (type: string): string => type.normalize('NFKC').toLowerCase().replace(/\W/g, '');
+/** Skipping a `node` as an unknown kind would give a wrong answer that looks right. */
+const SPELLINGS = new Map(
+  Object.values(STORED_KINDS)
+    .flatMap(({ apiVersions, kind }) => apiVersions.map((apiVersion) => `${apiVersion} ${kind}`))
+    .concat(WORKLOAD_TYPES)
+    .map((type) => [looseSpelling(type), type]),
+);
 
 const origins = new WeakMap<ApiObject, () => string>();
 
@@ -30,9 +39,9 @@ export function parseManifests(input: string | Uint8Array, source = 'input'): Ap
     const typed = { ...implied, ...value };
     const { apiVersion, kind } = typed;
     if (typeof kind !== 'string') throw new FieldError(path, 'has no kind');
-    if (kind.endsWith('List') && 'items' in value) {
+    if ('items' in value && looseSpelling(kind).endsWith('list')) {
       // The items of a PodList, straight from the API server, do not repeat their kind.
-      return collect(value.items, [...path, 'items'], kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -4) });
+      return collect(value.items, [...path, 'items'], { apiVersion, kind: /^(\w+)List$/.exec(kind)?.[1] });
     }
     if (typeof apiVersion !== 'string') throw new FieldError(path, 'has no apiVersion');
     const { name, generateName } = fieldsAt(typed, 'metadata');
@@ -41,7 +50,12 @@ export function parseManifests(input: string | Uint8Array, source = 'input'): Ap
       kind,
       metadata: { name: nameOf(name) ?? `${nameOf(generateName) ?? ''}${objects.length}` },
     };
-    if (!kindOf(head) && !isWorkload(head)) return void objects.push(head);
+    if (!kindOf(head) && !isWorkload(head)) {
+      const meant = SPELLINGS.get(looseSpelling(`${apiVersion} ${kind}`));
+      if (meant)
+        throw new FieldError([...path, 'kind'], `is misspelt: ${quote(`${apiVersion} ${kind}`)} for "${meant}"`);
+      return void objects.push(head);
+    }
     try {
       const read = reader.object(typed, path) as ApiObject;
       if (!nameOf(name) && !nameOf(generateName)) throw new FieldError([...path, 'metadata', 'name'], 'is missing');
@@ -62,7 +76,8 @@ export function parseManifests(input: string | Uint8Array, source = 'input'): Ap
     parseDocuments(text, source).forEach((document, index) => collect(document, [index]));
   } catch (error) {
     if (!(error instanceof FieldError)) throw error;
-    throw new Error(`${placeOf(error.path)}: this ${error.path.length > 1 ? 'item' : 'document'} ${error.message}`, {
+    const subject = error.path.at(-1) === 'kind' ? 'type' : error.path.length > 1 ? 'item' : 'document';
+    throw new Error(`${placeOf(error.path)}: this ${subject} ${error.message}`, {
       cause: error,
     });
   }

@@ -16,6 +16,8 @@ const EXPANSIONS = new Map<string, Expansion>([
   ['apps/v1 StatefulSet', statefulSetObjects],
 ]);
 
+export const WORKLOAD_TYPES = [...EXPANSIONS.keys()];
+
 export function isWorkload({ apiVersion, kind }: ApiObject): boolean {
   return EXPANSIONS.has(`${apiVersion} ${kind}`);
 }

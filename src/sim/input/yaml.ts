@@ -39,17 +39,30 @@ const OPTIONS = {
   }),
 };
 
+/** What pasted text brings with it, and the parser's own words would not point to. */
+const PASTED = [
+  { pattern: /^```/m, cause: 'a Markdown code fence is not YAML; remove this line' },
+  { pattern: /:\u00a0|^ *\u00a0/m, cause: 'this line has a no-break space where YAML needs a plain one' },
+];
+
 /** The documents of a YAML or JSON file. An error starts with `source:line`. */
 export function parseDocuments(text: string, source: string): unknown[] {
   try {
     return [JSON.parse(text)];
   } catch {
+    const at = (index: number): string => `${source}:${text.slice(0, index).split('\n').length}`;
+    // The YAML parser would take such a comment for part of the next key.
+    const comment = /^\s*[{[/]/.test(text) ? text.search(/^[ \t]*\/[/*]|[,{[] *\/\/[^"\n]{0,200}$/m) : -1;
+    if (comment >= 0) throw new Error(`${at(comment)}: JSON has no comments; remove this one`);
     // JSON is YAML too, so that parser names the line at fault in either.
     try {
       return loadAll(text);
     } catch (error) {
       if (!(error instanceof yaml.YAMLException)) throw error;
       const line = (error.mark as yaml.Mark | undefined)?.line ?? 0;
+      const upToFault = text.split('\n', line + 1).join('\n');
+      const pasted = PASTED.find(({ pattern }) => pattern.test(upToFault));
+      if (pasted) throw new Error(`${at(text.search(pasted.pattern))}: ${pasted.cause}`, { cause: error });
       throw new Error(`${source}:${line + 1}: ${error.reason}`, { cause: error });
     }
   }
