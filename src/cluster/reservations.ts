@@ -1,20 +1,14 @@
 import type { Resources } from '../model/types.js';
+import type { Unit } from '../model/unit.js';
 import type { Ledger } from './ledger.js';
 import type { Signals } from './signals.js';
 import type { Site } from './sites.js';
 
-/** Who is asking for room. */
-export interface Claimant {
-  /** Its unit's key, and the ids of its gangs. */
-  readonly names: readonly string[];
-  readonly priority: number;
-}
-
 export interface Reservation {
   /** Amounts may be more than is free, so that room is caught as it comes free. */
   readonly rooms: readonly { readonly site: Site; readonly room: Resources }[];
-  /** Whether this claimant may use the room, as its owner or by outranking it. */
-  yieldsTo(claimant: Claimant): boolean;
+  /** Whether this unit may use the room, as its owner or by outranking it. */
+  yieldsTo(unit: Unit): boolean;
 }
 
 /** Room kept for pods that are not placed: nominations, holds and `minResources`. */
@@ -47,10 +41,10 @@ export class Reservations {
     for (const { site } of entry.reservation.rooms) this.#signals.freed(site);
   }
 
-  /** Makes the ledger show the room that this claimant may use. With no claimant, it shows no reservation at all. */
-  viewAs(claimant: Claimant | undefined): void {
+  /** Makes the ledger show the room that this unit may use. With no unit, it shows no reservation at all. */
+  viewAs(unit: Unit | undefined): void {
     for (const entry of this.#entries.values()) {
-      const applies = claimant !== undefined && !entry.reservation.yieldsTo(claimant);
+      const applies = unit !== undefined && !entry.reservation.yieldsTo(unit);
       if (applies === (entry.taken !== undefined)) continue;
       this.#book(entry.taken, -1);
       // The row of a node that has gone may be another node's by now.

@@ -68,6 +68,7 @@ export class Attempts {
     const { judge } = this.#parts.planner;
     const topics = unit.pods.some(hasClaims) ? ['claims'] : [];
     if (result === 'over-cap') return { topics: [...topics, 'queues'] };
+    if (result === 'vetoed') return { topics: [...topics, 'queues', 'nodes'], room: 'any' };
     if (result === 'refused') return { topics: [...topics, 'topology', 'namespaces'] };
     if (unit.pods.some((pod) => judge.isConstrained(pod))) topics.push('pods', 'namespaces');
     return { topics: [...topics, 'nodes', 'topology'], room: 'fitting' };

@@ -14,8 +14,8 @@ import { type Seat, Trial } from './trial.js';
 
 export type Decision =
   | { readonly result: 'start'; readonly seats: readonly Seat[] }
-  /** `no-room` is a matter of nodes, `over-cap` of a queue, and `refused` of anything else. */
-  | { readonly result: 'no-room' | 'over-cap' | 'refused'; readonly wait: Wait };
+  /** `no-room` is a matter of nodes, `over-cap` of a queue, `vetoed` of an adviser and `refused` of anything else. */
+  | { readonly result: 'no-room' | 'over-cap' | 'vetoed' | 'refused'; readonly wait: Wait };
 
 /** Has a say in a plan, on behalf of room that is kept or promised. */
 export interface Adviser {
@@ -97,7 +97,7 @@ export class Planner {
     let wait: Wait | undefined;
     for (const adviser of this.advisers) wait ??= adviser.vet?.(unit, trial);
     trial.undo();
-    return wait ? { result: 'no-room', wait } : { result: 'start', seats };
+    return wait ? { result: 'vetoed', wait } : { result: 'start', seats };
   }
 
   #refusal(members: readonly Pod[]): Wait | undefined {

@@ -1,0 +1,48 @@
+import type { Resident, Site } from '../cluster/sites.js';
+import type { Pod } from '../model/types.js';
+import type { Unit } from '../model/unit.js';
+import { groupAlike } from './order.js';
+import type { Planner } from './planner.js';
+import type { Seat } from './trial.js';
+
+export const canEnd = (pod: Pod): boolean => pod.canEnd || pod.terminating;
+
+/** Where a gang would go once the pods that can end have ended, on the nodes with the fewest to wait for. */
+export async function planHold(planner: Planner, unit: Unit): Promise<readonly Seat[] | undefined> {
+  const { ledger } = planner.cluster;
+  const blockers = blockersByNode(planner, unit);
+  const lifted: Resident[] = [];
+  const trial = planner.trial();
+  let seats: Seat[] | undefined;
+  // In doubling batches, so that the cost follows the gang's size and not the cluster's.
+  for (let from = 0, size = 1; from < blockers.length && !seats; from += size, size *= 2) {
+    for (const resident of blockers.slice(from, from + size).flat()) {
+      ledger.discharge(resident.pod.uid);
+      lifted.push(resident);
+    }
+    if ((await planner.topology.fit(trial, unit.members)) === 'fits') seats = trial.seats.slice();
+  }
+  trial.undo();
+  for (const { pod, site } of lifted) ledger.charge(pod, site);
+  return seats;
+}
+
+function blockersByNode(planner: Planner, { members, names }: Unit): Resident[][] {
+  const blocks = ({ pod }: Resident): boolean => canEnd(pod) && !names.includes(pod.membership?.gang ?? '');
+  return usableSites(planner, members)
+    .map(({ residents }) => residents.filter(blocks))
+    .filter((residents) => residents.length > 0)
+    .sort((a, b) => a.length - b.length);
+}
+
+/** The nodes whose labels and taints suit at least one of the pods, by name. */
+export function usableSites({ cluster, judge }: Planner, pods: readonly Pod[]): Site[] {
+  const { engine, sites } = cluster;
+  return engine.withArena((arena) => {
+    const usable = arena.mask(1);
+    for (const [pod] of groupAlike(pods))
+      engine.kernels.either(usable, judge.nodeRules.verdicts(pod!.shape, cluster.profileOf(pod!)), engine.count);
+    const { u8 } = engine.heap;
+    return sites.ordered.filter(({ slot }) => u8[usable + slot] === 0);
+  });
+}

@@ -1,0 +1,121 @@
+import { expect, test } from 'vitest';
+import { gang, node, pod } from '../support/objects.js';
+import { World } from '../support/world.js';
+
+const oneCpu = { each: { cpu: 1 } };
+const ownedBy = (uid) => ({
+  cpu: 1,
+  ownerReferences: [{ apiVersion: 'batch/v1', kind: 'Job', name: 'job', uid, controller: true }],
+});
+const restarts = [false, true];
+
+async function restart(world, wanted) {
+  if (!wanted) return world.settle();
+  world.crash();
+  return world.start();
+}
+
+test.each(restarts)('a retry starts although a peer has succeeded (after a restart: %s)', async (restarted) => {
+  const job = gang('job', 3, oneCpu);
+  const world = await new World(node('n'), job).start();
+  await world.finish('job-0').finish('job-1', 'Failed').settle();
+  await restart(world, restarted);
+  await world.add(job.member('retry')).settle(0);
+  expect(world.where('job-retry')).toEqual(['n']);
+});
+
+test.each(restarts)('replacements wait a little for each other, then go (after a restart: %s)', async (restarted) => {
+  const job = gang('job', 4, oneCpu);
+  const world = await new World(node('n'), job).start();
+  await restart(world.remove('job-0', 'job-1'), restarted);
+  await world.add(job.member('again')).settle(1000);
+  expect(world.where('job')).toHaveLength(2);
+  await world.settle();
+  expect(world.where('job')).toHaveLength(3);
+});
+
+test('replacements start together or not at all', async () => {
+  const job = gang('job', 4, oneCpu);
+  const world = await new World(node('n', { cpu: 4 }), job).start();
+  await world
+    .remove('job-0', 'job-1')
+    .add(pod('squatter', { cpu: 1, spec: { nodeName: 'n' } }), job.member('a'), job.member('b'))
+    .settle();
+  expect([world.where('job').length, world.evicted.size]).toEqual([2, 0]);
+  await world.remove('squatter').settle();
+  expect(world.where('job')).toHaveLength(4);
+});
+
+test('a replacement goes ahead of an older pod', async () => {
+  const job = gang('job', 2, oneCpu);
+  const world = await new World(node('n', { cpu: 2 }), job).start();
+  await world.add(pod('older', { cpu: 1, creationTimestamp: '2020-01-01T00:00:00Z' })).settle();
+  await world.remove('job-1').add(job.member('again')).settle();
+  expect([world.where('job-again'), world.where('older')]).toEqual([['n'], []]);
+});
+
+test.each(restarts)('a raised minimum is met in full (after a restart: %s)', async (restarted) => {
+  const job = gang('job', 2, oneCpu);
+  const world = await new World(node('n'), job).start();
+  await restart(world.add(gang('job', 0, { minimum: 4 }), job.member(2)), restarted);
+  expect(world.where('job')).toHaveLength(2);
+  await world.add(job.member(3)).settle();
+  expect(world.where('job')).toHaveLength(4);
+});
+
+test('a gang run again under its old name needs its whole minimum', async () => {
+  const job = gang('job', 2, { each: ownedBy('first') });
+  const world = await new World(node('n'), job).start();
+  await world
+    .finish('job')
+    .add(job.member('a', ownedBy('second')))
+    .settle();
+  expect(world.why('job-a').message).toMatch(/1 of the 2/);
+  await world.add(job.member('b', ownedBy('second'))).settle();
+  expect(world.where('job')).toHaveLength(2);
+});
+
+test("a job's last retry starts after all its peers have succeeded", async () => {
+  const job = gang('job', 3, { each: ownedBy('job') });
+  const world = await new World(node('n'), job).start();
+  await world.finish('job-2', 'Failed').finish('job').add(job.member('retry')).settle();
+  expect(world.where('job')).toEqual(['n']);
+});
+
+test('a member bound by hand does not start its gang', async () => {
+  const job = gang('job', 2, { minimum: 4, ...oneCpu });
+  const world = await new World(node('n'), job, job.member('manual', { spec: { nodeName: 'n' } })).start();
+  expect(world.where('job')).toHaveLength(1);
+});
+
+test('a group made again under the same name brings its new minimum', async () => {
+  const job = gang('job', 2, { minimum: 3, ...oneCpu });
+  const world = await new World(node('n'), job).start();
+  world.cluster.delete({ kind: 'pluginsGroup', namespace: 'default', name: 'job' });
+  await world.settle();
+  expect(world.why('job').message).toMatch(/does not exist/);
+  await world.add(gang('job', 0, { minimum: 2 })).settle();
+  expect(world.where('job')).toHaveLength(2);
+});
+
+test('standing in for Volcano, a pod gets time to be put in its group', async () => {
+  const volcano = { spec: { schedulerName: 'volcano' } };
+  const job = gang('job', 2, { dialect: 'volcano', each: volcano });
+  const world = await new World(node('n')).start({ profiles: [{ name: 'volcano' }] });
+  await world.add(pod('job-0', volcano), pod('lone', volcano)).settle(1000);
+  await world.add(job.group, job.pods[0]).settle();
+  expect([world.where('job'), world.where('lone')]).toEqual([[], ['n']]);
+});
+
+test('at rest it writes nothing and sets no timer', async () => {
+  const world = await new World(
+    node('n'),
+    gang('running', 2, oneCpu),
+    gang('waiting', 2, { each: { cpu: 7 } }),
+    pod('large', { cpu: 9 }),
+  ).start();
+  await world.settle(120_000);
+  const { writes } = world.cluster;
+  await world.add(node('n', { annotations: { beat: '1' } }), node('useless', { cpu: '1m' })).settle(120_000);
+  expect([world.cluster.writes - writes, world.clock.nextDueAt]).toEqual([0, undefined]);
+});

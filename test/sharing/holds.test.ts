@@ -1,0 +1,81 @@
+import { expect, test } from 'vitest';
+import { gang, GPU, node, pod } from '../support/objects.js';
+import { World } from '../support/world.js';
+
+const batch = (name, nodeName, priority = 0) =>
+  pod(name, { gpu: 1, spec: { restartPolicy: 'Never', nodeName, priority } });
+const large = (name, priority, size = 3) =>
+  gang(name, size, { each: { gpu: 1, spec: { priority, preemptionPolicy: 'Never', restartPolicy: 'Never' } } });
+const busy = (...more) =>
+  new World(
+    [0, 1, 2].map((index) => [node(`n${index}`, { gpu: 1 }), batch(`old-${index}`, `n${index}`)]),
+    more,
+  );
+
+test('room is held at once against lower priorities, and work that does not touch it goes ahead', async () => {
+  const world = await busy(large('job', 10)).start();
+  await world
+    .add(batch('small'), pod('cpu-only', { cpu: 1 }))
+    .finish('old-0')
+    .settle();
+  expect([world.where('small'), world.where('cpu-only').length]).toEqual([[], 1]);
+  expect(world.why('small').message).toMatch(/Room is held for gang default\/job/);
+  expect(world.scheduler.census().heldIdle.get(GPU)).toBe(1);
+  await world.finish('old').settle();
+  expect([world.where('job').length, world.evicted.size, world.scheduler.census().heldIdle.size]).toEqual([3, 0, 0]);
+});
+
+test('against its own priority, room is held only after the gang has aged', async () => {
+  const world = await busy(large('job', 0)).start();
+  await world.add(batch('early')).finish('old-0').settle(300_000);
+  await world.add(batch('late')).finish('old-1').settle();
+  expect([world.where('early'), world.where('late')]).toEqual([['n0'], []]);
+  await world.finish('old').finish('early').settle();
+  expect(world.where('job')).toHaveLength(3);
+});
+
+test('a higher priority takes held room', async () => {
+  const world = await busy(large('job', 10)).start();
+  await world
+    .finish('old-0')
+    .add(batch('urgent', undefined, 20))
+    .settle();
+  expect(world.where('urgent')).toEqual(['n0']);
+});
+
+const releases = [
+  { name: 'it reaches its maximum age', act: (world) => world.settle(3_600_000) },
+  { name: 'the gang is deleted', act: (world) => world.remove('job').settle() },
+  {
+    name: 'a node that it needs goes',
+    act: (world) => (world.cluster.delete({ kind: 'node', name: 'n2' }), world.settle()),
+  },
+];
+test.each(releases)('a hold ends when $name', async ({ act }) => {
+  const world = await busy(large('job', 10)).start();
+  await world.finish('old-0').add(batch('small')).settle();
+  expect(world.where('small')).toEqual([]);
+  await act(world);
+  expect(world.where('small')).toEqual(['n0']);
+});
+
+test('no room is held for a gang that a service will always block', async () => {
+  const world = await busy(
+    node('n3', { gpu: 1 }),
+    pod('service', { gpu: 1, spec: { nodeName: 'n3' } }),
+    large('job', 10, 4),
+  ).start();
+  await world.finish('old-0').add(batch('small')).settle();
+  expect(world.where('small')).toEqual(['n0']);
+});
+
+test('two large gangs do not hold room against each other, and the second gets its hold in turn', async () => {
+  const world = await busy(large('first', 10), large('second', 10)).start();
+  await world.settle(400_000);
+  await world.finish('old').add(batch('small')).settle();
+  expect(world.where('first')).toHaveLength(3);
+  await world.finish('first-0').settle();
+  expect(world.where('small')).toEqual([]);
+  await world.finish('first').settle();
+  expect(world.where('second')).toHaveLength(3);
+});
