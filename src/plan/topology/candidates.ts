@@ -1,0 +1,82 @@
+// The sets of nodes to try for one gathering, best first.
+import type { Site } from '../../cluster/sites.js';
+import type { Pod } from '../../model/types.js';
+import { cover, holds, slack } from './cover.js';
+import type { Gathering } from './gatherings.js';
+import type { Level } from './levels.js';
+import type { Domain, Scope, Survey, Surveyor } from './surveyor.js';
+
+/** How many domains go to the gang-fit kernel at once, after the first has been tried alone. */
+const BATCH = 16;
+
+/** The ledger must be as it was whenever the next one is asked for. */
+export class Candidates {
+  readonly #surveyor: Surveyor;
+  readonly #gathering: Gathering;
+  readonly #pods: readonly Pod[];
+
+  constructor(surveyor: Surveyor, gathering: Gathering, pods: readonly Pod[]) {
+    this.#surveyor = surveyor;
+    this.#gathering = gathering;
+    this.#pods = pods;
+  }
+
+  async *within(scope: Scope): AsyncGenerator<Scope> {
+    const { ladder, anchors, byScore } = this.#gathering;
+    const { levels, hard } = ladder;
+    const pinned = hard ? this.#surveyor.tally(levels.at(-1)!, anchors).size > 0 : anchors.length > 0;
+    let below: Survey | undefined;
+    for (const [height, level] of levels.entries()) {
+      const survey = this.#surveyor.survey(level, this.#pods, scope, anchors);
+      const enough = survey.domains.filter((domain) => holds(domain, survey.wanted) && (!pinned || domain.anchors > 0));
+      const ranked = byScore
+        ? this.#surveyor.sortByScore(enough, this.#pods)
+        : this.#rank(enough, level, survey, below);
+      for (let from = 0, size = 1; from < ranked.length; from += size, size = BATCH) {
+        const batch = ranked.slice(from, from + size).map(({ sites }) => sites);
+        const passed = await this.#surveyor.screen(this.#pods, batch);
+        for (const sites of batch.filter((_, index) => passed[index])) yield* this.#narrowed(sites, height);
+      }
+      below = survey;
+    }
+    if (!hard) yield* this.#narrowed(scope, byScore ? 0 : levels.length);
+  }
+
+  /** Where the gang is, then where it needs the fewest narrower domains, then the tightest that takes its surplus too. */
+  #rank(domains: readonly Domain[], level: Level, { wanted }: Survey, below: Survey | undefined): Domain[] {
+    const parts = new Map<number, Domain[]>(below && domains.map(({ id }) => [id, []]));
+    for (const part of below?.domains ?? [])
+      if (part.sites.length > 0) parts.get(this.#surveyor.idOf(level, part.sites[0]!))?.push(part);
+    const hoped = this.#gathering.waiting / this.#pods.length;
+    return domains
+      .map((domain) => {
+        const room = slack(domain, wanted);
+        const pieces = below ? (cover(parts.get(domain.id)!, wanted)?.chosen.length ?? this.#pods.length + 1) : 1;
+        return { domain, pieces, lack: Math.max(hoped - room, 0), room };
+      })
+      .sort((a, b) => b.domain.anchors - a.domain.anchors || a.pieces - b.pieces || a.lack - b.lack || a.room - b.room)
+      .map(({ domain }) => domain);
+  }
+
+  /** Parts of the scope that span few domains of the levels under `height`, and last the scope itself. */
+  async *#narrowed(scope: Scope, height: number): AsyncGenerator<Scope> {
+    const { ladder, anchors } = this.#gathering;
+    if (height === 0) return yield scope;
+    const { domains, wanted } = this.#surveyor.survey(ladder.levels[height - 1]!, this.#pods, scope, anchors);
+    const found = cover(domains, wanted);
+    for (const sites of found ? widenings(found.chosen, found.spare) : []) {
+      const [passed] = await this.#surveyor.screen(this.#pods, [sites]);
+      if (passed) yield* this.#narrowed(sites, height - 1);
+    }
+    yield scope;
+  }
+}
+
+/** Room that adds up may still not fit. So the last domain gives way to the roomiest, and then more are added. */
+function* widenings(chosen: readonly Domain[], spare: readonly Domain[]): Generator<readonly Site[]> {
+  const nodesOf = (domains: readonly Domain[]): Site[] => domains.flatMap(({ sites }) => sites);
+  yield nodesOf(chosen);
+  if (spare.length > 0 && chosen.at(-1)!.anchors === 0) yield nodesOf([...chosen.slice(0, -1), spare[0]!]);
+  for (let more = 1; more < spare.length; more = Math.ceil(more * 1.5))
+    yield nodesOf([...chosen, ...spare.slice(0, more)]);
+}
