@@ -17,6 +17,7 @@ if (inputs.some((path) => modified(path) > modified(STAMP))) {
   fs.rmSync('dist', { recursive: true, force: true });
   run('assemblyscript/bin/asc.js');
   run('typescript/bin/tsc');
+  run('typescript/bin/tsc', '-p', 'src/inspect/page');
   fs.chmodSync('dist/cli/main.js', 0o755);
   fs.writeFileSync(STAMP, '');
 }

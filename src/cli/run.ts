@@ -20,10 +20,16 @@ import { defaultWorkers } from './workers.js';
 /** A replica that wins the Lease this soon lists the cluster once, where a standby lists it again on taking over. */
 const QUICK_ELECTION_MS = 500;
 
-async function extendersFor(config: Config, flags: Flags, api: Api, log: Log): Promise<Extenders | undefined> {
+async function extendersFor(
+  config: Config,
+  flags: Flags,
+  api: Api,
+  log: Log,
+  leads: () => boolean,
+): Promise<Extenders | undefined> {
   if (config.extenders.length === 0) return undefined;
   const { createExtenders } = await import('../kube/http-extenders.js');
-  const extenders = await createExtenders(config.extenders, api, log);
+  const extenders = await createExtenders(config.extenders, api, log, leads);
   return flags.dryRun ? withoutBinds(extenders) : extenders;
 }
 
@@ -58,7 +64,7 @@ export async function run(flags: Flags, log: Log, shutdown: AbortSignal): Promis
     settings,
     engine: new Engine({ workers, log }),
     observer: securePort?.metrics ?? blindObserver,
-    extenders: await extendersFor(config, flags, api, log),
+    extenders: await extendersFor(config, flags, api, log, leads),
     host: hostname(),
   });
   await securePort?.open(port, {

@@ -22,7 +22,8 @@ import { Sites } from './sites.js';
 export class Cluster {
   readonly engine: Engine;
   readonly clock: Clock;
-  readonly profiles: ReadonlyMap<string, Profile>;
+  /** A viewer with no configuration adds one for each scheduler name that it meets. */
+  readonly profiles: Map<string, Profile>;
   readonly signals = new Signals();
   readonly gangs = new Gangs();
   readonly owners = new Owners();
@@ -91,6 +92,7 @@ export class Cluster {
   /** Finishes a batch of changes. Call it before planning. */
   settle(): void {
     this.sites.settle();
+    this.shares.settle();
     this.ledger.forgetTouches();
   }
 

@@ -8,10 +8,10 @@ import {
   newUsers,
   type User,
 } from '@kubernetes/client-node/dist/config_types.js';
+import yaml from 'js-yaml';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
-import { parse } from 'yaml';
 import { causeOf } from './failure.js';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
@@ -53,7 +53,7 @@ interface Document {
 const ANONYMOUS: Account = { name: 'anonymous' };
 
 function readKubeconfig(file: string): Kubeconfig {
-  const document = (parse(fs.readFileSync(file, 'utf8'), { logLevel: 'error' }) ?? {}) as Document;
+  const document = (yaml.load(fs.readFileSync(file, 'utf8')) ?? {}) as Document;
   if (typeof document !== 'object' || Array.isArray(document)) throw new Error('it is not a YAML or JSON mapping');
   const resolve = (name: string | undefined): string | undefined =>
     name ? path.resolve(path.dirname(file), name) : undefined;

@@ -52,8 +52,10 @@ export class Attempts {
     let { wait } = decision;
     let provided = false;
     for (const keeper of this.#keepers) {
-      const word: Word | void =
-        decision.result === 'no-room' ? await keeper.stuck?.(unit, wait, provided) : keeper.dropped?.(unit.key);
+      let word: Word | undefined;
+      if (decision.result === 'no-room') word = await keeper.stuck?.(unit, wait, provided);
+      else if (decision.result === 'over-cap' && keeper.capped) word = await keeper.capped(unit, wait);
+      else keeper.dropped?.(unit.key);
       wait = word?.wait ?? wait;
       provided ||= word?.provided ?? false;
       if (word?.wake) wake = merge(wake, word.wake);

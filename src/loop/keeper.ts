@@ -22,6 +22,8 @@ export interface Keeper extends Adviser {
   review?(): void;
   /** The unit does not fit. The ledger shows the reservations that apply to it. */
   stuck?(unit: Unit, wait: Wait, provided: boolean): Word | undefined | Promise<Word | undefined>;
+  /** A queue holds the unit up. A keeper that has this is not told `dropped`. */
+  capped?(unit: Unit, wait: Wait): Word | undefined | Promise<Word | undefined>;
   /** The unit has been charged to these seats, and its commit is under way. */
   started?(unit: Unit, seats: readonly Seat[]): void;
   /** The unit has gone, or now waits for something other than room. */

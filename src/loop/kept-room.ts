@@ -26,6 +26,8 @@ const describe = (amounts: Resources): string =>
 export class KeptRoom implements Keeper {
   readonly #parts: Parts;
   readonly #kept = new Map<Gang, Kept>();
+  /** Gangs that were running before this leader, until their group has been read. */
+  readonly #inherited = new Set<Gang>();
   /** What was found for the unit last vetted, to be kept if it starts. */
   #found: { readonly unit: Unit; readonly rooms: Map<string, Rooms> } | undefined;
 
@@ -87,25 +89,29 @@ export class KeptRoom implements Keeper {
   }
 
   takeOver(): void {
-    const { cluster, planner, clock, backoffs } = this.#parts;
-    for (const gang of cluster.gangs.all()) {
-      if (!gang.started || !gang.spec?.minResources.size) continue;
-      const placed = gang.members('bound', 'running', 'succeeded');
-      const members = placed.filter(({ schedulerName }) => cluster.profiles.has(schedulerName));
-      const wanted = beyond(gang.spec.minResources, placed);
-      const [member] = members;
-      if (!member || wanted.size === 0) continue;
-      const lastUsed = members.reduce((latest, pod) => Math.max(latest, pod.startedAt ?? pod.createdAt), 0);
-      const lifeMs = lastUsed + cluster.profileOf(member).keptRoomExpiryMs - clock.now();
-      if (lifeMs <= 0) continue;
-      cluster.reservations.viewAs(loneUnit(cluster, backoffs, member));
-      this.#keep(gang, member, findSpareRoom(planner, members, wanted).rooms, lifeMs);
-    }
+    for (const gang of this.#parts.cluster.gangs.all()) if (gang.live > 0) this.#inherited.add(gang);
   }
 
   review(): void {
+    for (const gang of this.#inherited) if (gang.spec || gang.live === 0) this.#restore(gang);
     for (const gang of this.#kept.keys())
       if (gang.live + gang.count.flying === 0 || !gang.spec?.minResources.size) this.#end(gang);
+  }
+
+  #restore(gang: Gang): void {
+    const { cluster, planner, clock, backoffs } = this.#parts;
+    this.#inherited.delete(gang);
+    if (!gang.started || !gang.spec?.minResources.size) return;
+    const placed = gang.members('bound', 'running', 'succeeded');
+    const members = placed.filter(({ schedulerName }) => cluster.profiles.has(schedulerName));
+    const wanted = beyond(gang.spec.minResources, placed);
+    const [member] = members;
+    if (!member || wanted.size === 0) return;
+    const lastUsed = members.reduce((latest, pod) => Math.max(latest, pod.startedAt ?? pod.createdAt), 0);
+    const lifeMs = lastUsed + cluster.profileOf(member).keptRoomExpiryMs - clock.now();
+    if (lifeMs <= 0) return;
+    cluster.reservations.viewAs(loneUnit(cluster, backoffs, member));
+    this.#keep(gang, member, findSpareRoom(planner, members, wanted).rooms, lifeMs);
   }
 
   #keep(gang: Gang, member: Pod, rooms: Rooms, lifeMs = this.#parts.cluster.profileOf(member).keptRoomExpiryMs): void {

@@ -247,6 +247,6 @@ describe('a file', () => {
 
   test.each([
     ['', /config: must hold one KubeSchedulerConfiguration, not 0/],
-    [`${head}kind: Again\n`, /config: Map keys must be unique at line 3, column 1$/],
+    [`${head}kind: Again\n`, /config: duplicated mapping key at line 3, column 1$/],
   ])('is refused by name if it holds %j', (content, want) => expect(load(content)).rejects.toThrow(want));
 });

@@ -1,13 +1,14 @@
 // The rendered chart on a real API server. No kubelet runs, so the test starts the binary as the Deployment would.
+import yaml from 'js-yaml';
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { parseAllDocuments } from 'yaml';
 import { KINDS } from '../../src/model/kinds.js';
 import { findBinaries, startControlPlane } from '../support/control-plane.js';
+import { collectionOf } from '../support/live.js';
 
 const NAMESPACE = 'tutti-system';
 const PATIENCE = { timeout: 60_000, interval: 100 };
@@ -30,12 +31,7 @@ const helm = findHelm();
 
 function render(...values) {
   const args = ['template', 'tutti', 'deploy/tutti', '-n', NAMESPACE, ...values.flatMap((value) => ['--set', value])];
-  return parseAllDocuments(execFileSync(helm, args, { encoding: 'utf8' })).flatMap((document) => document.toJS() ?? []);
-}
-
-function collection({ apiVersion, kind, metadata }) {
-  const scope = metadata.namespace ? `/namespaces/${metadata.namespace}` : '';
-  return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${scope}/${kind.toLowerCase()}s`;
+  return yaml.loadAll(execFileSync(helm, args, { encoding: 'utf8' })).filter(Boolean);
 }
 
 test.skipIf(!helm)('the ServiceMonitor is optional', () => {
@@ -46,7 +42,7 @@ test.skipIf(!helm)('the ServiceMonitor is optional', () => {
 
 describe.skipIf(!helm || !findBinaries())('the installed chart', () => {
   let plane, objects;
-  const create = (object) => plane.request('POST', `${collection(object)}?fieldValidation=Strict`, object);
+  const create = (object) => plane.request('POST', `${collectionOf(object)}?fieldValidation=Strict`, object);
   async function may(verb, group, resource, more) {
     const spec = {
       user: `system:serviceaccount:${NAMESPACE}:tutti`,

@@ -7,16 +7,16 @@ import { CONFIG_TYPE, readConfig, type Config } from './config.js';
 export type { Config };
 
 async function parseYaml(text: string): Promise<unknown> {
-  const { parseAllDocuments } = await import('yaml');
-  const documents = parseAllDocuments(text.replace(/\r\n?/g, '\n'), { merge: true, logLevel: 'error' }).flatMap(
-    (document): unknown[] => {
-      const [error] = document.errors;
-      // The lines after the first quote the file.
-      if (error) throw new Error(error.message.replace(/:?\n.*/s, ''));
-      const value: unknown = document.toJS();
-      return value === null ? [] : [value];
-    },
-  );
+  const { default: yaml } = await import('js-yaml');
+  let documents: unknown[];
+  try {
+    documents = yaml.loadAll(text).filter((document) => document !== null && document !== undefined);
+  } catch (error) {
+    if (!(error instanceof yaml.YAMLException)) throw error;
+    throw new Error(`${error.reason} at line ${error.mark.line + 1}, column ${error.mark.column + 1}`, {
+      cause: error,
+    });
+  }
   if (documents.length !== 1) throw new Error(`must hold one ${CONFIG_TYPE.kind}, not ${documents.length} documents`);
   return documents[0];
 }
