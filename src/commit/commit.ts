@@ -39,7 +39,7 @@ export class Commit {
   readonly #members: readonly Member[];
   #unbound: readonly Member[];
   #sent = false;
-  /** A member has been deleted, so this plan cannot make the unit whole. */
+  /** A member has been deleted or has failed, so this plan cannot make the unit whole. */
   #lostMember = false;
   /** These three count from the last bind that landed. Only rounds with an obstacle add to the last two. */
   #fruitlessRounds = 0;
@@ -123,14 +123,16 @@ export class Commit {
     if (!outage) round.obstacle = `pod ${podName(stranded.pod)} lost its node, and no other node takes it`;
   }
 
-  #isLive({ uid }: Pod): boolean {
-    return this.context.host.pod(uid)?.terminating === false;
+  /** Whether the pod can still count towards the minimum, as one that has succeeded does. */
+  #counts({ uid }: Pod): boolean {
+    const pod = this.context.host.pod(uid);
+    return pod !== undefined && !pod.terminating && pod.phase !== 'Failed';
   }
 
   #hasLostMember(): boolean {
     return (this.#lostMember ||=
-      this.#members.some(({ state, pod }) => state === 'gone' || !this.#isLive(pod)) ||
-      this.plan.alreadyBound.some((pod) => !this.#isLive(pod)));
+      this.#members.some(({ state, pod }) => state === 'gone' || !this.#counts(pod)) ||
+      this.plan.alreadyBound.some((pod) => !this.#counts(pod)));
   }
 
   #anyBound(): boolean {
@@ -193,7 +195,7 @@ export class Commit {
       .filter(({ state }) => state === 'bound')
       .map(({ pod, record }): Pod => ({ ...pod, record }))
       .concat(plan.alreadyBound);
-    if (this.#lostMember) return bound.some((pod) => this.#isLive(pod)) ? { result: 'broken', commitId } : STALE;
+    if (this.#lostMember) return bound.some((pod) => this.#counts(pod)) ? { result: 'broken', commitId } : STALE;
     if (obstacle === undefined || (this.context.stopping.aborted && !this.#sent)) return STALE;
     if (bound.length === 0) return homeless ? STALE : { result: 'refused', message: obstacle };
 

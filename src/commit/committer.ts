@@ -6,7 +6,7 @@ import type { CommitterOptions, Context } from './context.js';
 import type { Claims, Outcome } from './contract.js';
 import { anyUnbound, evict, rollBack } from './disrupt.js';
 import { preflight } from './preflight.js';
-import { commitIdOf, isLone } from './ring.js';
+import { commitIdOf } from './ring.js';
 import { Window } from './window.js';
 
 export { ROLLBACK_REASON } from './disrupt.js';
@@ -39,7 +39,7 @@ export class Committer {
     const context = this.#context;
     this.#running++;
     try {
-      const commitId = isLone(plan) ? '' : commitIdOf(plan, context.clock.now(), this.#serial++);
+      const commitId = commitIdOf(plan, context.clock.now(), this.#serial++);
       const commit = new Commit(context, plan, commitId);
       const checked = plan.placements.length > 0 && (claims || plan.probe || plan.recheck.length > 0);
       const outcome = (checked && (await preflight(context, plan, commitId, claims))) || (await commit.run());

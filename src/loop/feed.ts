@@ -19,6 +19,11 @@ const AWAITED: readonly Kind[] = [
   'koordinatorGroup',
   'elasticQuota',
   'disruptionBudget',
+  'volcanoQueue',
+  'hyperNode',
+  'kueueTopology',
+  'kaiTopology',
+  'koordinatorTopology',
 ];
 const PATIENCE_MS = 5000;
 

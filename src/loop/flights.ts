@@ -18,6 +18,8 @@ interface Flight {
   readonly attempts: number;
   readonly plannedAt: number;
   readonly bound: Pod[];
+  /** The started gang that it adds to. Should that lose its last live member, the whole minimum is needed again. */
+  readonly joins: Gang | undefined;
 }
 
 /** Where a member in flight is charged, and how things stood when that was last found good. */
@@ -29,6 +31,8 @@ interface Berth {
 }
 
 const STALE: Outcome = { result: 'stale' };
+
+const isOrphaned = ({ joins, bound }: Flight): boolean => joins?.live === 0 && bound.length === 0;
 
 /** Charges plans, hands them to the committer, and books what comes of them. */
 export class Flights implements CommitHost {
@@ -51,8 +55,9 @@ export class Flights implements CommitHost {
 
   launch(unit: Unit, seats: readonly Seat[], attempts: number): void {
     const { cluster, committer, turns, clock, planner } = this.#parts;
-    const flight: Flight = { unit, attempts, plannedAt: clock.now(), bound: [] };
     const gangs = unit.kind === 'lone' ? [] : unit.names.flatMap((name) => cluster.gangs.get(name) ?? []);
+    const grows = unit.kind === 'repair' || (unit.kind === 'surplus' && gangs[0]!.spec?.minimum !== 0);
+    const flight: Flight = { unit, attempts, plannedAt: clock.now(), bound: [], joins: grows ? gangs[0] : undefined };
     const claims = claimsFor(this.#parts, seats);
     for (const { pod, site } of seats) {
       cluster.pods.assume(pod.uid, site);
@@ -74,11 +79,9 @@ export class Flights implements CommitHost {
           () => false,
         ),
       );
+    let openGate: ((completed: boolean) => void) | undefined;
     if (unit.needs.length > 0) {
-      const completed = outcome.then(
-        ({ result }) => result === 'completed',
-        () => false,
-      );
+      const completed = new Promise<boolean>((resolve) => (openGate = resolve));
       for (const gang of gangs) gang.committing = completed;
     }
     turns.after(outcome, (ended) => {
@@ -88,6 +91,7 @@ export class Flights implements CommitHost {
         if (hasClaims(pod)) planner.judge.claims.release(pod);
       }
       this.#land(flight, plan, gangs, ended);
+      openGate?.(ended.result === 'completed');
     });
   }
 
@@ -97,7 +101,7 @@ export class Flights implements CommitHost {
 
   roomFor(pod: Pod): string | undefined {
     const berth = this.#berths.get(pod.uid);
-    if (!berth || berth.siteVersion !== berth.site.version) return undefined;
+    if (!berth || berth.siteVersion !== berth.site.version || isOrphaned(berth.flight)) return undefined;
     // Anti-affinity can be broken by a pod on another node.
     const exposed =
       pod.shape.podAffinity.apart.length > 0 && berth.foreignBinds !== this.#parts.cluster.pods.foreignBinds;
@@ -110,7 +114,8 @@ export class Flights implements CommitHost {
       turns.defer(async () => {
         const pod = cluster.pods.get(uid);
         const berth = this.#berths.get(uid);
-        if (!pod || !berth || cluster.pods.standingOf(pod) !== 'flying') return resolve(undefined);
+        if (!pod || !berth || cluster.pods.standingOf(pod) !== 'flying' || isOrphaned(berth.flight))
+          return resolve(undefined);
         cluster.settle();
         const site = await planner.placeAgain(pod, berth.flight.unit);
         if (site) {

@@ -20,6 +20,12 @@ export function membersOf({ gangs, commitId, bound }: Unfinished): Pod[] {
     .filter(({ uid, record }) => record?.commitId === commitId || bound.has(uid));
 }
 
+/** A linked gang that started or finished without a commit is no part of it. */
+function tookPart(gang: Gang, commitId: string): boolean {
+  if (gang.members().some(({ record }) => record?.commitId === commitId)) return true;
+  return gang.live === 0 && (gang.waiting.size > 0 || gang.count.succeeded === 0);
+}
+
 /** Commits that were cut short. They go first in the line, and are rolled back if they cannot be completed in time. */
 export class Recovery {
   readonly #parts: Parts;
@@ -35,20 +41,31 @@ export class Recovery {
     const { gangs, pods } = this.#parts.cluster;
     for (const gang of gangs.all()) {
       let linked: readonly Gang[] | undefined;
+      let recorded = false;
       let lostMember = false;
       for (const pod of gang.members('bound', 'running', 'succeeded', 'failed', 'leaving')) {
         if (!pod.record || !pod.nodeName) continue;
         const next = pods.get(pod.record.next.uid);
+        recorded = true;
         lostMember ||= !next || !isLive(next);
         const itsGang = next && pods.isWaiting(next.uid) ? gangs.of(next) : undefined;
         if (!itsGang) continue;
         // A record is untrusted: it may speak only of gangs that start together with its own.
         linked ??= linkedWith(gangs, gang, () => true) ?? [gang];
-        if (linked.includes(itsGang)) this.open(linked, pod.record.commitId, [next!], []);
+        if (!linked.includes(itsGang)) continue;
+        const { commitId } = pod.record;
+        const together =
+          gang.unfinished?.gangs ?? linked.filter((other) => other === itsGang || tookPart(other, commitId));
+        this.open(together, commitId, [next!], []);
       }
       // With no sign that its commit was cut short, a gang that has lost a member was once whole.
       const wasWhole = lostMember || (gang.group?.phase === 'Running' && gang.count.failed + gang.count.leaving > 0);
-      if (wasWhole && gang.live > 0 && !gang.unfinished) gang.metMinimum ??= gang.spec?.minimum ?? Infinity;
+      // One that is short and has lost nobody has had its minimum raised.
+      const met = wasWhole ? (gang.spec?.minimum ?? Infinity) : gang.live + gang.count.succeeded;
+      // If what was cut short was a repair, the members from before it stay started whatever becomes of it.
+      const cutShort = gang.unfinished?.commitId;
+      const earlier = gang.members('bound', 'running').some(({ record }) => !cutShort || record?.commitId !== cutShort);
+      if ((wasWhole || recorded) && earlier) gang.metMinimum ??= met;
       gangs.touch(gang);
     }
   }

@@ -14,6 +14,8 @@ export interface PodContext {
   readonly pod: (uid: string) => Pod | undefined;
 }
 
+const LATE_WRITE_MS = 3000;
+
 function sameCause(a: Wait, b: Wait | undefined): boolean {
   return a.reason === b?.reason && (a.cause ?? a.message) === (b.cause ?? b.message);
 }
@@ -95,7 +97,9 @@ export class PodStatus extends Letter {
     if (reply.ok || reply.status === 409) this.#spentVersion = pod.resourceVersion;
     if (wait) this.#writtenWait = reply.ok ? wait : undefined;
     if (nominee !== undefined) this.#writtenNominee = reply.ok ? nominee : undefined;
-    return reply.ok ? undefined : reply;
+    if (reply.ok) return undefined;
+    // A write that timed out may yet land, and must not do so on top of a later one that changed nothing.
+    return reply.status === 0 || reply.status === 504 ? { ...reply, retryAfterMs: LATE_WRITE_MS } : reply;
   }
 
   #unboundPod(): Pod | undefined {

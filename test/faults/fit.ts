@@ -1,0 +1,44 @@
+// Whether pods fit, by trying everything.
+import { meet } from './history.js';
+
+/** The rule that a pod breaks on a node beside these neighbours, if any. */
+export function brokenRule({ job, shape }, node, neighbours) {
+  if (shape.zone && shape.zone !== node.zone) return 'its node selector';
+  if (node.tainted && !shape.tolerant) return 'a taint';
+  for (const resource in shape.asks) {
+    const used = neighbours.reduce((sum, other) => sum + other.shape.asks[resource], shape.asks[resource]);
+    if (used > node.room[resource]) return `the node's ${resource}`;
+  }
+  if (shape.hostPort && neighbours.some((other) => other.shape.hostPort)) return 'a host port';
+  if (neighbours.some((other) => other.job === job && (shape.apart || other.shape.apart))) return 'anti-affinity';
+  return undefined;
+}
+
+/**
+ * Whether every need can be met at once on `nodes`, around `residents`. A need is `{ job, counted, waiting, minimum }`:
+ * the members that count already, and those to choose from.
+ */
+export function canMeet(needs, nodes, residents) {
+  const seated = nodes.map(({ name }) => residents.filter(({ node }) => node === name));
+  const search = (at, chosen, next, firstNode) => {
+    if (at === needs.length) return true;
+    const { job, counted, waiting, minimum } = needs[at];
+    const members = [...counted, ...chosen];
+    if (meet(job, members, minimum)) return search(at + 1, [], 0, 0);
+    if (!meet(job, [...members, ...waiting.slice(next)], minimum)) return false;
+    const pod = waiting[next];
+    // Twins take nodes in order, since swapping them changes nothing.
+    for (let index = chosen.at(-1)?.shape === pod.shape ? firstNode : 0; index < nodes.length; index++) {
+      if (brokenRule(pod, nodes[index], seated[index])) continue;
+      seated[index].push(pod);
+      const met = search(at, [...chosen, pod], next + 1, index);
+      seated[index].pop();
+      if (met) return true;
+    }
+    return search(at, chosen, next + 1, firstNode);
+  };
+  return search(0, [], 0, 0);
+}
+
+/** The need of pods that start together, whatever their job's minimum. */
+export const allOf = (waiting) => ({ job: {}, counted: [], waiting, minimum: waiting.length });

@@ -1,0 +1,74 @@
+// The scheduler's processes: one leads, and when it dies another takes over, from cold or from standby.
+import { Engine } from '../../src/engine/engine.js';
+import { defaultSettings } from '../../src/model/settings.js';
+import { blindObserver } from '../../src/runtime/observer.js';
+import { Scheduler } from '../../src/scheduler.js';
+import { FaultyApi, LATEST_LANDING_MS } from './faulty-api.js';
+
+export class Leaders {
+  /** Undefined between a death and the next takeover. */
+  current;
+  #run;
+
+  constructor(run) {
+    this.#run = run;
+    this.#lead(this.#spawn());
+  }
+
+  /** Whether a leader has caught up, and so has seen whatever evidence there is. */
+  get inCharge() {
+    return Boolean(this.current && (this.current.caughtUp ||= this.current.scheduler.ready));
+  }
+
+  get holdsRoom() {
+    return this.current?.scheduler.census().heldIdle.size > 0;
+  }
+
+  watches(kinds?) {
+    return [...(this.current?.api.watches ?? [])].flatMap(([kind, watch]) =>
+      !kinds || kinds.includes(kind) ? watch : [],
+    );
+  }
+
+  crash(api = this.current?.api) {
+    if (!api || api !== this.current?.api) return;
+    const { random, clock, trace, safety } = this.#run;
+    trace(() => 'the leader is gone');
+    api.die();
+    this.current = undefined;
+    safety.reviewEvidence();
+    const standby = random.chance(0.3) ? this.#spawn() : undefined;
+    standby?.scheduler.watch();
+    // The lease outlasts the requests of its last holder.
+    clock.after(LATEST_LANDING_MS + random.pick([0, 15_000]), () => this.#lead(standby ?? this.#spawn()));
+  }
+
+  terminate() {
+    const process = this.current;
+    if (!process || process.stopping) return;
+    process.stopping = process.scheduler.stop().then(() => this.crash(process.api));
+  }
+
+  #lead(process) {
+    this.#run.trace(() => 'a new leader starts');
+    this.current = process;
+    process.api.ledFrom = this.#run.history.revision;
+    process.scheduler.lead();
+  }
+
+  #spawn() {
+    const run = this.#run;
+    const api = new FaultyApi(run);
+    const clock = {
+      now: () => run.clock.now(),
+      after: (delayMs, callback) => run.clock.after(delayMs, () => api.dead || callback()),
+    };
+    const say = (message, fields) => run.logged(message, fields);
+    const log = { error: say, info: say, verbose: (_, message, fields) => say(message, fields) };
+    const engine = new Engine({ workers: 0 });
+    const options = { api, clock, log, engine, settings: defaultSettings(), observer: blindObserver, host: 'test' };
+    const scheduler = new Scheduler(options);
+    void scheduler.failed.then((error) => run.fail('crash', error.stack));
+    return { api, scheduler };
+  }
+}

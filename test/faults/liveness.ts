@@ -1,0 +1,48 @@
+// What must hold once the faults have stopped and the scheduler has had its time.
+import { allOf, canMeet } from './fit.js';
+import { hasSucceeded, isLive, isWaiting, meet, takesRoom } from './history.js';
+
+export function checkNoneIsPartial({ history, safety, fail }) {
+  for (const pod of history.where((pod) => isLive(pod) && !safety.settled.has(pod)))
+    fail('partial', `${pod.name} is left bound by a commit that neither completed nor was rolled back`);
+}
+
+export function checkEveryWaitHasAReason({ history, fail }) {
+  for (const { name, object } of history.where(isWaiting)) {
+    const condition = object.status.conditions?.find(({ type }) => type === 'PodScheduled');
+    if (!condition?.reason || !condition.message) fail('reason', `${name} waits with no reason`);
+    else if (condition.reason === 'SchedulerError') fail('reason', `${name} still says: ${condition.message}`);
+  }
+}
+
+export function checkNothingThatFitsWaits({ history, fail }) {
+  const residents = history.where(takesRoom);
+  for (const job of history.jobs)
+    for (const needs of waysForward(history, job))
+      if (canMeet(needs, history.openNodes(), residents))
+        fail('waiting', `${needs.flatMap(({ waiting }) => waiting.map(({ name }) => name))} could start`);
+}
+
+/** Each set of needs that entitles some of the job's pods to start, by the life of a gang in docs/gangs.md. */
+function waysForward(history, job) {
+  const waiting = history.members(job).filter(isWaiting);
+  if (waiting.length === 0) return [];
+  const counted = history.members(job).filter((pod) => isLive(pod) || hasSucceeded(pod));
+  const started = counted.some(isLive);
+  if (!job.dialect || (started && meet(job, counted))) return waiting.map((pod) => [allOf([pod])]);
+  if (!started) {
+    const unstarted = history.unitOf(job).filter((other) => !history.members(other).some(isLive));
+    return [unstarted.map((other) => firstNeed(history, other))];
+  }
+  if (meet(job, [...counted, ...waiting])) return [[{ job, counted, waiting, minimum: job.minimum }]];
+  // Too few exist. They go ahead if the gang is short by a loss that its records show, and not by a raised minimum.
+  const showsLoss = counted.some(({ record }) => record && history.pods.get(record.next).endedAt < Infinity);
+  return showsLoss && job.minimum === job.firstMinimum ? [[allOf(waiting)]] : [];
+}
+
+/** With no live member the whole minimum is needed, unless only the last retries of a job are left. */
+function firstNeed(history, job) {
+  const waiting = history.members(job).filter(isWaiting);
+  const lastRetries = !meet(job, waiting) && meet(job, [...waiting, ...history.members(job).filter(hasSucceeded)]);
+  return lastRetries ? allOf(waiting) : { job, counted: [], waiting, minimum: job.minimum };
+}

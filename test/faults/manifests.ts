@@ -1,0 +1,42 @@
+// A scenario's nodes and jobs as API objects.
+import { gang, HOSTNAME, node, pod, ZONE } from '../support/objects.js';
+
+export function nodeManifest({ name, room: { cpu, gpu, pods }, zone, tainted }) {
+  const spec = tainted ? { taints: [{ key: 'reserved', effect: 'NoSchedule' }] } : {};
+  return node(name, { cpu, gpu, resources: { pods }, labels: { [ZONE]: zone }, spec });
+}
+
+function gangOf({ name, namespace, dialect, minimum, links, needsHead, timeoutSeconds }) {
+  const spec = {
+    ...(needsHead && { minTaskMember: { head: 1 } }),
+    ...(timeoutSeconds &&
+      ['plugins', 'koordinatorGroup'].includes(dialect) && { scheduleTimeoutSeconds: timeoutSeconds }),
+  };
+  return gang(name, 0, { dialect, namespace, minimum, links, group: { spec } });
+}
+
+/** Undefined unless the job's dialect has a PodGroup. */
+export const groupManifest = (job) => job.dialect && gangOf(job).group;
+
+export function podManifest(job, index, suffix) {
+  const { asks, zone, tolerant, hostPort, apart } = job.shapes[index];
+  const term = { topologyKey: HOSTNAME, labelSelector: { matchLabels: { job: job.name } } };
+  const options = {
+    namespace: job.namespace,
+    cpu: asks.cpu,
+    gpu: asks.gpu || undefined,
+    labels: { job: job.name, index: `${index}` },
+    annotations: job.needsHead ? { 'volcano.sh/task-spec': index === 0 ? 'head' : 'worker' } : {},
+    ownerReferences: [{ apiVersion: 'example.com/v1', kind: 'Owner', name: job.name, uid: job.name, controller: true }],
+    spec: {
+      restartPolicy: job.finite ? 'Never' : 'Always',
+      terminationGracePeriodSeconds: job.graceSeconds,
+      ...(zone && { nodeSelector: { [ZONE]: zone } }),
+      ...(tolerant && { tolerations: [{ key: 'reserved', operator: 'Exists' }] }),
+      ...(apart && { affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } } }),
+    },
+  };
+  const manifest = job.dialect ? gangOf(job).member(suffix, options) : pod(`${job.name}-${suffix}`, options);
+  if (hostPort) manifest.spec.containers[0].ports = [{ containerPort: 80, hostPort: 80 }];
+  return manifest;
+}

@@ -1,0 +1,51 @@
+// The controllers and users that make a scenario's pods, and make them again.
+import { hasSucceeded } from './history.js';
+import { groupManifest, podManifest } from './manifests.js';
+
+export class Owners {
+  #run;
+  #serial = 0;
+  #replaced = new Set();
+
+  constructor(run) {
+    this.#run = run;
+    run.history.onPod.push((pod) => this.#replace(pod));
+    for (const job of run.scenario.jobs) run.clock.after(job.arrivesAt, () => this.#submit(job));
+  }
+
+  /** Raises the minimum of a job with a PodGroup, and adds a member to meet it. */
+  grow(job) {
+    job.minimum++;
+    job.shapes.push(job.shapes.at(-1));
+    this.#run.cluster.apply(groupManifest(job));
+    this.#create(job, job.shapes.length - 1);
+  }
+
+  /** The group may come after its pods, and the pods one by one. */
+  #submit(job) {
+    const { random, clock, cluster, weather } = this.#run;
+    const spreadMs = random.pick([1, 1, 300, 5000]);
+    if (groupManifest(job)) clock.after(random.below(spreadMs), () => cluster.apply(groupManifest(job)));
+    for (const index of job.shapes.keys()) {
+      if (weather.brings('poisoned')) weather.poisoned.add(`${job.name}/${index}`);
+      clock.after(random.below(spreadMs), () => this.#create(job, index));
+    }
+  }
+
+  #create(job, index) {
+    const suffix = job.replaces === 'new-name' ? `${index}-${this.#serial++}` : index;
+    this.#run.cluster.apply(podManifest(job, index, suffix));
+  }
+
+  #replace(pod) {
+    const { random, clock, cluster } = this.#run;
+    const { job, index } = pod;
+    if (pod.endedAt === Infinity || hasSucceeded(pod) || job.replaces === 'never' || this.#replaced.has(pod)) return;
+    if (job.replaces === 'same-name' && !pod.gone) {
+      if (pod.phase === 'Failed') clock.after(0, () => pod.gone || cluster.delete(pod.address));
+      return;
+    }
+    this.#replaced.add(pod);
+    clock.after(random.pick([0, 50, 1000, 8000]), () => this.#create(job, index));
+  }
+}

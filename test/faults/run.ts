@@ -1,0 +1,128 @@
+// One seed: a storm of faults with safety checked at every write, then a calm in which everything must come right.
+import { VirtualClock } from '../../src/sim/clock.js';
+import { EmbeddedCluster } from '../../src/sim/cluster.js';
+import { runKubelet } from '../../src/sim/kubelet.js';
+import { seeded } from '../support/random.js';
+import { Weather } from './faulty-api.js';
+import { History, isLive } from './history.js';
+import { Leaders } from './leaders.js';
+import { checkEveryWaitHasAReason, checkNoneIsPartial, checkNothingThatFitsWaits } from './liveness.js';
+import { nodeManifest } from './manifests.js';
+import { collectOrphans, MISHAPS } from './mishaps.js';
+import { Owners } from './owners.js';
+import { Safety } from './safety.js';
+import { drawScenario, STORM_MS } from './scenario.js';
+
+const CALM_MS = 900_000;
+const QUIET_MS = 120_000;
+/** Far more than any seed needs, so that a scheduler that spins fails instead of hanging. */
+const CALLS_MAX = 50_000;
+
+/** Resolves with the first violation, as `{ kind, message }`, or with undefined. `print` is given every step. */
+export async function runSeed(seed, print?) {
+  const run = new Run(seed, print);
+  await run.play();
+  return run.violation;
+}
+
+export const describeFailure = (seed, { kind, message }) =>
+  `seed ${seed}: ${kind}: ${message}\n  Replay it with: SEED=${seed} npm run faults`;
+
+class Run {
+  clock = new VirtualClock();
+  cluster = new EmbeddedCluster(this.clock);
+  violation;
+  #startedAt = this.clock.now();
+  #print;
+  #calls = 0;
+  #mustBeQuiet = false;
+
+  constructor(seed, print) {
+    this.#print = print;
+    this.random = seeded(seed);
+    this.scenario = drawScenario(this.random);
+    this.weather = new Weather(seeded(~seed), this.scenario.rates);
+    this.history = new History(this.cluster, this.scenario);
+    if (print) this.#narrate();
+    this.safety = new Safety(this);
+    this.owners = new Owners(this);
+    for (const node of this.scenario.nodes) this.cluster.apply(nodeManifest(node));
+    runKubelet(this.cluster);
+    collectOrphans(this);
+    this.leaders = new Leaders(this);
+  }
+
+  async play() {
+    for (let count = 0; count < this.scenario.rates.mishaps; count++) this.#mishapAfter(this.random.below(STORM_MS));
+    await this.clock.advance(STORM_MS);
+    this.weather.stormy = false;
+    this.trace(() => 'the faults stop');
+    await this.#comeToRest();
+    // Whatever waits behind jobs that can end must get its turn when they do.
+    for (
+      let finite;
+      !this.violation && (finite = this.history.where((pod) => isLive(pod) && pod.job.finite)).length > 0;
+    ) {
+      for (const pod of finite) this.cluster.finishPod(pod.address, 'Succeeded');
+      await this.#comeToRest();
+    }
+  }
+
+  fail = (kind, message) => {
+    if (this.violation) return;
+    this.violation = { kind, message };
+    this.trace(() => `VIOLATION: ${message}`);
+    this.leaders.current?.api.die();
+    this.#print = undefined;
+  };
+
+  trace = (line) => this.#print?.(`${((this.clock.now() - this.#startedAt) / 1000).toFixed(3).padStart(9)} ${line()}`);
+
+  logged(message, fields) {
+    this.trace(() => `log: ${message} ${JSON.stringify(fields)}`);
+    if (this.#mustBeQuiet) this.fail('noise', `"${message}" was logged at rest`);
+  }
+
+  sending(api, verb, args) {
+    if (verb !== 'emit') this.trace(() => `send ${verb} ${JSON.stringify(args)}`);
+    if (this.#mustBeQuiet) this.fail('noise', `${verb} ${JSON.stringify(args)} was sent at rest`);
+    if (++this.#calls > CALLS_MAX) this.fail('noise', 'the scheduler keeps calling the API server');
+    this.safety.sending(api, verb, args);
+  }
+
+  landed(api, verb) {
+    if (this.weather.brings('crashed')) this.leaders.crash(api);
+    if (verb !== 'emit' && this.weather.brings('jinxed')) this.#mishapAfter(0);
+  }
+
+  async #comeToRest() {
+    await this.clock.advance(CALM_MS);
+    checkNoneIsPartial(this);
+    // A hold keeps idle room on purpose, but only while there are pods that can end.
+    if (!this.leaders.holdsRoom || !this.history.where((pod) => isLive(pod) && pod.job.finite).length)
+      checkNothingThatFitsWaits(this);
+    checkEveryWaitHasAReason(this);
+    this.#mustBeQuiet = true;
+    await this.clock.advance(QUIET_MS);
+    this.#mustBeQuiet = false;
+  }
+
+  #mishapAfter(delayMs) {
+    this.clock.after(delayMs, () => {
+      const name = this.random.pick(Object.keys(MISHAPS));
+      this.trace(() => `mishap: ${name}`);
+      MISHAPS[name](this);
+    });
+  }
+
+  #narrate() {
+    const { nodes, jobs, rates } = this.scenario;
+    for (const part of [...nodes, ...jobs, rates]) this.#print(JSON.stringify(part));
+    this.cluster.onChange(({ kind, before, after }) => {
+      const { metadata, spec, status } = after ?? before;
+      const state = kind === 'pod' ? [spec.nodeName, status.phase] : [JSON.stringify({ spec, status })];
+      const ending = after ? metadata.deletionTimestamp && 'terminating' : 'gone';
+      this.trace(() => ['*', kind, metadata.name, metadata.uid.slice(-3), ...state, ending].filter(Boolean).join(' '));
+    });
+  }
+}
