@@ -19,7 +19,6 @@ interface Hold extends Reservation {
 
 /** Holds leave room idle, so only the first gang of each queue and priority has one, and only this many in all. */
 const MAX_HOLDS = 8;
-const RETRY: Word = { wake: { topics: ['holds'] } };
 
 /** Keeps room for gangs that smaller work would otherwise starve. */
 export class Holds implements Keeper {
@@ -35,11 +34,13 @@ export class Holds implements Keeper {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    const { ledger, pods, onNodeChange } = parts.cluster;
+    const { ledger, pods, onNodeChange, signals } = parts.cluster;
     ledger.listeners.push({ charged: ({ pod }, sign) => void (this.#ending += canEnd(pod) ? sign : 0) });
     onNodeChange.push(() => this.#lasting++);
     pods.onChange.push((after, before) => {
-      if (before && !before.canEnd && isLive(before) && !(after && isLive(after))) this.#lasting++;
+      if (!before || before.canEnd || !isLive(before) || (after && isLive(after))) return;
+      this.#lasting++;
+      signals.raise('lasting room');
     });
   }
 
@@ -87,14 +88,14 @@ export class Holds implements Keeper {
     const restsUntil = this.#resting.get(key) ?? 0;
     if (restsUntil > clock.now()) return { wake: { topics: [], at: restsUntil } };
     const displaced = before ? undefined : this.#rivalOf(unit);
-    if (displaced && compareUnits(displaced, unit) < 0) return RETRY;
+    if (displaced && compareUnits(displaced, unit) < 0) return { wake: { topics: ['holds'] } };
 
     const mayHelp = this.#ending > 0 && profile.holdMaxAgeMs > 0 && this.#hopeless.get(unit) !== this.#lasting;
     const seats = mayHelp ? await planHold(planner, unit) : undefined;
     if (!seats) {
       this.#end(key);
       if (mayHelp) this.#hopeless.set(unit, this.#lasting);
-      return RETRY;
+      return { wake: { topics: ['holds', 'lasting room'] } };
     }
     if (displaced) this.#end(displaced.key);
     before?.cancelExpiry();

@@ -5,12 +5,21 @@ import { groupAlike } from './order.js';
 import type { Planner } from './planner.js';
 import type { Seat } from './trial.js';
 
+const SHAPES_CHECKED = 4;
+
 export const canEnd = (pod: Pod): boolean => pod.canEnd || pod.terminating;
 
 /** Where a gang would go once the pods that can end have ended, on the nodes with the fewest to wait for. */
 export async function planHold(planner: Planner, unit: Unit): Promise<readonly Seat[] | undefined> {
   const { ledger } = planner.cluster;
-  const blockers = blockersByNode(planner, unit);
+  const usable = usableSites(planner, unit.members);
+  if (
+    !groupAlike(unit.members)
+      .slice(0, SHAPES_CHECKED)
+      .every((group) => mayEverFit(planner, group, usable))
+  )
+    return undefined;
+  const blockers = blockersByNode(usable, unit);
   const lifted: Resident[] = [];
   const trial = planner.trial();
   let seats: Seat[] | undefined;
@@ -27,9 +36,26 @@ export async function planHold(planner: Planner, unit: Unit): Promise<readonly S
   return seats;
 }
 
-function blockersByNode(planner: Planner, { members, names }: Unit): Resident[][] {
+/** A quick bound, which spares a gang that is plainly too large the lifting of every pod in the cluster. */
+function mayEverFit({ judge }: Planner, group: readonly Pod[], sites: readonly Site[]): boolean {
+  const { requests } = group[0]!.shape;
+  const names = judge.fitTerms(group[0]!).flatMap(({ name }) => (requests.has(name) ? name : []));
+  let missing = group.length;
+  for (const { node, residents } of sites) {
+    let copies = missing;
+    for (const name of names) {
+      let lasting = node!.allocatable.get(name) ?? 0n;
+      for (const { pod } of residents) if (!canEnd(pod)) lasting -= pod.shape.requests.get(name) ?? 0n;
+      copies = Math.min(copies, Math.max(0, Number(lasting / requests.get(name)!)));
+    }
+    if ((missing -= copies) === 0) return true;
+  }
+  return false;
+}
+
+function blockersByNode(sites: readonly Site[], { names }: Unit): Resident[][] {
   const blocks = ({ pod }: Resident): boolean => canEnd(pod) && !names.includes(pod.membership?.gang ?? '');
-  return usableSites(planner, members)
+  return sites
     .map(({ residents }) => residents.filter(blocks))
     .filter((residents) => residents.length > 0)
     .sort((a, b) => a.length - b.length);

@@ -7,6 +7,7 @@ import { matches, podQuery } from '../../model/selector.js';
 import type { Profile } from '../../model/settings.js';
 import type { Pod, Shape, SpreadRule } from '../../model/types.js';
 import type { NodeRules } from './node-rules.js';
+import { isPacked } from './packing.js';
 import type { Bearing, Rule } from './rule.js';
 import { VERDICT } from './verdicts.js';
 
@@ -49,7 +50,10 @@ export class Spread implements Rule {
     return (bearing.gate ?? bearing.score) && bearing;
   }
 
-  #defaults(pod: Pod, { defaultSpread }: Profile): Constraint[] | undefined {
+  #defaults(pod: Pod, profile: Profile): Constraint[] | undefined {
+    const { defaultSpread } = profile;
+    // Nobody asked for the built-in spreading, and it would undo the packing.
+    if (defaultSpread === 'System' && isPacked(pod, profile)) return undefined;
     const selector = this.#cluster.owners.selectorFor(pod);
     if (selector.length === 0) return undefined;
     const pods = podQuery(selector, [pod.namespace]);
