@@ -1,29 +1,259 @@
-import type { QueueId } from '../model/gang.js';
-import type { Pod, Wait } from '../model/types.js';
+import { isDeepStrictEqual } from 'node:util';
+import type { GangId, QueueId } from '../model/gang.js';
+import { resourceName } from '../model/kinds.js';
+import { parseQueue, type QueueKind, type QueueSpec } from '../model/queue.js';
+import type { Pod, Resources, Wait } from '../model/types.js';
+import { Catalog } from './catalog.js';
 import type { Cluster } from './cluster.js';
 import type { Gang } from './gang.js';
+import { Admissions } from './queues/admissions.js';
+import { addDemand, type Demand, describeExcess, type Excess, excessOf } from './queues/limits.js';
+import { Pressure } from './queues/pressure.js';
+import { addPods, addTo, amountOf, type Amounts, type Queue } from './queues/queue.js';
+import { DEFAULT_QUEUE, isQuota, nameIn, Tree, waitForQueue } from './queues/tree.js';
+import { type Kept, type Route, Usage } from './queues/usage.js';
 
-// PLACEHOLDER
+export interface QueueSummary {
+  readonly id: QueueId;
+  readonly name: string;
+  readonly parent: QueueId | undefined;
+  /** Kept room included. */
+  readonly used: Resources;
+  readonly deserved: Resources;
+  readonly cap: Resources;
+  /** The largest fraction of any of the cluster's resources that it uses. */
+  readonly share: number;
+}
+
+/** The queues: what each uses, which goes next, and what may not start. */
 export class Shares {
-  constructor(_cluster: Cluster) {}
+  readonly usage: Usage;
+  readonly #cluster: Cluster;
+  readonly #catalogs: Readonly<Record<QueueKind, Catalog<QueueSpec>>>;
+  readonly #admissions: Admissions;
+  readonly #pressure = new Pressure();
+  readonly #totals: Amounts = new Map();
+  #edited = false;
+  #resized = false;
 
-  /** The queue that a pod is charged to. When the answer changes for a waiting pod, add it to `pods.changed` and touch its gang. */
-  queueOf(_pod: Pod): QueueId {
-    return '';
+  constructor(cluster: Cluster) {
+    this.#cluster = cluster;
+    this.usage = new Usage(cluster);
+    this.#admissions = new Admissions(cluster, this.usage);
+    const catalog = (kind: QueueKind): Catalog<QueueSpec> =>
+      new Catalog(kind, {
+        parse: (object) => parseQueue(kind, object),
+        changed: (after, before) => (this.#edited ||= !isDeepStrictEqual(after, before)),
+        availabilityChanged: () => (this.#edited = true),
+      });
+    this.#catalogs = {
+      volcanoQueue: catalog('volcanoQueue'),
+      kaiQueue: catalog('kaiQueue'),
+      elasticQuota: catalog('elasticQuota'),
+    };
+    cluster.sources.push(...Object.values(this.#catalogs));
+    cluster.ledger.listeners.push(this.usage);
+    cluster.gangs.onRegrouped.push((gang) => {
+      this.usage.regrouped(gang);
+      this.#admissions.regrouped(gang);
+    });
+    cluster.onNodeChange.push((after, before) => {
+      if (before) addTo(this.#totals, before.allocatable, -1n);
+      if (after) addTo(this.#totals, after.allocatable);
+      this.#resized = true;
+    });
+  }
+
+  /** Finishes a batch of changes, and wakes what they could help. */
+  settle(): void {
+    const edited = this.#edited;
+    if (edited) this.#replant();
+    const { tree } = this.usage;
+    if (this.#resized) for (const queue of [tree.quotas, ...tree.all()]) queue.rank = undefined;
+    this.#edited = this.#resized = false;
+    this.#admissions.settle();
+    if (!this.#pressure.hasEased(tree.root, this.#totals) && !edited) return;
+    this.#pressure.clear();
+    this.#admissions.reconsider();
+    this.#cluster.signals.raise('queues');
+  }
+
+  /** The queue that orders a pod. */
+  queueOf(pod: Pod): QueueId {
+    if (!this.usage.counting) return DEFAULT_QUEUE;
+    return this.usage.routeOf(pod).home?.spec.id ?? this.usage.namedBy(pod)!;
   }
 
   /** Which of these queues, each with a unit ready, goes next. Negative if `a` does; 0 leaves it to priority and age. */
-  compare(_a: QueueId, _b: QueueId): number {
-    return 0;
+  compare(a: QueueId, b: QueueId): number {
+    const [pathA, pathB] = [this.usage.tree.get(a)?.path, this.usage.tree.get(b)?.path];
+    // What is in no queue is either system-critical or quickly refused.
+    if (!pathA || !pathB) return Number(!pathB) - Number(!pathA);
+    let depth = -2;
+    while (pathA.at(depth) && pathA.at(depth) === pathB.at(depth)) depth--;
+    const [first, second] = [pathA.at(depth), pathB.at(depth)];
+    if (!first || !second) return 0;
+    const [rankA, rankB] = [this.#rankOf(first), this.#rankOf(second)];
+    return (
+      Number(rankB.owed) - Number(rankA.owed) ||
+      second.spec.priority - first.spec.priority ||
+      rankA.share / first.spec.weight - rankB.share / second.spec.weight
+    );
   }
 
   /** Why these pods, not yet charged, may not start together. They are woken by the topic `queues`. */
-  refusal(_pods: readonly Pod[]): Wait | undefined {
+  refusal(pods: readonly Pod[]): Wait | undefined {
+    return this.problem(pods) ?? this.#refuse(this.excess(pods)[0]);
+  }
+
+  /** Why the queue of one of these pods lets nothing start, whatever is in use. */
+  problem(pods: readonly Pod[]): Wait | undefined {
+    for (const pod of pods) {
+      const named = this.usage.namedBy(pod);
+      const wait = named || this.usage.counting ? this.#problemOf(named, this.usage.routeOf(pod)) : undefined;
+      if (wait) return wait;
+    }
     return undefined;
   }
 
-  /** Whether a Volcano group may be `Inqueue`. One refused is asked about again on the topic `queues`. */
-  admit(_gang: Gang): boolean {
-    return true;
+  /** Every limit that these pods, not yet charged, would pass, and by how much. */
+  excess(pods: readonly Pod[]): Excess[] {
+    if (!this.usage.counting) return [];
+    // A guarantee holds up no system-critical pod.
+    if (pods.every((pod) => this.usage.routeOf(pod).home === this.usage.tree.root)) return [];
+    const demand = this.demandOf(pods);
+    const excess = excessOf(demand, this.#totals, (queue, name) => queue.load(name));
+    return excess.length > 0 && this.usage.earmarks.size > 0
+      ? excessOf(demand, this.#totals, this.loadSeenBy(pods))
+      : excess;
+  }
+
+  demandOf(pods: readonly Pod[]): Demand {
+    const demand: Demand = new Map();
+    for (const { named, namespace, room } of this.#partsOf(pods))
+      addDemand(demand, this.usage.route(named, namespace).chain, room);
+    return demand;
+  }
+
+  /** A queue's load, less the kept room that these pods may use. */
+  loadSeenBy(pods: readonly Pod[]): (queue: Queue, resource: string) => bigint {
+    const usable: Demand = new Map();
+    for (const earmark of this.usage.earmarks.values()) {
+      if (!earmark.yieldsTo(pods)) continue;
+      for (const { named, namespace, room } of earmark.parts)
+        addDemand(usable, this.usage.route(named, namespace).chain, room);
+    }
+    return (queue, resource) => queue.load(resource) - amountOf(usable.get(queue), resource);
+  }
+
+  /** Charges room that is kept for a gang's future members to a queue. It yields to them, and to higher priority. */
+  keep(id: GangId, queue: QueueId, room: Resources | undefined): void {
+    const cluster = this.#cluster;
+    const member = cluster.gangs.get(id)?.anyMember;
+    const priority = member ? cluster.priorityOf(member) : 0;
+    const named = member ? this.usage.namedBy(member) : queue;
+    const yieldsTo = (pods: readonly Pod[]): boolean =>
+      pods.some((pod) => pod.membership?.gang === id) || pods.every((pod) => cluster.priorityOf(pod) > priority);
+    const parts = room && [{ named, namespace: member?.namespace ?? '', room }];
+    if (this.usage.earmark(id, parts && { parts, yieldsTo })) cluster.signals.onRaised();
+  }
+
+  /** Keeps quota for pods that wait for their victims to leave. With no pods, gives it back. */
+  promise(key: string, pods: readonly Pod[], yieldsTo: (pods: readonly Pod[]) => boolean = () => false): void {
+    const earmark = pods.length > 0 ? { parts: this.#partsOf(pods), yieldsTo } : undefined;
+    if (this.usage.earmark(`nominated ${key}`, earmark)) this.#cluster.signals.onRaised();
+  }
+
+  /** Whether a Volcano group may be `Inqueue`. One that is refused is put back in `gangs.progressed` when that may change. */
+  admit(gang: Gang): boolean {
+    const group = gang.group!;
+    if (this.#admissions.isAdmitted(gang, group)) return true;
+    const route = this.usage.route(group.spec.queue, group.namespace);
+    const demand: Demand = new Map();
+    // What the cluster has free plays no part, because an autoscaler needs to see the pods.
+    addDemand(demand, route.chain.slice(0, -1), group.spec.minResources);
+    const expected = gang.size === 0 ? this.#admissions.expected : undefined;
+    const load = (queue: Queue, name: string): bigint => queue.load(name) + amountOf(expected?.get(queue), name);
+    const wait = this.#problemOf(group.spec.queue, route) ?? this.#refuse(excessOf(demand, this.#totals, load)[0]);
+    if (gang.size === 0) gang.wait = wait;
+    if (wait) this.#admissions.refuse(gang);
+    else this.#admissions.accept(gang, group);
+    return !wait;
+  }
+
+  /** The queues that have an object, and the default one if it has none but is in use. */
+  describe(): QueueSummary[] {
+    const { tree } = this.usage;
+    const queues = [...tree.all()].filter(({ spec, used }) => tree.specs.has(spec.id) || used.size > 0);
+    return queues
+      .sort((a, b) => (a.spec.id < b.spec.id ? -1 : 1))
+      .map((queue) => {
+        const { id, name, parent, cap } = queue.spec;
+        const used = new Map(queue.used);
+        addTo(used, queue.kept);
+        return { id, name, parent, used, deserved: queue.entitled, cap, share: this.#rankOf(queue).share };
+      });
+  }
+
+  #refuse(excess: Excess | undefined): Wait | undefined {
+    if (!excess) return undefined;
+    this.#pressure.note(excess);
+    return describeExcess(this.usage.tree, excess);
+  }
+
+  #problemOf(named: QueueId | undefined, { home, chain }: Route): Wait | undefined {
+    if (named && !isQuota(named)) {
+      const { kind, unknown, availability } = this.#catalogs[named.slice(0, named.indexOf('/')) as QueueKind];
+      if (unknown) return { reason: 'SchedulerError', message: `queue ${nameIn(named)} is not known: ${unknown}` };
+      const where = availability === 'absent' ? '; the cluster does not serve' : ' in';
+      if (!home) return waitForQueue(`queue ${nameIn(named)} does not exist${where} ${resourceName(kind)}`);
+    }
+    return home?.problem ?? chain[0]!.problem;
+  }
+
+  #partsOf(pods: readonly Pod[]): Kept[] {
+    const parts = new Map<string, Kept & { room: Amounts }>();
+    for (let start = 0, end = 1; start < pods.length; start = end++) {
+      const pod = pods[start]!;
+      const named = this.usage.namedBy(pod);
+      const isAlike = (other: Pod): boolean =>
+        other.shape === pod.shape && other.namespace === pod.namespace && this.usage.namedBy(other) === named;
+      while (end < pods.length && isAlike(pods[end]!)) end++;
+      const key = `${pod.namespace} ${named}`;
+      if (!parts.has(key)) parts.set(key, { named, namespace: pod.namespace, room: new Map() });
+      addPods(parts.get(key)!.room, pod, BigInt(end - start));
+    }
+    return [...parts.values()];
+  }
+
+  #rankOf(queue: Queue): NonNullable<Queue['rank']> {
+    if (queue.rank) return queue.rank;
+    let share = 0;
+    for (const [name, total] of this.#totals)
+      if (name !== 'pods') share = Math.max(share, Number(queue.load(name)) / Number(total));
+    const entitled = [...queue.entitled].filter(([, amount]) => amount > 0n);
+    const owed = entitled.length > 0 && entitled.every(([name, amount]) => queue.load(name) < amount);
+    return (queue.rank = { share, owed });
+  }
+
+  #replant(): void {
+    const { pods, gangs } = this.#cluster;
+    const before = this.usage.tree;
+    const tree = new Tree(Object.values(this.#catalogs).flatMap(({ items }) => [...items.values()]));
+    this.usage.replant(tree);
+    this.#admissions.replanted();
+    const sameQueues =
+      before.specs.size === tree.specs.size && [...tree.specs.keys()].every((id) => before.specs.has(id));
+    if (sameQueues || pods.waitingCount === 0) return;
+    for (const pod of pods.all()) {
+      if (!pods.isWaiting(pod.uid)) continue;
+      const named = this.usage.namedBy(pod);
+      const idIn = (one: Tree): QueueId =>
+        one.specs.size === 0 ? DEFAULT_QUEUE : (this.usage.route(named, pod.namespace, one).home?.spec.id ?? named!);
+      if (idIn(before) === idIn(tree)) continue;
+      pods.changed.add(pod.uid);
+      const gang = gangs.of(pod);
+      if (gang) gangs.touch(gang);
+    }
   }
 }

@@ -1,0 +1,87 @@
+import type { PodGroup } from '../../model/gang.js';
+import type { Cluster } from '../cluster.js';
+import type { Gang } from '../gang.js';
+import { addDemand, type Demand } from './limits.js';
+import type { Usage } from './usage.js';
+
+/** How long an admitted group counts against further admissions, which is ample for a controller to make its pods. */
+const GRACE_MS = 10_000;
+
+/** Which Volcano groups have been let in, and which wait to be. */
+export class Admissions {
+  /** The `minResources` of the groups that are within their grace. */
+  readonly expected: Demand = new Map();
+  readonly #cluster: Cluster;
+  readonly #usage: Usage;
+  /** The UID of the group that was admitted. */
+  readonly #admitted = new WeakMap<Gang, string>();
+  /** Oldest first. */
+  readonly #inGrace = new Map<Gang, { readonly group: PodGroup; readonly until: number }>();
+  readonly #refused = new Set<Gang>();
+  #alarmIsSet = false;
+
+  constructor(cluster: Cluster, usage: Usage) {
+    this.#cluster = cluster;
+    this.#usage = usage;
+  }
+
+  isAdmitted(gang: Gang, { uid, phase }: PodGroup): boolean {
+    return (phase !== undefined && phase !== 'Pending') || gang.live > 0 || this.#admitted.get(gang) === uid;
+  }
+
+  accept(gang: Gang, group: PodGroup): void {
+    this.#admitted.set(gang, group.uid);
+    this.#refused.delete(gang);
+    if (!this.#usage.counting || group.spec.minResources.size === 0) return;
+    this.#endGrace(gang);
+    this.#inGrace.set(gang, { group, until: this.#cluster.clock.now() + GRACE_MS });
+    this.#expect(group, 1n);
+  }
+
+  refuse(gang: Gang): void {
+    this.#refused.add(gang);
+    const [first] = this.#inGrace.values();
+    if (!first || this.#alarmIsSet) return;
+    const { clock, signals } = this.#cluster;
+    this.#alarmIsSet = true;
+    clock.after(first.until - clock.now(), () => {
+      this.#alarmIsSet = false;
+      this.reconsider();
+      signals.onRaised();
+    });
+  }
+
+  /** A group that is still there is asked about again anyway. */
+  regrouped(gang: Gang): void {
+    this.#refused.delete(gang);
+  }
+
+  /** Ends each grace that has run out, or whose group has gone or now counts through its pods. */
+  settle(): void {
+    const now = this.#cluster.clock.now();
+    const before = this.#inGrace.size;
+    for (const [gang, { group, until }] of this.#inGrace)
+      if (until <= now || gang.group?.uid !== group.uid || gang.live + gang.count.flying > 0) this.#endGrace(gang);
+    if (this.#inGrace.size < before) this.reconsider();
+  }
+
+  reconsider(): void {
+    for (const gang of this.#refused) this.#cluster.gangs.progressed.add(gang);
+    this.#refused.clear();
+  }
+
+  replanted(): void {
+    this.expected.clear();
+    for (const { group } of this.#inGrace.values()) this.#expect(group, 1n);
+  }
+
+  #endGrace(gang: Gang): void {
+    const grace = this.#inGrace.get(gang);
+    if (grace) this.#expect(grace.group, -1n);
+    this.#inGrace.delete(gang);
+  }
+
+  #expect({ spec, namespace }: PodGroup, times: bigint): void {
+    addDemand(this.expected, this.#usage.route(spec.queue, namespace).chain, spec.minResources, times);
+  }
+}

@@ -1,0 +1,138 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { GangId, QueueId } from '../../model/gang.js';
+import { isCritical } from '../../model/budget.js';
+import type { Pod, Resources } from '../../model/types.js';
+import type { Cluster } from '../cluster.js';
+import type { Gang } from '../gang.js';
+import type { LedgerListener } from '../ledger.js';
+import type { Resident } from '../sites.js';
+import { addPods, addTo, type Amounts, type Queue } from './queue.js';
+import { DEFAULT_QUEUE, nameIn, NO_QUEUE, Tree } from './tree.js';
+
+/** Where pods are charged. A namespace's ElasticQuota counts them even when they name a queue. */
+export interface Route {
+  /** The queue that orders them and speaks for them in a reclaim. Undefined if the one that they name is missing. */
+  readonly home: Queue | undefined;
+  /** Every queue that counts them, each once. */
+  readonly chain: readonly Queue[];
+}
+
+/** Room that counts against queues, though no pod is charged for it. */
+export interface Kept {
+  readonly named: QueueId | undefined;
+  readonly namespace: string;
+  readonly room: Resources;
+}
+
+export interface Earmark {
+  readonly parts: readonly Kept[];
+  /** Whether these pods, starting together, may use the room. */
+  yieldsTo(pods: readonly Pod[]): boolean;
+}
+
+/** The pods of one namespace that name one queue. Its sum outlives any tree, so a queue's edit recounts no pod. */
+interface Lot {
+  readonly used: Amounts;
+  route: Route;
+}
+
+/** What each queue uses, derived from the ledger. With no queue objects it counts nothing. */
+export class Usage implements LedgerListener {
+  tree = new Tree([]);
+  readonly earmarks = new Map<string, Earmark>();
+  readonly #cluster: Cluster;
+  readonly #lots = new Map<QueueId | undefined, Map<string, Lot>>();
+  /** The queue under which each group's members are booked. */
+  readonly #groupQueues = new Map<GangId, QueueId>();
+
+  constructor(cluster: Cluster) {
+    this.#cluster = cluster;
+  }
+
+  get counting(): boolean {
+    return this.tree.specs.size > 0;
+  }
+
+  /** The queue that a pod or its group names. Undefined leaves it to the namespace's quota or the default. */
+  namedBy(pod: Pod): QueueId | undefined {
+    const named = (pod.membership && this.#groupQueues.get(pod.membership.gang)) ?? pod.queue;
+    return named ?? (isCritical(pod.priority) || !this.#cluster.profiles.has(pod.schedulerName) ? NO_QUEUE : undefined);
+  }
+
+  routeOf(pod: Pod): Route {
+    const named = this.namedBy(pod);
+    return this.#lots.get(named)?.get(pod.namespace)?.route ?? this.route(named, pod.namespace);
+  }
+
+  route(named: QueueId | undefined, namespace: string, tree = this.tree): Route {
+    const quota = tree.get(`elasticQuota/${namespace}`);
+    let home: Queue | undefined;
+    if (named === NO_QUEUE) home = quota ?? tree.root;
+    else if (named === undefined || (nameIn(named) === 'default' && !tree.specs.has(named)))
+      home = quota ?? tree.get(DEFAULT_QUEUE);
+    else home = tree.get(named);
+    const { path } = home ?? tree.root;
+    return { home, chain: quota && quota !== home ? [quota, tree.quotas, ...path] : path };
+  }
+
+  charged({ pod }: Resident, sign: 1 | -1): void {
+    if (!this.counting) return;
+    const named = this.namedBy(pod);
+    let lots = this.#lots.get(named);
+    if (!lots) this.#lots.set(named, (lots = new Map<string, Lot>()));
+    let lot = lots.get(pod.namespace);
+    if (!lot) lots.set(pod.namespace, (lot = { used: new Map(), route: this.route(named, pod.namespace) }));
+    const count = sign > 0 ? 1n : -1n;
+    addPods(lot.used, pod, count);
+    for (const queue of lot.route.chain) {
+      addPods(queue.used, pod, count);
+      queue.rank = undefined;
+    }
+    if (lot.used.size === 0 && lots.delete(pod.namespace) && lots.size === 0) this.#lots.delete(named);
+  }
+
+  /** Moves a gang's charged members when its group comes, goes or names another queue. */
+  regrouped(gang: Gang): void {
+    const queue = gang.group?.spec.queue;
+    if (queue === this.#groupQueues.get(gang.id)) return;
+    const members = this.counting ? gang.members() : [];
+    const residents = members.flatMap(({ uid }) => this.#cluster.ledger.resident(uid) ?? []);
+    for (const resident of residents) this.charged(resident, -1);
+    if (queue === undefined) this.#groupQueues.delete(gang.id);
+    else this.#groupQueues.set(gang.id, queue);
+    for (const resident of residents) this.charged(resident, 1);
+  }
+
+  /** Returns whether the amounts have changed. */
+  earmark(key: string, earmark: Earmark | undefined): boolean {
+    const before = this.earmarks.get(key);
+    if (before) this.#keep(before, -1n);
+    if (earmark) this.#keep(earmark, 1n);
+    if (earmark) this.earmarks.set(key, earmark);
+    else this.earmarks.delete(key);
+    return !isDeepStrictEqual(before?.parts, earmark?.parts);
+  }
+
+  replant(tree: Tree): void {
+    const counted = this.counting;
+    this.tree = tree;
+    if (!this.counting) this.#lots.clear();
+    for (const [named, lots] of this.#lots) {
+      for (const [namespace, lot] of lots) {
+        lot.route = this.route(named, namespace);
+        for (const queue of lot.route.chain) addTo(queue.used, lot.used);
+      }
+    }
+    if (!counted && this.counting) for (const resident of this.#cluster.ledger.residents()) this.charged(resident, 1);
+    for (const earmark of this.earmarks.values()) this.#keep(earmark, 1n);
+  }
+
+  #keep({ parts }: Earmark, times: bigint): void {
+    for (const { named, namespace, room } of parts) {
+      for (const queue of this.route(named, namespace).chain) {
+        addTo(queue.kept, room, times);
+        queue.rank = undefined;
+      }
+    }
+  }
+}
