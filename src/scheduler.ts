@@ -141,7 +141,7 @@ export class Scheduler {
       if (gang.started) gangs.started++;
       else if (gang.waiting.size > 0) gangs.waiting++;
     }
-    return { pendingPods: { ...line.podsIn, gated: cluster.pods.gated.size }, gangs, heldIdle: this.#holds.idle() };
+    return { pendingPods: { ...line.podsIn, gated: cluster.pods.gatedCount }, gangs, heldIdle: this.#holds.idle() };
   }
 
   async #round(): Promise<void> {

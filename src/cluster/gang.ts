@@ -47,7 +47,7 @@ export class Gang {
   wait: Wait | undefined;
   /** When a member last began to wait. */
   grewAt = 0;
-  readonly #members = new Map<string, { readonly pod: Pod; readonly standing: Standing }>();
+  readonly #members = new Map<string, { pod: Pod; standing: Standing }>();
   /** Undefined when it has to be looked for again. */
   #declarer: { readonly pod: Pod | undefined } | undefined;
 
@@ -91,19 +91,20 @@ export class Gang {
 
   /** Returns whether anything that the gang's plan or status depends on has changed. */
   set(pod: Pod, standing: Standing | undefined): boolean {
-    const before = this.#members.get(pod.uid);
-    if (before) this.count[before.standing]--;
-    if (standing) {
-      this.count[standing]++;
-      this.#members.set(pod.uid, { pod, standing });
-    } else this.#members.delete(pod.uid);
+    const member = this.#members.get(pod.uid);
+    const before = member?.standing;
+    const redeclared = member?.pod.membership?.declared !== pod.membership?.declared;
+    if (before) this.count[before]--;
+    if (standing) this.count[standing]++;
+    if (!standing) this.#members.delete(pod.uid);
+    else if (member) [member.pod, member.standing] = [pod, standing];
+    else this.#members.set(pod.uid, { pod, standing });
     if (standing === 'waiting') this.waiting.set(pod.uid, pod);
-    else this.waiting.delete(pod.uid);
+    else if (before === 'waiting') this.waiting.delete(pod.uid);
 
-    const redeclared = before?.pod.membership?.declared !== pod.membership?.declared;
-    if (redeclared || isOver(before?.standing) !== isOver(standing) || !standing) this.#declarer = undefined;
+    if (redeclared || isOver(before) !== isOver(standing) || !standing) this.#declarer = undefined;
     if (this.live + this.count.flying === 0) this.metMinimum = undefined;
-    return redeclared || before?.standing !== standing;
+    return redeclared || before !== standing;
   }
 
   /** Whether the members with these standings meet the minimum and its roles. */

@@ -7,6 +7,16 @@ import type { Cluster } from './cluster.js';
 import type { Standing } from './gang.js';
 import type { Site } from './sites.js';
 
+interface Entry {
+  pod: Pod;
+  /** Set while the pod is charged but the watch does not yet show it bound. */
+  assumed: 'flying' | 'bound' | undefined;
+  /** tutti is deleting it, so it counts towards no minimum, even before the watch shows that. */
+  doomed: boolean;
+  /** How it is counted, if it is tutti's to place. */
+  pending: 'waiting' | 'gated' | undefined;
+}
+
 const PLANNED_WITH = [
   'shape',
   'labels',
@@ -30,81 +40,73 @@ export class Pods implements Source<Pod> {
   availability: Availability = 'loading';
   /** UIDs of pods that have begun or ceased to wait, or that wait with a new spec. */
   readonly changed = new Set<string>();
-  /** Pods of tutti's profiles that a scheduling gate holds. */
-  readonly gated = new Set<string>();
   /** Called with each new version of a pod, and with none when it goes. */
   readonly onChange: ((after: Pod | undefined, before: Pod | undefined) => void)[] = [];
   /** Moves whenever someone else binds a pod. */
   foreignBinds = 0;
   readonly #cluster: Cluster;
-  readonly #pods = new Map<string, Pod>();
-  readonly #waiting = new Set<string>();
-  /** Charged pods that the watch does not yet show bound. */
-  readonly #assumed = new Map<string, 'flying' | 'bound'>();
-  /** Pods that tutti is deleting. They count towards no minimum, even before the watch shows it. */
-  readonly #doomed = new Set<string>();
+  readonly #entries = new Map<string, Entry>();
+  readonly #pending = { waiting: 0, gated: 0 };
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
   }
 
-  get(uid: string): Pod | undefined {
-    return this.#pods.get(uid);
+  get waitingCount(): number {
+    return this.#pending.waiting;
   }
 
-  all(): Iterable<Pod> {
-    return this.#pods.values();
+  get gatedCount(): number {
+    return this.#pending.gated;
+  }
+
+  get(uid: string): Pod | undefined {
+    return this.#entries.get(uid)?.pod;
+  }
+
+  *all(): Iterable<Pod> {
+    for (const { pod } of this.#entries.values()) yield pod;
   }
 
   isWaiting(uid: string): boolean {
-    return this.#waiting.has(uid);
-  }
-
-  get waitingCount(): number {
-    return this.#waiting.size;
+    return this.#entries.get(uid)?.pending === 'waiting';
   }
 
   standingOf(pod: Pod): Standing {
-    if (isFinished(pod)) return pod.phase === 'Succeeded' ? 'succeeded' : 'failed';
-    if (pod.terminating || this.#doomed.has(pod.uid)) return 'leaving';
-    if (pod.nodeName) return pod.phase === 'Running' ? 'running' : 'bound';
-    return (
-      this.#assumed.get(pod.uid) ?? (!pod.gated && this.#cluster.profiles.has(pod.schedulerName) ? 'waiting' : 'idle')
-    );
+    return this.#standing(pod, this.#entries.get(pod.uid));
   }
 
   /** Charges a planned pod to its node, or moves it there. */
   assume(uid: string, site: Site): void {
-    const pod = this.#pods.get(uid)!;
-    this.#assumed.set(uid, 'flying');
-    this.#charge(pod, site, false);
-    this.#file(pod, false);
+    const entry = this.#entries.get(uid)!;
+    entry.assumed = 'flying';
+    this.#charge(entry.pod, site, false);
+    this.#file(entry, false);
   }
 
   /** A bind has landed. */
   confirm(uid: string, node: string): void {
-    const pod = this.#pods.get(uid);
-    if (!pod || pod.nodeName || isFinished(pod)) return;
-    this.#assumed.set(uid, 'bound');
-    this.#charge(pod, this.#cluster.sites.open(node), false);
-    this.#file(pod, false);
+    const entry = this.#entries.get(uid);
+    if (!entry || entry.pod.nodeName || isFinished(entry.pod)) return;
+    entry.assumed = 'bound';
+    this.#charge(entry.pod, node, false);
+    this.#file(entry, false);
   }
 
   /** Gives back the room of a planned pod, unless it was bound. */
   release(uid: string): void {
-    if (this.#assumed.get(uid) !== 'flying') return;
-    const pod = this.#pods.get(uid)!;
-    this.#assumed.delete(uid);
-    this.#charge(pod, undefined, false);
-    this.#file(pod, false);
+    const entry = this.#entries.get(uid);
+    if (entry?.assumed !== 'flying') return;
+    entry.assumed = undefined;
+    this.#charge(entry.pod, undefined, false);
+    this.#file(entry, false);
   }
 
   setDoomed(uid: string, doomed: boolean): void {
-    const pod = this.#pods.get(uid);
-    if (!pod) return;
-    if (doomed) this.#doomed.add(uid);
-    else this.#doomed.delete(uid);
-    this.#file(pod, false);
+    const entry = this.#entries.get(uid);
+    if (!entry) return;
+    entry.doomed = doomed;
+    this.#file(entry, false);
   }
 
   keyOf(object: ApiObject): string {
@@ -112,11 +114,11 @@ export class Pods implements Source<Pod> {
   }
 
   parse(object: ApiObject): Pod {
-    return parsePod(object, this.#pods.get(this.keyOf(object)));
+    return parsePod(object, this.get(this.keyOf(object)));
   }
 
   keys(): Iterable<string> {
-    return this.#pods.keys();
+    return this.#entries.keys();
   }
 
   setAvailability(availability: Availability): void {
@@ -124,70 +126,89 @@ export class Pods implements Source<Pod> {
   }
 
   put(uid: string, pod: Pod | undefined): void {
-    const before = this.#pods.get(uid);
-    if (pod) this.#update(pod, before);
-    else if (before) this.#remove(before);
+    let entry = this.#entries.get(uid);
+    const before = entry?.pod;
+    if (pod) {
+      if (!entry) this.#entries.set(pod.uid, (entry = { pod, assumed: undefined, doomed: false, pending: undefined }));
+      this.#update(entry, pod, before);
+    } else if (entry) this.#remove(entry);
     else return;
     for (const listener of this.onChange) listener(pod, before);
   }
 
-  #update(pod: Pod, before: Pod | undefined): void {
-    const { ledger, sites, gangs } = this.#cluster;
+  #standing(pod: Pod, entry: Entry | undefined): Standing {
+    if (isFinished(pod)) return pod.phase === 'Succeeded' ? 'succeeded' : 'failed';
+    if (pod.terminating || entry?.doomed) return 'leaving';
+    if (pod.nodeName) return pod.phase === 'Running' ? 'running' : 'bound';
+    return entry?.assumed ?? (!pod.gated && this.#cluster.profiles.has(pod.schedulerName) ? 'waiting' : 'idle');
+  }
+
+  #update(entry: Entry, pod: Pod, before: Pod | undefined): void {
+    const { ledger, gangs } = this.#cluster;
     const differs = !before || !plansAlike(before, pod);
-    this.#pods.set(pod.uid, pod);
+    entry.pod = pod;
     if (before && before.membership?.gang !== pod.membership?.gang) gangs.setMember(before, undefined);
-    if (pod.nodeName || isFinished(pod)) this.#assumed.delete(pod.uid);
-
-    const charged = ledger.resident(pod.uid)?.site;
-    const site = isFinished(pod) ? undefined : pod.nodeName ? sites.open(pod.nodeName) : charged;
-    if (site && (site !== charged || before?.shape !== pod.shape)) {
-      site.version++;
-      this.foreignBinds++;
-    }
-    this.#charge(pod, site, differs);
-    this.#file(pod, differs);
+    if (isFinished(pod)) this.#charge(pod, undefined, differs);
+    else if (pod.nodeName) {
+      const site = this.#charge(pod, pod.nodeName, differs);
+      if (site) this.#surprise(site);
+    } else if (entry.assumed) this.#charge(pod, ledger.resident(pod.uid)?.site, differs);
+    if (pod.nodeName || isFinished(pod)) entry.assumed = undefined;
+    this.#file(entry, differs);
   }
 
-  #remove(pod: Pod): void {
-    const { uid } = pod;
-    this.#charge(pod, undefined, false);
-    this.#cluster.gangs.setMember(pod, undefined);
-    for (const known of [this.#pods, this.#assumed, this.#doomed, this.gated]) known.delete(uid);
-    if (this.#waiting.delete(uid)) this.changed.add(uid);
+  #surprise(site: Site): void {
+    site.version++;
+    this.foreignBinds++;
   }
 
-  #charge(pod: Pod, site: Site | undefined, differs: boolean): void {
+  #remove(entry: Entry): void {
+    this.#charge(entry.pod, undefined, false);
+    this.#cluster.gangs.setMember(entry.pod, undefined);
+    this.#setPending(entry, undefined);
+    this.#entries.delete(entry.pod.uid);
+  }
+
+  /** Returns the site if the pod is new to it, or has changed size there. */
+  #charge(pod: Pod, node: Site | string | undefined, differs: boolean): Site | undefined {
     const { ledger, sites, signals } = this.#cluster;
     const resident = ledger.resident(pod.uid);
+    const site = typeof node !== 'string' ? node : resident?.site.name === node ? resident.site : sites.open(node);
     if (resident?.site === site && !(resident && differs)) {
       if (resident) resident.pod = pod;
-      return;
+      return undefined;
     }
     if (resident) ledger.discharge(pod.uid);
     if (site) ledger.charge(pod, site);
     signals.raise('pods');
-    if (!resident || (resident.site === site && resident.pod.shape === pod.shape)) return;
+    if (!resident) return site;
+    if (resident.site === site && resident.pod.shape === pod.shape) return undefined;
     signals.freed(resident.site);
     sites.closeIfUnused(resident.site);
+    return site;
   }
 
-  #file(pod: Pod, differs: boolean): void {
+  #file(entry: Entry, differs: boolean): void {
     const { gangs, profiles, clock } = this.#cluster;
-    const standing = this.standingOf(pod);
+    const { pod } = entry;
+    const standing = this.#standing(pod, entry);
     const ours = profiles.has(pod.schedulerName);
     const gang = gangs.setMember(pod, standing);
     if (gang && ours) gang.ours = true;
-    if (ours && standing === 'idle') this.gated.add(pod.uid);
-    else this.gated.delete(pod.uid);
+    const waited = entry.pending === 'waiting';
+    this.#setPending(entry, standing === 'waiting' ? 'waiting' : ours && standing === 'idle' ? 'gated' : undefined);
+    if (standing !== 'waiting' || (waited && !differs)) return;
+    this.changed.add(pod.uid);
+    if (!gang) return;
+    gang.grewAt = clock.now();
+    gangs.touch(gang);
+  }
 
-    if (standing !== 'waiting') {
-      if (this.#waiting.delete(pod.uid)) this.changed.add(pod.uid);
-    } else if (differs || !this.#waiting.has(pod.uid)) {
-      this.#waiting.add(pod.uid);
-      this.changed.add(pod.uid);
-      if (!gang) return;
-      gang.grewAt = clock.now();
-      gangs.touch(gang);
-    }
+  #setPending(entry: Entry, pending: Entry['pending']): void {
+    if (entry.pending === pending) return;
+    if (entry.pending === 'waiting') this.changed.add(entry.pod.uid);
+    if (entry.pending) this.#pending[entry.pending]--;
+    if (pending) this.#pending[pending]++;
+    entry.pending = pending;
   }
 }
