@@ -119,8 +119,9 @@ export class Planner {
   }
 
   /** When a gang has members to spare and they differ, others than the first may fit: the smallest, or any that do. */
-  *#otherChoices({ needs, members, pods }: Unit): Generator<readonly Pod[]> {
-    if (pods.length === members.length) return;
+  *#otherChoices({ kind, needs, members, pods }: Unit): Generator<readonly Pod[]> {
+    // An unfinished commit must bind the members that its records name, or they would go on reading as evidence.
+    if (pods.length === members.length || kind === 'unfinished') return;
     const usable = pods.filter((pod) => !this.judge.refusal(pod));
     const groups = smallestFirst(groupAlike(usable));
     if (groups.length === 1 && usable.length === pods.length && !usable.some(hasClaims)) return;
