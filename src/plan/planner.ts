@@ -114,7 +114,7 @@ export class Planner {
   #seatAsProposed(unit: Unit, trial: Trial): boolean {
     return this.advisers.some((adviser) => {
       const seats = adviser.propose?.(unit);
-      return seats !== undefined && this.fitter.seatAt(trial, seats);
+      return seats !== undefined && this.topology.allows(seats) && this.fitter.seatAt(trial, seats);
     });
   }
 
