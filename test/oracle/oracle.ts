@@ -61,7 +61,8 @@ export class Oracle {
   }
 
   remove(pod: Pod, node: string): void {
-    const host = this.#hosts.get(node)!;
+    const host = this.#hosts.get(node);
+    if (!host) return;
     host.pods.splice(host.pods.indexOf(pod), 1);
     charge(host, pod, -1n);
   }

@@ -1,0 +1,54 @@
+// Every case, and the ratios between them that have targets.
+import { kernelCases } from './cases/kernel.js';
+import { loopCase } from './cases/loop.js';
+import { gangCases, loneCase, oracleCases } from './cases/planner.js';
+import { traceCases } from './cases/trace.js';
+import type { Case } from './measure.js';
+import type { Target } from './ratios.js';
+import type { Session } from './session.js';
+
+export interface SuiteOptions {
+  readonly quick?: boolean;
+  readonly million?: boolean;
+  readonly trace?: string;
+  readonly workers: number;
+}
+
+/** Cases that share a stage are next to one another. */
+export function casesOf(session: Session, { quick, million, trace, workers }: SuiteOptions): Case[] {
+  const { small, medium, large } = session.sizes;
+  const samples = quick ? 1 : 3;
+  return [
+    ...[small, medium, large].flatMap((nodes) => [
+      ...(['alike', 'mixed', 'constrained'] as const).map((kind) => loneCase(session, kind, nodes)),
+      ...gangCases(session, nodes),
+      ...(nodes === small
+        ? []
+        : [
+            ...kernelCases(session, nodes),
+            ...oracleCases(session, nodes),
+            ...[...new Set([1, 2, workers])].map((count) => loneCase(session, 'mixed', nodes, count)),
+          ]),
+    ]),
+    loopCase(small, 10 * small, samples),
+    loopCase(medium, 10 * medium, samples),
+    loopCase(large, 10 * small, samples),
+    ...(million ? [loopCase(large / 10, large, 1), loopCase(large, 10 * large, 1)] : []),
+    ...(trace ? traceCases(session, trace) : []),
+  ];
+}
+
+export function targetsOf({ sizes: { small, medium, large } }: Session): Target[] {
+  const loop = (nodes: number): string => `loop/${nodes}/${10 * nodes}-pods`;
+  return [
+    ...[medium, large].map((nodes): Target => {
+      return { of: `kernel/${nodes}/wasm`, to: `kernel/${nodes}/javascript`, figure: 'speed', atLeast: 2 };
+    }),
+    { of: `gang/${medium}/inline`, to: `gang/${medium}/oracle`, figure: 'speed', atLeast: 100 },
+    { of: `mixed/${large}/workers-2`, to: `mixed/${large}/workers-1`, figure: 'speed', atLeast: 1.6 },
+    ...[medium, large].flatMap((nodes): Target[] => [
+      { of: loop(nodes), to: loop(nodes / 10), figure: 'time', atMost: 15 },
+      { of: loop(nodes), to: loop(nodes / 10), figure: 'memory', atMost: 11 },
+    ]),
+  ];
+}

@@ -1,0 +1,55 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { percentiles, Scorecard } from '../../bench/load/scorecard.js';
+import { Witness } from '../../bench/load/witness.js';
+import { findBinaries, startControlPlane } from '../support/control-plane.js';
+import { gang, node, pod } from '../support/objects.js';
+import { run } from './run.js';
+
+test.skipIf(!findBinaries())('runs two entrants on a named cluster, and removes only what it made', async () => {
+  const plane = await startControlPlane();
+  const out = fs.mkdtempSync(path.join(os.tmpdir(), 'tutti-load-'));
+  onTestFinished(() => plane.stop().then(() => fs.rmSync(out, { recursive: true })));
+  await plane.request('POST', '/api/v1/nodes', node('bystander'));
+  await plane.request('POST', '/api/v1/namespaces/default/pods', pod('bystander'));
+
+  const { status, stdout, stderr } = await run(
+    'bench/load/main.ts',
+    ...['--kubeconfig', plane.kubeconfig, '--out', out, '--entrant', 'tutti', '--entrant', 'quitter=exit 3'],
+    ...'--mode steady --workload gangs --gang-size 5 --rate 20 --duration 2s --lifetime 200ms'.split(' '),
+    ...'--nodes 5 --running 10 --json'.split(' '),
+  );
+  expect(status, stderr).toBe(1);
+  expect(JSON.parse(stdout).entrants).toMatchObject([
+    { bound: 40, problems: [], gangWaitMs: { p99: expect.any(Number) }, writes: { 'POST pods/binding': 40 } },
+    { bound: 0, problems: [expect.stringContaining('exited with 3')] },
+  ]);
+  expect(fs.readFileSync(path.join(out, 'chart.svg'), 'utf8')).toContain('40 pods in gangs of 5 at 20 a second');
+  for (const plural of ['pods', 'nodes']) {
+    const { items } = await plane.request('GET', `/api/v1/${plural}`);
+    expect(items.map(({ metadata, spec }) => [metadata.name, spec.nodeName])).toEqual([['bystander', undefined]]);
+  }
+});
+
+test('a bind overfills a node only while the room is taken', () => {
+  const witness = new Witness({ id: 'default', nodes: [node('n', { cpu: 8 })] });
+  const seen = [];
+  witness.onBound = (_, overfill) => seen.push(overfill);
+  const [a, b, c] = ['a', 'b', 'c'].map((name) => pod(name, { uid: name, cpu: 5, spec: { nodeName: 'n' } }));
+  witness.changed(a);
+  witness.deleted(a);
+  for (const object of [b, b, c]) witness.changed(object);
+  expect(seen).toEqual([undefined, undefined, 'c on n: Insufficient cpu']);
+});
+
+test('a gang is partial until its last member is bound, and has waited until then', () => {
+  const card = new Scorecard();
+  card.expect(gang('job', 2), 10, () => {});
+  card.bound('job-0', 15);
+  expect([card.partialGangs, card.gangWaits]).toEqual([1, []]);
+  card.bound('job-1', 40);
+  expect([card.partialGangs, card.gangWaits]).toEqual([0, [30]]);
+  expect(percentiles(card.podWaits)).toEqual({ p50: 5, p90: 30, p99: 30, max: 30 });
+});
