@@ -1,9 +1,49 @@
+import { Settlement } from '../commit/claims/settlement.js';
 import type { Claims } from '../commit/contract.js';
+import type { DeviceOrder, VolumeOrder } from '../model/claims/orders.js';
+import { hasClaims } from '../plan/claims/claim-planner.js';
 import type { Seat } from '../plan/trial.js';
+import { deskOf } from './claim-desk.js';
 import type { Parts } from './parts.js';
 
-// PLACEHOLDER
-/** Takes the claims of a plan that is about to be committed. Undefined if it has none. */
-export function claimsFor(_parts: Parts, _seats: readonly Seat[]): Claims | undefined {
-  return undefined;
+const failed = (problem: string): Claims => ({
+  settle: () => Promise.resolve(problem),
+  giveBack: () => Promise.resolve(),
+});
+
+/** Takes the claims of a plan that is about to be committed. Undefined if none of them needs a write. */
+export function claimsFor(parts: Parts, seats: readonly Seat[]): Claims | undefined {
+  if (!seats.some(({ pod }) => hasClaims(pod))) return undefined;
+  const { claims } = parts.planner.judge;
+  const devices = new Map<string, DeviceOrder>();
+  const volumes = new Map<string, VolumeOrder>();
+  for (const { pod, site } of seats) {
+    if (!hasClaims(pod)) continue;
+    const taken = claims.takeToCommit(pod, site);
+    if (!taken) return failed(`the claims of pod ${pod.namespace}/${pod.name} cannot be met on node ${site.name}`);
+    const consumer = { pod, node: site.node! };
+    for (const claim of taken.devices) {
+      const { uid } = claim;
+      const pick = claim.allocation ? undefined : claims.deviceStore.picks.get(uid);
+      if (!devices.has(uid)) devices.set(uid, { claim, allocation: pick?.write(), consumers: [] });
+      devices.get(uid)!.consumers.push(consumer);
+    }
+    for (const claim of taken.volumes) {
+      const { volume, node } = claims.volumeStore.picks.get(claim.uid)!;
+      if (!volumes.has(claim.uid)) volumes.set(claim.uid, { claim, volume, node, consumers: [] });
+      volumes.get(claim.uid)!.consumers.push(consumer);
+    }
+  }
+  if (devices.size + volumes.size === 0) return undefined;
+
+  const desk = deskOf(parts);
+  return new Settlement(
+    {
+      editor: desk.editor,
+      isContested: (claim) => desk.isContested(claim),
+      doubt: (kind, claim, target) => desk.doubt(kind, claim, target),
+      volumesBound: (orders, stopping) => desk.volumesBound(seats, orders, stopping),
+    },
+    { devices: [...devices.values()], volumes: [...volumes.values()] },
+  );
 }

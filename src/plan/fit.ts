@@ -33,18 +33,39 @@ export class Fitter {
 
   /** Unless they fit, the trial is left as it was. `within` is a mask of nodes, or 0 for all. */
   fit(trial: Trial, pods: readonly Pod[], within: Pointer = 0): Fit {
+    const { claims } = this.#judge;
     const before = trial.seats.length;
-    const groups = hardestFirst(groupAlike(pods));
-    const ordered = groups.length === 1 ? groups[0]! : groups.flat();
+    let groups = this.kindsOf(pods);
+    let ordered = groups.length === 1 ? groups[0]! : groups.flat();
     if (this.#greedy.place(trial, ordered, within).length === 0) return 'fits';
     trial.undo(before);
-    if (pods.length === 1 || (groups.length === 1 && greedyIsExact(pods[0]!))) return 'impossible';
+    if (pods.length === 1 || (groups.length === 1 && greedyIsExact(pods[0]!) && !claims.isEntangled(pods[0]!)))
+      return 'impossible';
+
+    const claimDevices = groups.filter(([pod]) => pod!.deviceClaims.length > 0).length > 1;
+    if (claimDevices) {
+      groups = claims.choosiestFirst(groups);
+      ordered = groups.flat();
+      if (this.#greedy.place(trial, ordered, within).length === 0) return 'fits';
+      trial.undo(before);
+    }
 
     trial.charge();
     const packing = this.#cluster.engine.withArena((arena) => this.#search(arena, groups, within));
     if (packing === 'impossible') return packing;
     if (packing !== 'cut-short' && this.seatAt(trial, packing)) return 'fits';
-    return pods.some((pod) => this.#judge.isConstrained(pod)) ? this.#backtrack(trial, ordered, within) : 'cut-short';
+    if (!claimDevices && !pods.some((pod) => this.#judge.isConstrained(pod))) return 'cut-short';
+    const inOrder = this.#backtrack(trial, [ordered], within);
+    return inOrder === 'impossible' &&
+      groups.length > 1 &&
+      groups.some(([pod]) => dependsOnOrder(pod!) || hasClaims(pod!))
+      ? this.#backtrack(trial, groups, within)
+      : inOrder;
+  }
+
+  /** Groups of pods that can stand in for one another, hardest first. */
+  kindsOf(pods: readonly Pod[]): Pod[][] {
+    return hardestFirst(this.#judge.claims.split(groupAlike(pods)));
   }
 
   /** Seats pods on the nodes given, if every rule allows it in some order that a greedy pass finds. */
@@ -70,7 +91,7 @@ export class Fitter {
   demands(arena: Arena, groups: readonly (readonly Pod[])[], within: Pointer): Demand[] {
     return groups.map((group) => ({
       verdicts: this.#judge.relaxedVerdicts(arena, group[0]!, within),
-      fit: this.#judge.fitTerms(group[0]!),
+      fit: this.#judge.allFitTerms(group[0]!),
       wanted: group.length,
       limit: this.#keepToOwnNodes(group) ? 1 : group.length,
     }));
@@ -108,28 +129,46 @@ export class Fitter {
       .flatMap((slots, shape) => slots.map((slot, index) => ({ pod: groups[shape]![index]!, site: sites.at(slot) })));
   }
 
-  /** For members that constrain one another, which the kernel cannot see. Tries each node for each, best first. */
-  #backtrack(trial: Trial, pods: readonly Pod[], within: Pointer): Fit {
+  /**
+   * For members that constrain one another, which the kernel cannot see. Tries each node for each, best first, and
+   * each way to interleave the lists.
+   */
+  #backtrack(trial: Trial, lists: readonly (readonly Pod[])[], within: Pointer): Fit {
     const before = trial.seats.length;
-    const keys: number[] = [];
-    let below = Infinity;
-    for (let passes = BACKTRACK_VISITS / (this.#cluster.engine.count + 1000); passes > 0; passes--) {
-      trial.charge();
-      const pod = pods[keys.length]!;
-      const best: { site: Site; key: number } | undefined = this.#greedy.bestSite(pod, within, below);
-      if (best) {
-        trial.add(pod, best.site);
-        if (keys.push(best.key) === pods.length) return 'fits';
-        below = Infinity;
-      } else {
-        if (keys.length === 0) return 'impossible';
-        below = keys.pop()!;
-        trial.undo(before + keys.length);
+    const total = lists.reduce((sum, { length }) => sum + length, 0);
+    const slots = lists.map((): number[] => []);
+    const path: { list: number; below: number }[] = [];
+    const failed = new Set<string>();
+    let [list, below] = [0, Infinity];
+    for (let passes = BACKTRACK_VISITS / (this.#cluster.engine.count + 1000); passes > 0;) {
+      if (list === lists.length) {
+        if (path.length === 0) return 'impossible';
+        if (lists.length > 1) failed.add(slots.join(';'));
+        ({ list, below } = path.pop()!);
+        slots[list]!.pop();
+        trial.undo(before + path.length);
       }
+      trial.charge();
+      const pod = lists[list]![slots[list]!.length];
+      const best: { site: Site; key: number } | undefined = pod && this.#greedy.bestSite(pod, within, below);
+      if (pod) passes--;
+      if (!best) {
+        [list, below] = [list + 1, Infinity];
+        continue;
+      }
+      trial.add(pod!, best.site);
+      slots[list]!.push(best.site.slot);
+      if (path.push({ list, below: best.key }) === total) return 'fits';
+      [list, below] = [failed.size > 0 && failed.has(slots.join(';')) ? lists.length : 0, Infinity];
     }
     trial.undo(before);
     return 'cut-short';
   }
+}
+
+/** Whether seating another member first can open a node to this one. */
+function dependsOnOrder({ shape }: Pod): boolean {
+  return shape.podAffinity.near.length > 0 || shape.spread.some(({ hard }) => hard);
 }
 
 /** With one shape, no choice of node shuts out another member, unless its rules cut across one another. */
@@ -139,5 +178,5 @@ function greedyIsExact(pod: Pod): boolean {
   const wideKeys = new Set(
     [...podAffinity.apart, ...spreads].map(({ topologyKey }) => topologyKey).filter((key) => key !== HOSTNAME),
   );
-  return podAffinity.near.length === 0 && spreads.length <= 1 && wideKeys.size <= 1 && !hasClaims(pod);
+  return podAffinity.near.length === 0 && spreads.length <= 1 && wideKeys.size <= 1;
 }

@@ -38,11 +38,17 @@ export class Judge {
     this.nodeRules = new NodeRules(cluster);
     this.advice = new AdviceRule(cluster);
     this.packing = new Packing(cluster, this.nodeRules);
-    this.claims = new ClaimPlanner(cluster);
+    this.claims = new ClaimPlanner(cluster, this.nodeRules);
     this.#images = new ImageLocality(cluster);
     this.#podAffinity = new PodAffinityRule(cluster);
     this.#beforeFit = [this.nodeRules, portsRule(cluster)];
-    this.#afterFit = [new Spread(cluster, this.nodeRules), this.#podAffinity, this.advice];
+    this.#afterFit = [
+      this.claims.volumeRule,
+      new Spread(cluster, this.nodeRules),
+      this.#podAffinity,
+      this.claims.deviceRule,
+      this.advice,
+    ];
     this.#rules = [...this.#beforeFit, ...this.#afterFit];
   }
 
@@ -72,11 +78,23 @@ export class Judge {
 
   /** Whether two pods with no bearings get the same key on every node. */
   ranksAlike(a: Pod, b: Pod): boolean {
-    return a.shape === b.shape && a.schedulerName === b.schedulerName && !a.membership === !b.membership;
+    return (
+      a.shape === b.shape &&
+      a.schedulerName === b.schedulerName &&
+      !a.membership === !b.membership &&
+      this.claims.keyOf(a) === this.claims.keyOf(b)
+    );
   }
 
+  /** The pod's resources. */
   fitTerms(pod: Pod): FitTerm[] {
     return fitTerms(this.#cluster.ledger, pod.shape, this.#cluster.profileOf(pod));
+  }
+
+  /** Its resources, and the devices that it claims by count. */
+  allFitTerms(pod: Pod): FitTerm[] {
+    const terms = this.fitTerms(pod);
+    return pod.deviceClaims.length > 0 ? terms.concat(this.claims.fitTerms(pod)) : terms;
   }
 
   /** Every rule but resources. */
@@ -101,7 +119,7 @@ export class Judge {
   }
 
   /** The record for the fused kernel. */
-  job(arena: Arena, pod: Pod, verdicts: Pointer): Pointer {
+  job(arena: Arena, pod: Pod, verdicts: Pointer, fit = this.allFitTerms(pod)): Pointer {
     const { engine, ledger, sites } = this.#cluster;
     const profile = this.#cluster.profileOf(pod);
     const job: Job = {
@@ -109,7 +127,7 @@ export class Judge {
       ties: sites.ties.at,
       bonus: this.#images.bonus(pod.shape, profile),
       packing: 0,
-      fit: this.fitTerms(pod),
+      fit,
       scored: scoredTerms(ledger, pod.shape, profile),
       balanced: balancedTerms(ledger, pod.shape, profile),
       strategy: profile.strategy,
@@ -131,16 +149,15 @@ export class Judge {
     return keys;
   }
 
-  hasRoom(pod: Pod, { slot }: Site): boolean {
-    return this.fitTerms(pod).every(
-      ({ free, amount }) => this.#cluster.engine.heap.i64[(free.at >> 3) + slot]! >= amount,
-    );
+  /** By default, for its resources alone, so that pods of one shape get one answer. */
+  hasRoom(pod: Pod, { slot }: Site, terms = this.fitTerms(pod)): boolean {
+    return terms.every(({ free, amount }) => this.#cluster.engine.heap.i64[(free.at >> 3) + slot]! >= amount);
   }
 
   /** Whether the pod may go on this one node. It visits no other unless the pod is constrained. */
   allows(pod: Pod, site: Site): boolean {
     const { engine } = this.#cluster;
-    if (!site.node || !this.hasRoom(pod, site)) return false;
+    if (!site.node || !this.hasRoom(pod, site, this.allFitTerms(pod))) return false;
     const gates = this.bearings(pod).filter(({ gate, exclude }) => gate ?? exclude);
     return engine.withArena((arena) => {
       const verdicts = this.verdicts(arena, pod, gates, 0);
@@ -158,8 +175,13 @@ export class Judge {
       const short = kernels.countShort(verdicts, count, free.at, amount);
       if (short > 0) reasons.set(name === 'pods' ? 'Too many pods' : `Insufficient ${name}`, short);
     }
-    kernels.gateFit(verdicts, count, this.job(arena, pod, verdicts), VERDICT.resources);
+    kernels.gateFit(verdicts, count, this.job(arena, pod, verdicts, this.fitTerms(pod)), VERDICT.resources);
     applyGates(verdicts, arena, this.bearings(pod, this.#afterFit));
+    if (pod.deviceClaims.length > 0) {
+      kernels.gateFit(verdicts, count, this.job(arena, pod, verdicts), VERDICT.devices);
+      for (const [feature, nodes] of this.claims.unsupportedFor(pod))
+        reasons.set(`node(s) had devices with ${feature}, which tutti does not implement`, nodes);
+    }
 
     const counts = arena.table(ABSENT + 1);
     kernels.histogram(counts, verdicts, count);

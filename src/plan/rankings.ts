@@ -9,6 +9,8 @@ import type { Trial } from './trial.js';
 /** The best nodes for a pod at some moment. With the nodes touched since, it still holds the best one. */
 interface Ranking {
   readonly pod: Pod;
+  /** What its claims asked at the time. */
+  readonly claims: string;
   readonly list: Pointer;
   readonly listed: number;
   /** Every node that was left out had a lower key. 0 if none was left out. */
@@ -41,6 +43,7 @@ export class Rankings {
   /** Starts a round that is likely to place these units. If there is enough to rank, the workers do it now. */
   async prepare(batch: readonly (readonly Pod[])[]): Promise<void> {
     const { engine } = this.#cluster;
+    this.#judge.claims.startRound();
     this.#arena.release();
     this.#rankings.clear();
     this.#recurring = new Set();
@@ -74,7 +77,12 @@ export class Rankings {
       const known = within === 0 ? this.#rankings.get(pod.shape) : undefined;
       const out = arena.bytes(pods.length * 4);
       let placed = -1;
-      if (known && known.epoch === ledger.touches.epoch && this.#judge.ranksAlike(known.pod, pod)) {
+      if (
+        known &&
+        known.epoch === ledger.touches.epoch &&
+        known.claims === this.#judge.claims.keyOf(pod) &&
+        this.#judge.ranksAlike(known.pod, pod)
+      ) {
         placed = this.#placeFrom(arena, known, job, out, pods.length);
         if (placed < pods.length && known.floor > 0) placed = -1;
       }
@@ -106,7 +114,15 @@ export class Rankings {
   #ranking(pod: Pod, [, list, , , keep]: RankCall, listed: number): Ranking {
     const { engine, ledger } = this.#cluster;
     const floor = listed < keep ? 0 : engine.heap.f64[(list >> 3) + listed - 1]!;
-    return { pod, list, listed, floor, epoch: ledger.touches.epoch, touchesBefore: ledger.touches.length };
+    return {
+      pod,
+      claims: this.#judge.claims.keyOf(pod),
+      list,
+      listed,
+      floor,
+      epoch: ledger.touches.epoch,
+      touchesBefore: ledger.touches.length,
+    };
   }
 
   #placeFrom(

@@ -1,20 +1,239 @@
+import { DeviceStore } from '../../cluster/claims/device-store.js';
+import { Sharers } from '../../cluster/claims/sharers.js';
+import { VolumeStore } from '../../cluster/claims/volume-store.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { Site } from '../../cluster/sites.js';
+import type { FitTerm } from '../../engine/job.js';
+import type { Pointer } from '../../engine/kernels.js';
+import type { DeviceClaim } from '../../model/claims/device-claim.js';
+import type { VolumeClaim } from '../../model/claims/storage.js';
+import { NONE } from '../../model/raw.js';
+import type { Profile } from '../../model/settings.js';
 import type { Pod, Wait } from '../../model/types.js';
+import type { NodeRules } from '../rules/node-rules.js';
+import type { Bearing, Rule } from '../rules/rule.js';
+import { VERDICT } from '../rules/verdicts.js';
+import { DevicePlanner, type DeviceWants } from './device-planner.js';
+import type { Selection } from './selections.js';
+import { VOLUME_FILTERS, VolumePlanner, type VolumeWants } from './volume-planner.js';
+import { gateAll, isWait } from './wants.js';
 
 export const hasClaims = (pod: Pod): boolean => pod.volumes.length + pod.deviceClaims.length > 0;
 
-// PLACEHOLDER
-export class ClaimPlanner {
-  constructor(_cluster: Cluster) {}
+const minds = {
+  volumes: ({ filters }: Profile): boolean => VOLUME_FILTERS.some((name) => filters.has(name)),
+  devices: ({ filters }: Profile): boolean => filters.has('DynamicResources'),
+};
 
-  /** Why no node will do, whatever room it has. The pod is woken by the topic `claims`. */
-  refusal(_pod: Pod): Wait | undefined {
-    return undefined;
+/** Both sides of one pod's claims. It holds until `version` moves. */
+interface Reading {
+  readonly version: number;
+  readonly key: string;
+  readonly wait: Wait | undefined;
+  readonly volumes: VolumeWants | undefined;
+  readonly devices: DeviceWants | undefined;
+}
+
+/** Makes volumes and devices part of a plan. */
+export class ClaimPlanner {
+  readonly volumeStore: VolumeStore;
+  readonly deviceStore: DeviceStore;
+  readonly volumeRule: Rule = { bearingOn: (pod) => (hasClaims(pod) ? this.#volumeBearing(pod) : undefined) };
+  readonly deviceRule: Rule = { bearingOn: (pod) => (hasClaims(pod) ? this.#deviceBearing(pod) : undefined) };
+  readonly #cluster: Cluster;
+  readonly #nodeRules: NodeRules;
+  readonly #volumes: VolumePlanner;
+  readonly #devices: DevicePlanner;
+  readonly #readings = new WeakMap<Pod, Reading>();
+  /** What each pod was given, by its UID. */
+  readonly #taken = new Map<string, { readonly reading: Reading; committed: boolean }>();
+  #version = 0;
+
+  constructor(cluster: Cluster, nodeRules: NodeRules) {
+    this.#cluster = cluster;
+    this.#nodeRules = nodeRules;
+    const sharers = new Sharers();
+    cluster.pods.onChange.push((after, before) => {
+      if (sharers.count(before, -1)) this.#version++;
+      if (sharers.count(after, 1)) this.#version++;
+    });
+    this.volumeStore = new VolumeStore(this.changed);
+    this.deviceStore = new DeviceStore(this.changed);
+    this.#volumes = new VolumePlanner(cluster, this.volumeStore, sharers.ofVolume);
+    this.#devices = new DevicePlanner(cluster, this.deviceStore, sharers.ofDevices);
+    const profiles = [...cluster.profiles.values()];
+    if (profiles.some(minds.volumes)) cluster.sources.push(...this.volumeStore.sources);
+    if (profiles.some(minds.devices)) cluster.sources.push(...this.deviceStore.sources);
   }
 
-  /** Sets aside the pod's volumes and devices on this node, in a trial or for a commit. */
-  take(_pod: Pod, _site: Site): void {}
+  readonly changed = (mayHelp: boolean): void => {
+    this.#version++;
+    if (mayHelp) this.#cluster.signals.raise('claims');
+  };
 
-  release(_pod: Pod): void {}
+  /** Call it when no column of free devices is in use. */
+  startRound(): void {
+    if (this.#devices.trim()) this.#version++;
+  }
+
+  /** Why no node will do, whatever room it has. The pod is woken by the topic `claims`. */
+  refusal(pod: Pod): Wait | undefined {
+    const { wait, devices } = this.#read(pod);
+    const message = wait ? undefined : devices && this.#selectorFault(pod, devices);
+    return message ? { reason: 'SchedulerError', message } : wait;
+  }
+
+  /** Equal for pods whose claims ask the same of a node. Empty if they ask nothing. */
+  keyOf(pod: Pod): string {
+    return hasClaims(pod) ? this.#read(pod).key : '';
+  }
+
+  /** Divides groups of alike pods by what their claims ask. */
+  split(groups: Pod[][]): Pod[][] {
+    if (!groups.some((group) => group.some(hasClaims))) return groups;
+    return groups.flatMap((group) => {
+      const byKey = new Map<string, Pod[]>();
+      for (const pod of group) {
+        const key = this.keyOf(pod);
+        if (!byKey.get(key)?.push(pod)) byKey.set(key, [pod]);
+      }
+      return [...byKey.values()];
+    });
+  }
+
+  /** Whether the node that the pod gets may decide what its twins can have on other nodes. */
+  isEntangled(pod: Pod): boolean {
+    if (!hasClaims(pod)) return false;
+    const { volumes, devices } = this.#read(pod);
+    return volumes?.entangled === true || devices?.entangled === true;
+  }
+
+  /** The devices that a node must have free. */
+  fitTerms(pod: Pod): readonly FitTerm[] {
+    this.#devices.selections.settle();
+    return this.#read(pod).devices?.terms ?? NONE;
+  }
+
+  /** Puts first the groups with the fewest devices to choose from, so that others do not take those. */
+  choosiestFirst(groups: Pod[][]): Pod[][] {
+    const { local, shared } = this.deviceStore.inventory;
+    const sizes = new Map<Selection, number>();
+    const sizeOf = (selection: Selection): number => {
+      if (!sizes.has(selection))
+        sizes.set(
+          selection,
+          [shared, ...local.values()].reduce((sum, rack) => sum + selection.in(rack).items.length, 0),
+        );
+      return sizes.get(selection)!;
+    };
+    const choice = ([pod]: Pod[]): number =>
+      Math.min(Number.MAX_SAFE_INTEGER, ...(this.#read(pod!).devices?.demand?.selections.map(sizeOf) ?? []));
+    return groups.toSorted((a, b) => choice(a) - choice(b));
+  }
+
+  /** For each feature that tutti does not implement, how many nodes have a device that the pod is denied for it. */
+  unsupportedFor(pod: Pod): Map<string, number> {
+    const { local, shared } = this.deviceStore.inventory;
+    const selections = this.#read(pod).devices?.demand?.selections ?? NONE;
+    const nodes = new Map<string, number>();
+    for (const { name } of selections.length > 0 ? this.#cluster.sites.ordered : NONE) {
+      const shelves = selections.flatMap((selection) => [selection.in(local.get(name)), selection.in(shared)]);
+      const feature = shelves.find(({ unsupported }) => unsupported)?.unsupported;
+      if (feature) nodes.set(feature, (nodes.get(feature) ?? 0) + 1);
+    }
+    return nodes;
+  }
+
+  /** Sets aside the pod's volumes and devices on this node, in a trial. Returns false if they are not there. */
+  take(pod: Pod, site: Site): boolean {
+    const reading = this.#read(pod);
+    const { wait, volumes, devices } = reading;
+    this.#taken.set(pod.uid, { reading, committed: false });
+    if (wait || (volumes && !this.#volumes.take(pod, volumes, site))) return false;
+    return !devices || this.#devices.take(pod, devices, site);
+  }
+
+  /** Takes them for a commit, and returns the claims that it must write to. */
+  takeToCommit(pod: Pod, site: Site): { volumes: readonly VolumeClaim[]; devices: readonly DeviceClaim[] } | undefined {
+    const whole = this.take(pod, site);
+    const taken = this.#taken.get(pod.uid)!;
+    taken.committed = true;
+    // From now on the pod is tied to what it was given.
+    this.#readings.delete(pod);
+    const { volumes, devices } = taken.reading;
+    return whole ? { volumes: volumes?.unbound ?? NONE, devices: devices?.claims ?? NONE } : undefined;
+  }
+
+  release(pod: Pod): void {
+    const taken = this.#taken.get(pod.uid);
+    if (!taken) return;
+    this.#taken.delete(pod.uid);
+    const { volumes, devices } = taken.reading;
+    if (volumes) this.#volumes.release(pod, volumes);
+    if (devices) this.#devices.release(pod, devices);
+    if (!taken.committed) return;
+    const landed = this.#cluster.ledger.resident(pod.uid) !== undefined;
+    this.changed(!landed || (volumes?.unbound.length ?? 0) > 0);
+  }
+
+  /** Whether a trial or a commit counts on the claim, or it is being given back. */
+  isBusy(claim: DeviceClaim): boolean {
+    return this.#devices.isBusy(claim);
+  }
+
+  /** Keeps plans off a claim while its allocation is given back. */
+  setReturning({ uid }: DeviceClaim, returning: boolean): void {
+    if (returning) this.#devices.returning.add(uid);
+    else this.#devices.returning.delete(uid);
+    this.changed(!returning);
+  }
+
+  #read(pod: Pod): Reading {
+    const known = this.#readings.get(pod);
+    if (known?.version === this.#version) return known;
+    const reading = this.#readAfresh(pod);
+    // What a trial has set aside is soon undone, and must not be remembered.
+    if (!this.#taken.has(pod.uid)) this.#readings.set(pod, reading);
+    return reading;
+  }
+
+  #readAfresh(pod: Pod): Reading {
+    const version = this.#version;
+    const profile = this.#cluster.profileOf(pod);
+    const refused = (wait: Wait): Reading => ({ version, key: pod.uid, wait, volumes: undefined, devices: undefined });
+    const volumes = pod.volumes.length > 0 && minds.volumes(profile) ? this.#volumes.wantsOf(pod, profile) : undefined;
+    if (volumes && isWait(volumes)) return refused(volumes);
+    const devices = pod.deviceClaims.length > 0 && minds.devices(profile) ? this.#devices.wantsOf(pod) : undefined;
+    if (devices && isWait(devices)) return refused(devices);
+    const key = volumes?.key ? `${volumes.key} ${devices?.key}` : (devices?.key ?? '');
+    return { version, key, wait: undefined, volumes, devices };
+  }
+
+  #volumeBearing(pod: Pod): Bearing | undefined {
+    const { wait, volumes } = this.#read(pod);
+    if (wait) return { exclude: (verdicts: Pointer) => gateAll(this.#cluster, verdicts, VERDICT.claimNotReady) };
+    return volumes?.exclude && { exclude: volumes.exclude };
+  }
+
+  #deviceBearing(pod: Pod): Bearing | undefined {
+    const exclude = this.#read(pod).devices?.exclude;
+    return exclude && { exclude };
+  }
+
+  /** A selector that fails stops the pod, unless the device is on a node that the pod could not use anyway. */
+  #selectorFault(pod: Pod, { demand }: DeviceWants): string | undefined {
+    const { sites, engine } = this.#cluster;
+    this.#devices.selections.settle();
+    for (const selection of demand?.selections ?? NONE) {
+      const { fault } = selection.in(this.deviceStore.inventory.shared);
+      if (fault) return fault;
+      if (selection.faults.size === 0) continue;
+      const verdicts = this.#nodeRules.verdicts(pod.shape, this.#cluster.profileOf(pod));
+      const site = sites.ordered.find(
+        ({ name, slot }) => engine.heap.u8[verdicts + slot] === 0 && selection.faults.has(name),
+      );
+      if (site) return selection.faults.get(site.name);
+    }
+    return undefined;
+  }
 }

@@ -1,0 +1,67 @@
+import { type Allocation, type DeviceClaim, parseDeviceClaim } from '../../model/claims/device-claim.js';
+import { type DeviceClass, parseDeviceClass, parseSlice, type Slice } from '../../model/claims/devices.js';
+import type { Fields } from '../../model/raw.js';
+import { Catalog, type Source } from '../catalog.js';
+import { Inventory } from './inventory.js';
+import { Picks } from './picks.js';
+import { WrittenCatalog } from './written-catalog.js';
+
+export interface DevicePick extends Allocation {
+  /** Spells it out as `status.allocation`. Most picks are trials, which never need that. */
+  readonly write: () => Fields;
+}
+
+/** Told of each change, and of whether it could help a pod that waits. */
+export type Changed = (mayHelp: boolean) => void;
+
+/** Device classes, slices and claims, and the allocations that are planned. */
+export class DeviceStore {
+  readonly inventory = new Inventory();
+  readonly picks = new Picks<DevicePick>(({ devices }, sign) => this.inventory.hold(devices, sign));
+  readonly classes: Catalog<DeviceClass>;
+  readonly slices: Catalog<Slice>;
+  readonly claims: WrittenCatalog<DeviceClaim>;
+  readonly sources: readonly Source[];
+  /** Moves when the classes or slices change. */
+  supplyVersion = 0;
+
+  constructor(changed: Changed) {
+    const availabilityChanged = (): void => changed(true);
+    const supplyChanged = (): void => {
+      this.supplyVersion++;
+      changed(true);
+    };
+    this.classes = new Catalog('deviceClass', { parse: parseDeviceClass, changed: supplyChanged, availabilityChanged });
+    this.slices = new Catalog('resourceSlice', {
+      parse: parseSlice,
+      changed: (after, before) => {
+        this.inventory.setSlice(after, before);
+        supplyChanged();
+      },
+      availabilityChanged,
+    });
+    this.claims = new WrittenCatalog('resourceClaim', {
+      parse: parseDeviceClaim,
+      changed: (after, before, key) => {
+        if (after?.allocation) this.inventory.hold(after.allocation.devices, 1);
+        if (before?.allocation) this.inventory.hold(before.allocation.devices, -1);
+        changed(this.picks.saw(key, after) || !this.#onlyTakes(after, before));
+      },
+      availabilityChanged,
+    });
+    this.sources = [this.classes, this.slices, this.claims];
+  }
+
+  /** What the claim has, or is about to have. */
+  allocationOf(claim: DeviceClaim): Allocation | undefined {
+    return claim.allocation ?? this.picks.get(claim.uid);
+  }
+
+  /** True of a commit's own writes, which are many and need wake nobody. */
+  #onlyTakes(after: DeviceClaim | undefined, before: DeviceClaim | undefined): boolean {
+    if (!after || after.uid !== before?.uid || after.deleting !== before.deleting) return false;
+    if (before.reservedFor.some((uid) => !after.reservedFor.includes(uid))) return false;
+    if (!before.allocation) return !after.allocation || this.picks.get(after.uid) !== undefined;
+    return before.allocation.devices.join() === after.allocation?.devices.join();
+  }
+}

@@ -1,0 +1,113 @@
+import {
+  type Attachment,
+  parseAttachLimits,
+  parseAttachment,
+  parseStorageCapacity,
+  parseStorageClass,
+  parseTracksCapacity,
+  parseVolume,
+  parseVolumeClaim,
+  type StorageCapacity,
+  type StorageClass,
+  type Volume,
+  type VolumeClaim,
+} from '../../model/claims/storage.js';
+import type { ApiObject } from '../../model/kinds.js';
+import { Catalog, type CatalogHooks, type Source } from '../catalog.js';
+import type { Changed } from './device-store.js';
+import { Groups, tally } from './groups.js';
+import { Picks } from './picks.js';
+import { ReachIndex } from './reach-index.js';
+import { WrittenCatalog } from './written-catalog.js';
+
+export interface VolumePick {
+  /** Undefined if one is to be provisioned, for `node`. */
+  readonly volume: Volume | undefined;
+  readonly node: string;
+  /** The CSIStorageCapacity that a new volume will draw on, and by how much. */
+  readonly draw: { readonly from: string; readonly size: bigint } | undefined;
+}
+
+/** Everything that is watched about storage, and the bindings that are planned. */
+export class VolumeStore {
+  readonly volumes: WrittenCatalog<Volume>;
+  readonly claims: WrittenCatalog<VolumeClaim>;
+  readonly classes: Catalog<StorageClass>;
+  readonly capacities: Catalog<StorageCapacity>;
+  readonly tracksCapacity: Catalog<boolean>;
+  readonly attachLimits: Catalog<ReadonlyMap<string, number>>;
+  readonly attachments: Catalog<Attachment>;
+  readonly sources: readonly Source[];
+
+  readonly unclaimed = new ReachIndex<Volume>();
+  /** Volumes by the key of the claim that they name. */
+  readonly earmarked = new Groups<string, Volume>();
+  readonly capacityIndex = new ReachIndex<StorageCapacity>();
+  readonly attachedTo = new Groups<string, Attachment>();
+  /** How many nodes limit each driver. */
+  readonly limitedDrivers = new Map<string, number>();
+
+  /** The names of the volumes that picks have, and what picks draw on each capacity. */
+  readonly picked = new Map<string, number>();
+  readonly drawn = new Map<string, bigint>();
+  readonly picks = new Picks<VolumePick>(({ volume, draw }, sign) => {
+    if (volume) tally(this.picked, volume.name, sign);
+    if (!draw) return;
+    const total = (this.drawn.get(draw.from) ?? 0n) + draw.size * BigInt(sign);
+    if (total === 0n) this.drawn.delete(draw.from);
+    else this.drawn.set(draw.from, total);
+  });
+  /** Called with the key of a claim when it changes, or a volume that names it does. */
+  onClaimChange: (key: string) => void = () => {};
+
+  constructor(changed: Changed) {
+    const hooks = <T>(parse: (object: ApiObject) => T, file?: (value: T, sign: 1 | -1) => void): CatalogHooks<T> => ({
+      parse,
+      changed(after, before) {
+        if (before !== undefined) file?.(before, -1);
+        if (after !== undefined) file?.(after, 1);
+        changed(true);
+      },
+      availabilityChanged: () => changed(true),
+    });
+    const written = <T extends Volume | VolumeClaim>(plain: CatalogHooks<T>): CatalogHooks<T> => ({
+      ...plain,
+      changed: (after, before, key) => {
+        plain.changed!(after, before, key);
+        this.picks.saw(key, after);
+        for (const one of [before, after]) {
+          const claimKey = one && 'claimRef' in one ? one.claimRef?.key : one?.key;
+          if (claimKey !== undefined) this.onClaimChange(claimKey);
+        }
+      },
+    });
+
+    const fileVolume = (volume: Volume, sign: 1 | -1): void =>
+      volume.claimRef ? this.earmarked.file(volume.claimRef.key, volume, sign) : this.unclaimed.file(volume, sign);
+    this.volumes = new WrittenCatalog('volume', written(hooks(parseVolume, fileVolume)));
+    this.claims = new WrittenCatalog('volumeClaim', written(hooks(parseVolumeClaim)));
+    this.classes = new Catalog('storageClass', hooks(parseStorageClass));
+    this.capacities = new Catalog(
+      'storageCapacity',
+      hooks(parseStorageCapacity, (capacity, sign) => this.capacityIndex.file(capacity, sign)),
+    );
+    this.tracksCapacity = new Catalog('csiDriver', hooks(parseTracksCapacity));
+    this.attachLimits = new Catalog(
+      'csiNode',
+      hooks(parseAttachLimits, (limits, sign) => limits.forEach((_, name) => tally(this.limitedDrivers, name, sign))),
+    );
+    this.attachments = new Catalog(
+      'volumeAttachment',
+      hooks(parseAttachment, (attachment, sign) => this.attachedTo.file(attachment.node, attachment, sign)),
+    );
+    this.sources = [
+      this.volumes,
+      this.claims,
+      this.classes,
+      this.capacities,
+      this.tracksCapacity,
+      this.attachLimits,
+      this.attachments,
+    ];
+  }
+}

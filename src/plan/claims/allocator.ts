@@ -1,0 +1,91 @@
+// Finds devices on one node for the claims of one pod. It tries each choice of subrequests and of values for the
+// constraints; what is left is a bipartite matching, which needs no search.
+import type { Item } from '../../cluster/claims/inventory.js';
+import { covers, type DeviceOption, type DeviceSpec, MAX_DEVICES } from '../../model/claims/device-claim.js';
+import { attributeOf } from '../../model/claims/devices.js';
+
+/** In devices looked at, for one node. */
+const EFFORT = 200_000;
+
+/** The devices for one request. */
+export interface Grant {
+  /** The index of its claim. */
+  readonly claim: number;
+  readonly option: DeviceOption;
+  readonly items: readonly Item[];
+}
+
+interface Ask extends Grant {
+  readonly count: number;
+}
+
+export type Outcome = readonly Grant[] | 'impossible' | 'cut-short';
+
+/** `offered` gives the devices within the node's reach that pass an option's selectors, held or not. */
+export function allocate(specs: readonly DeviceSpec[], offered: (option: DeviceOption) => readonly Item[]): Outcome {
+  const requests = specs.flatMap(({ requests }, claim) =>
+    requests.map((options) => options.flatMap((option) => askFor(claim, option, offered(option)) ?? [])),
+  );
+  if (requests.some((asks) => asks.length === 0)) return 'impossible';
+  const constraints = specs.flatMap(({ constraints }, claim) => constraints.map((one) => ({ ...one, claim })));
+  let effort = EFFORT;
+
+  function choose(asks: readonly Ask[]): readonly Grant[] | undefined {
+    const choices = requests[asks.length];
+    if (!choices) return constrain(asks, 0);
+    for (const ask of choices) {
+      if (--effort < 0) return undefined;
+      const inClaim = asks.reduce((sum, { claim, count }) => sum + (claim === ask.claim ? count : 0), ask.count);
+      const grants = inClaim <= MAX_DEVICES ? choose([...asks, ask]) : undefined;
+      if (grants) return grants;
+    }
+    return undefined;
+  }
+
+  function constrain(asks: readonly Ask[], index: number): readonly Grant[] | undefined {
+    const size = asks.reduce((sum, { items }) => sum + items.length, 0);
+    effort -= size;
+    const constraint = constraints[index];
+    if (!constraint) return match(asks);
+    const bound = asks.filter(({ claim, option }) => claim === constraint.claim && covers(constraint.requests, option));
+    if (bound.length === 0) return constrain(asks, index + 1);
+    const valueOf = new Map(
+      bound.flatMap(({ items }) => items.map((item) => [item, attributeOf(item.device!, constraint.attribute)])),
+    );
+    for (const value of new Set(bound[0]!.items.map((item) => valueOf.get(item)))) {
+      if (value === undefined) continue;
+      if ((effort -= size) < 0) return undefined;
+      const narrowed = asks.map((ask) =>
+        bound.includes(ask) ? { ...ask, items: ask.items.filter((item) => valueOf.get(item) === value) } : ask,
+      );
+      const grants = narrowed.every(({ items, count }) => items.length >= count) && constrain(narrowed, index + 1);
+      if (grants) return grants;
+    }
+    return undefined;
+  }
+
+  return choose([]) ?? (effort < 0 ? 'cut-short' : 'impossible');
+}
+
+function askFor(claim: number, option: DeviceOption, offered: readonly Item[]): Ask | undefined {
+  const items = option.adminAccess ? offered : offered.filter(({ holders }) => holders === 0);
+  const count = option.count === 'all' ? Math.max(1, offered.length) : option.count;
+  if (option.count === 'all' && !offered.every(({ poolIsWhole }) => poolIsWhole)) return undefined;
+  return items.length >= count ? { claim, option, items, count } : undefined;
+}
+
+/** Gives each request the first devices that are left, and moves an earlier request aside only when it must. */
+function match(asks: readonly Ask[]): readonly Grant[] | undefined {
+  if (asks.length === 1) return [{ ...asks[0]!, items: asks[0]!.items.slice(0, asks[0]!.count) }];
+  const owners = new Map<Item, Ask>();
+  const grow = (ask: Ask, visited: Set<Ask>): boolean => {
+    visited.add(ask);
+    const item =
+      ask.items.find((one) => !owners.has(one)) ??
+      ask.items.find((one) => !visited.has(owners.get(one)!) && grow(owners.get(one)!, visited));
+    if (item) owners.set(item, ask);
+    return item !== undefined;
+  };
+  for (const ask of asks) for (let left = ask.count; left > 0; left--) if (!grow(ask, new Set())) return undefined;
+  return asks.map((ask) => ({ ...ask, items: ask.items.filter((item) => owners.get(item) === ask) }));
+}

@@ -1,0 +1,100 @@
+import type { DeviceStore } from '../../cluster/claims/device-store.js';
+import type { Item } from '../../cluster/claims/inventory.js';
+import type { Site } from '../../cluster/sites.js';
+import type { FitTerm } from '../../engine/job.js';
+import type { DeviceOption, DeviceSpec } from '../../model/claims/device-claim.js';
+import { reaches } from '../../model/claims/reach.js';
+import { quote } from '../../model/raw.js';
+import type { Wait } from '../../model/types.js';
+import { VERDICT } from '../rules/verdicts.js';
+import { allocate, type Outcome } from './allocator.js';
+import type { Selection, Selections } from './selections.js';
+
+interface Known {
+  readonly local: number;
+  readonly shared: number;
+  readonly site: number;
+  readonly verdict: number;
+}
+
+/** What some unallocated claims ask for together. Pods whose claims have the same specs share one. */
+export class DeviceDemand {
+  readonly key: string;
+  readonly problem: Wait | undefined;
+  /** Counts that a node must have free. */
+  readonly terms: readonly FitTerm[] = [];
+  /** True if the terms say it all, so that the kernels need no allocator. */
+  readonly isCounted: boolean = false;
+  /** True if it could take a device that other nodes reach too. */
+  readonly spansNodes: boolean = false;
+  readonly selections: readonly Selection[] = [];
+  readonly #specs: readonly DeviceSpec[];
+  readonly #store: DeviceStore;
+  readonly #byOption = new Map<DeviceOption, Selection>();
+  readonly #known = new WeakMap<Site, Known>();
+
+  constructor(key: string, specs: readonly DeviceSpec[], store: DeviceStore, selections: Selections) {
+    this.key = key;
+    this.#specs = specs;
+    this.#store = store;
+    const requests = specs.flatMap((spec) => spec.requests);
+    for (const option of requests.flat()) {
+      const deviceClass = store.classes.items.get(option.className);
+      if (!deviceClass) {
+        const message = `request ${option.name}: device class ${option.className} does not exist`;
+        this.problem = { reason: 'WaitingForClaim', message };
+        return;
+      }
+      const selection = selections.get([...deviceClass.selectors, ...option.selectors], option.tolerations);
+      this.#byOption.set(option, selection);
+      const broken = selection.programs.find(({ problem }) => problem);
+      if (broken) {
+        const message = `request ${option.name}: the CEL selector ${quote(broken.expression)} failed: ${broken.problem}`;
+        this.problem = { reason: 'SchedulerError', message };
+        return;
+      }
+    }
+    this.selections = [...new Set(this.#byOption.values())];
+    const isShared = (selection: Selection): boolean => selection.in(store.inventory.shared).items.length > 0;
+    this.spansNodes = this.selections.some(isShared);
+
+    const counts = new Map<Selection, number>();
+    let counted = 0;
+    for (const [option, other] of requests) {
+      const selection = this.#byOption.get(option!)!;
+      if (other || option!.count === 'all' || option!.adminAccess || isShared(selection)) continue;
+      counts.set(selection, (counts.get(selection) ?? 0) + option!.count);
+      counted++;
+    }
+    this.terms = [...counts].map(([{ free }, count]) => ({ name: 'devices', free, amount: BigInt(count) }));
+    const drivers = this.selections.flatMap((selection) => [...selection.drivers]);
+    this.isCounted =
+      counted === requests.length &&
+      new Set(drivers).size === drivers.length &&
+      specs.every(({ constraints }) => constraints.length === 0);
+  }
+
+  allocate({ name, node }: Site): Outcome {
+    const { local, shared } = this.#store.inventory;
+    return allocate(this.#specs, (option): readonly Item[] => {
+      const selection = this.#byOption.get(option)!;
+      const own = selection.in(local.get(name)).items;
+      if (!this.spansNodes) return own;
+      return own.concat(selection.in(shared).items.filter(({ device }) => reaches(device!.reach, node!)));
+    });
+  }
+
+  /** 0 if the claims can be allocated on the node. It is worked out again only when the node's devices change. */
+  verdictOn(site: Site): number {
+    const { inventory } = this.#store;
+    const local = inventory.local.get(site.name)?.version ?? 0;
+    const shared = this.spansNodes ? inventory.shared.version : 0;
+    const version = this.spansNodes ? site.version : 0;
+    const known = this.#known.get(site);
+    if (known?.local === local && known.shared === shared && known.site === version) return known.verdict;
+    const outcome = this.allocate(site);
+    const verdict = outcome === 'impossible' ? VERDICT.devices : outcome === 'cut-short' ? VERDICT.deviceSearch : 0;
+    this.#known.set(site, { local, shared, site: version, verdict });
+    return verdict;
+  }
+}

@@ -1,0 +1,168 @@
+import type { DeviceStore } from '../../cluster/claims/device-store.js';
+import { Groups } from '../../cluster/claims/groups.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import type { Site } from '../../cluster/sites.js';
+import type { FitTerm } from '../../engine/job.js';
+import type { Pointer } from '../../engine/kernels.js';
+import { type DeviceClaim, MAX_CONSUMERS } from '../../model/claims/device-claim.js';
+import { NONE } from '../../model/raw.js';
+import type { Pod, Wait } from '../../model/types.js';
+import { gateTerms } from '../rules/node-selector.js';
+import { VERDICT } from '../rules/verdicts.js';
+import { DeviceDemand } from './device-demand.js';
+import { pickOf } from './device-pick.js';
+import { Selections } from './selections.js';
+import { gateAll, gateEach, waitForClaim, waitForKinds, type Wants } from './wants.js';
+
+/** Beyond these, what was worked out is dropped at the start of the next round. */
+const MAX_SELECTIONS = 256;
+const MAX_DEMANDS = 1024;
+
+export interface DeviceWants extends Wants {
+  readonly claims: readonly DeviceClaim[];
+  /** For the claims that have no allocation. */
+  readonly demand: DeviceDemand | undefined;
+  readonly terms: readonly FitTerm[];
+}
+
+/** The DynamicResources plugin: which nodes can serve a pod's claims, and with which devices. */
+export class DevicePlanner {
+  readonly selections: Selections;
+  /** The UIDs of claims whose allocation is being given back, which no plan may count on. */
+  readonly returning = new Set<string>();
+  readonly #cluster: Cluster;
+  readonly #store: DeviceStore;
+  readonly #sharers: ReadonlyMap<string, number>;
+  readonly #demands = new Map<string, DeviceDemand>();
+  /** The pods that are planned, by the UID of their claim. */
+  readonly #consumers = new Groups<string, string>();
+  #supplyVersion = 0;
+
+  constructor(cluster: Cluster, store: DeviceStore, sharers: ReadonlyMap<string, number>) {
+    this.#cluster = cluster;
+    this.#store = store;
+    this.#sharers = sharers;
+    this.selections = new Selections(cluster, store.inventory);
+  }
+
+  /** Returns whether it dropped anything. */
+  trim(): boolean {
+    const { size } = this.selections;
+    if (size === 0) return false;
+    if (size <= MAX_SELECTIONS && this.#demands.size <= MAX_DEMANDS && this.#store.claims.items.size > 0) {
+      this.selections.settle();
+      return false;
+    }
+    this.selections.clear();
+    this.#demands.clear();
+    return true;
+  }
+
+  wantsOf(pod: Pod): DeviceWants | Wait {
+    const store = this.#store;
+    const claims = this.#claimsOf(pod);
+    if (!Array.isArray(claims)) return claims;
+    const open = claims.filter(({ allocation }) => !allocation);
+    const unread = open.length > 0 ? waitForKinds(store.classes, store.slices) : undefined;
+    if (unread) return unread;
+    const demand = this.#demandOf(open);
+    if (demand?.problem) return demand.problem;
+
+    const isOwn = ({ key, uid }: DeviceClaim): boolean => (this.#sharers.get(key) ?? 0) <= 1 && !store.picks.get(uid);
+    const exclude = (verdicts: Pointer): void => this.#exclude(pod, claims, verdicts);
+    if (demand && open.length === claims.length && open.every(isOwn)) {
+      const { key, terms, spansNodes, isCounted } = demand;
+      return { key, entangled: spansNodes, exclude: isCounted ? undefined : exclude, claims, demand, terms };
+    }
+    const own = this.#demandOf(open.filter(isOwn));
+    const others = claims.filter((claim) => claim.allocation ?? !isOwn(claim));
+    return {
+      key: `${others.map(({ uid }) => uid).join()} ${own?.key}`,
+      entangled: others.some(({ allocation }) => !allocation) || demand?.spansNodes === true,
+      exclude,
+      claims,
+      demand,
+      terms: own?.terms ?? NONE,
+    };
+  }
+
+  /** Returns false, having taken nothing, if the devices are not there. */
+  take(pod: Pod, { claims }: DeviceWants, site: Site): boolean {
+    const { picks, classes } = this.#store;
+    const open = claims.filter((claim) => !this.#store.allocationOf(claim));
+    const grants = this.#demandOf(open)?.allocate(site) ?? NONE;
+    if (typeof grants === 'string') return false;
+    for (const claim of claims) {
+      this.#consumers.file(claim.uid, pod.uid, 1);
+      if (claim.allocation) continue;
+      const index = open.indexOf(claim);
+      const own = grants.filter((grant) => grant.claim === index);
+      picks.take(claim.uid, pod.uid, picks.get(claim.uid) ?? pickOf(claim.spec, own, classes.items));
+    }
+    return true;
+  }
+
+  release(pod: Pod, { claims }: DeviceWants): void {
+    for (const { uid } of claims) {
+      this.#consumers.file(uid, pod.uid, -1);
+      this.#store.picks.release(uid, pod.uid);
+    }
+  }
+
+  isBusy(claim: DeviceClaim): boolean {
+    return this.returning.has(claim.uid) || this.#consumers.get(claim.uid) !== undefined;
+  }
+
+  #claimsOf(pod: Pod): DeviceClaim[] | Wait {
+    const { claims: catalog } = this.#store;
+    if (catalog.unknown) return waitForKinds(catalog)!;
+    const claims: DeviceClaim[] = [];
+    for (const { name, claimName, fromTemplate } of pod.deviceClaims) {
+      if (claimName === undefined)
+        return waitForClaim(`waiting for the resourceclaim controller to create the resourceclaim for "${name}"`);
+      const claim = catalog.items.get(`${pod.namespace}/${claimName}`);
+      const wait = (state: string): Wait => waitForClaim(`resourceclaim "${claimName}" ${state}`);
+      if (!claim) return wait('not found');
+      if (claim.deleting) return wait('is being deleted');
+      if (fromTemplate && claim.owner !== pod.uid) return wait('was not created for this pod (pod is not owner)');
+      if (this.returning.has(claim.uid)) return wait('is giving back its devices');
+      if (claim.reservedFor.length >= MAX_CONSUMERS && !claim.reservedFor.includes(pod.uid))
+        return wait(`is in use by ${MAX_CONSUMERS} pods, the most that can share one`);
+      if (!claim.allocation && claim.spec.problem)
+        return { reason: 'Invalid', message: `resourceclaim "${claimName}": ${claim.spec.problem}` };
+      if (!claims.includes(claim)) claims.push(claim);
+    }
+    return claims;
+  }
+
+  #demandOf(claims: readonly DeviceClaim[]): DeviceDemand | undefined {
+    if (claims.length === 0) return undefined;
+    const store = this.#store;
+    if (this.#supplyVersion !== store.supplyVersion) this.#demands.clear();
+    this.#supplyVersion = store.supplyVersion;
+    const key = claims.length === 1 ? claims[0]!.spec.key : claims.map(({ spec }) => spec.key).join();
+    let demand = this.#demands.get(key);
+    if (demand) return demand;
+    demand = new DeviceDemand(
+      key,
+      claims.map(({ spec }) => spec),
+      store,
+      this.selections,
+    );
+    this.#demands.set(key, demand);
+    return demand;
+  }
+
+  #exclude(pod: Pod, claims: readonly DeviceClaim[], verdicts: Pointer): void {
+    const open: DeviceClaim[] = [];
+    for (const claim of claims) {
+      const allocation = this.#store.allocationOf(claim);
+      if (allocation) gateTerms(this.#cluster, verdicts, allocation.reach, VERDICT.claimElsewhere);
+      else open.push(claim);
+      const consumers = new Set([...claim.reservedFor, ...(this.#consumers.get(claim.uid) ?? []), pod.uid]);
+      if (consumers.size > MAX_CONSUMERS) gateAll(this.#cluster, verdicts, VERDICT.claimFull);
+    }
+    const demand = this.#demandOf(open);
+    if (demand) gateEach(this.#cluster, verdicts, (site) => demand.verdictOn(site));
+  }
+}

@@ -1,0 +1,133 @@
+import type { Inventory, Item, Rack } from '../../cluster/claims/inventory.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import type { Column } from '../../engine/engine.js';
+import type { Device } from '../../model/claims/devices.js';
+import { quote } from '../../model/raw.js';
+import { tolerates } from '../../model/selector.js';
+import type { Toleration } from '../../model/types.js';
+import { Program } from './cel/program.js';
+
+/** What a selection finds in one list of devices. */
+export interface Shelf {
+  readonly items: readonly Item[];
+  /** A selector that failed on one of them. */
+  readonly fault: string | undefined;
+  /** A feature for which a device that matches was left out. */
+  readonly unsupported: string | undefined;
+}
+
+const EMPTY: Shelf = { items: [], fault: undefined, unsupported: undefined };
+
+/** The devices that pass one set of selectors. */
+export class Selection {
+  /** For each node, as i64, how many of its own are free. */
+  readonly free: Column;
+  /** By node name. */
+  readonly faults = new Map<string, string>();
+  /** Every driver that it has matched. Selections with none in common have no device in common. */
+  readonly drivers = new Set<string>();
+  readonly programs: readonly Program[];
+  readonly #tolerations: readonly Toleration[];
+  readonly #shelves = new WeakMap<readonly Item[], Shelf>();
+
+  constructor(free: Column, programs: readonly Program[], tolerations: readonly Toleration[]) {
+    this.free = free;
+    this.programs = programs;
+    this.#tolerations = tolerations;
+  }
+
+  in(rack: Rack | undefined): Shelf {
+    if (!rack || rack.items.length === 0) return EMPTY;
+    let shelf = this.#shelves.get(rack.items);
+    if (!shelf) this.#shelves.set(rack.items, (shelf = this.#sift(rack.items)));
+    return shelf;
+  }
+
+  #sift(all: readonly Item[]): Shelf {
+    let fault: string | undefined;
+    let unsupported: string | undefined;
+    const passes = (device: Device): boolean =>
+      this.programs.every((program) => {
+        const answer = program.test(device);
+        if (typeof answer === 'string')
+          fault ??= `the CEL selector ${quote(program.expression)} failed on device ${device.id}: ${answer}`;
+        return answer === true;
+      });
+    const items = all.filter((item) => {
+      const device = item.device!;
+      if (!passes(device) || !device.taints.every((taint) => tolerates(this.#tolerations, taint))) return false;
+      unsupported ??= device.unsupported;
+      this.drivers.add(device.driver);
+      return !device.unsupported;
+    });
+    return { items, fault, unsupported };
+  }
+}
+
+/** One selection for each distinct set of selectors, with its column kept in step with the inventory. */
+export class Selections {
+  readonly #cluster: Cluster;
+  readonly #inventory: Inventory;
+  readonly #selections = new Map<string, Selection>();
+  readonly #programs = new Map<string, Program>();
+  readonly #staleNodes = new Set<string>();
+
+  constructor(cluster: Cluster, inventory: Inventory) {
+    this.#cluster = cluster;
+    this.#inventory = inventory;
+    const stale = (name: string | undefined): void => {
+      if (name !== undefined && this.#selections.size > 0) this.#staleNodes.add(name);
+    };
+    inventory.onRackChanged = ({ nodeName }) => stale(nodeName);
+    // A new node may take over the row of one that has gone.
+    cluster.onNodeChange.push((after, before) => before ?? stale(after?.name));
+  }
+
+  get size(): number {
+    return this.#selections.size;
+  }
+
+  get(expressions: readonly string[], tolerations: readonly Toleration[]): Selection {
+    this.settle();
+    const key = JSON.stringify([expressions, tolerations]);
+    let selection = this.#selections.get(key);
+    if (selection) return selection;
+    const programs = expressions.map((expression) => {
+      if (!this.#programs.has(expression)) this.#programs.set(expression, new Program(expression));
+      return this.#programs.get(expression)!;
+    });
+    selection = new Selection(this.#cluster.engine.column(8), programs, tolerations);
+    this.#selections.set(key, selection);
+    for (const name of this.#inventory.local.keys()) this.#count(selection, name);
+    return selection;
+  }
+
+  /** Brings the racks and columns up to date. */
+  settle(): void {
+    this.#inventory.settle();
+    if (this.#staleNodes.size === 0) return;
+    for (const name of this.#staleNodes)
+      for (const selection of this.#selections.values()) this.#count(selection, name);
+    this.#staleNodes.clear();
+  }
+
+  /** Only between plans, when nothing reads a column. */
+  clear(): void {
+    for (const { free } of this.#selections.values()) this.#cluster.engine.dropColumn(free);
+    this.#selections.clear();
+    this.#programs.clear();
+    this.#staleNodes.clear();
+  }
+
+  #count(selection: Selection, name: string): void {
+    const { items, fault } = selection.in(this.#inventory.local.get(name));
+    if (fault) selection.faults.set(name, fault);
+    else selection.faults.delete(name);
+    const site = this.#cluster.sites.named(name);
+    if (!site) return;
+    let free = 0;
+    for (const { holders } of items) if (holders === 0) free++;
+    // The high word stays 0.
+    this.#cluster.engine.heap.i32[(selection.free.at >> 2) + 2 * site.slot] = free;
+  }
+}

@@ -1,0 +1,209 @@
+import { Mounts } from '../../cluster/claims/mounts.js';
+import type { VolumeStore } from '../../cluster/claims/volume-store.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import type { Site } from '../../cluster/sites.js';
+import type { Pointer } from '../../engine/kernels.js';
+import { type Volume, type VolumeClaim, ZONE_LABELS } from '../../model/claims/storage.js';
+import { keyOf } from '../../model/intern.js';
+import type { Profile } from '../../model/settings.js';
+import type { NodeTerm, Pod, Requirement, Wait } from '../../model/types.js';
+import { gateTerms } from '../rules/node-selector.js';
+import { VERDICT } from '../rules/verdicts.js';
+import { attachablesOf, exceedsLimit } from './attach-limits.js';
+import { chooseVolumes, earmarkedFor } from './volume-choice.js';
+import { gateAll, gateEach, isWait, waitForClaim, waitForKinds, type Wants } from './wants.js';
+
+export const VOLUME_FILTERS = ['VolumeRestrictions', 'NodeVolumeLimits', 'VolumeBinding', 'VolumeZone'] as const;
+
+export interface VolumeWants extends Wants {
+  /** Smallest first, as kube-scheduler matches them. */
+  readonly unbound: readonly VolumeClaim[];
+}
+
+/** One thing that a pod's volumes ask of a node. */
+interface Check {
+  readonly key: string;
+  readonly entangled?: boolean;
+  readonly exclude: (verdicts: Pointer) => void;
+}
+
+/** A node with no zone or region label at all passes, and a newer label stands in for a missing older one. */
+function zoneTerms(zone: Requirement): NodeTerm[] {
+  const missing = (key: string): Requirement => ({ key, operator: 'DoesNotExist', values: [] });
+  const renamed = [missing(zone.key), { ...zone, key: ZONE_LABELS.get(zone.key)! }];
+  return [[zone], renamed, [...ZONE_LABELS.keys()].map(missing)].map((labels) => ({ labels, fields: [] }));
+}
+
+/** The four volume plugins: which nodes can mount a pod's volumes, and which volumes its claims are to get. */
+export class VolumePlanner {
+  readonly #cluster: Cluster;
+  readonly #store: VolumeStore;
+  readonly #sharers: ReadonlyMap<string, number>;
+  readonly #mounts = new Mounts();
+
+  constructor(cluster: Cluster, store: VolumeStore, sharers: ReadonlyMap<string, number>) {
+    this.#cluster = cluster;
+    this.#store = store;
+    this.#sharers = sharers;
+    cluster.ledger.listeners.push(this.#mounts);
+  }
+
+  wantsOf(pod: Pod, { filters }: Profile): VolumeWants | Wait {
+    const store = this.#store;
+    const claims = this.#claimsOf(pod);
+    if (isWait(claims)) return claims;
+    const binds = filters.has('VolumeBinding');
+    const unbound = claims.filter(({ bound }) => binds && !bound).sort((a, b) => Number(a.size - b.size));
+    const bound: Volume[] = [];
+    for (const { name, volumeName = '' } of claims.filter((claim) => claim.bound)) {
+      const volume = store.volumes.items.get(volumeName);
+      if (volume) bound.push(volume);
+      else if (binds || filters.has('VolumeZone'))
+        return waitForClaim(`persistentvolumeclaim "${name}" bound to non-existent persistentvolume "${volumeName}"`);
+    }
+    for (const claim of unbound) {
+      const wait = this.#cannotBind(claim);
+      if (wait) return wait;
+    }
+    const limits = filters.has('NodeVolumeLimits') ? this.#limits(pod, claims) : [];
+    if (isWait(limits)) return limits;
+
+    const checks = [
+      ...(filters.has('VolumeRestrictions') ? this.#restrictions(pod, claims) : []),
+      ...limits,
+      ...(binds ? bound.flatMap(({ reach }) => (reach ? this.#terms(reach, VERDICT.volumeAffinity) : [])) : []),
+      ...(unbound.length > 0 ? [this.#binding(unbound)] : []),
+      ...(filters.has('VolumeZone') ? bound : []).flatMap(({ zones }) =>
+        zones.map((zone) => this.#terms(zoneTerms(zone), VERDICT.volumeZone)),
+      ),
+    ];
+    return {
+      key: checks.map(({ key }) => key).join(),
+      entangled: checks.some(({ entangled }) => entangled),
+      exclude: checks.length > 0 ? (verdicts) => checks.forEach(({ exclude }) => exclude(verdicts)) : undefined,
+      unbound,
+    };
+  }
+
+  /** Returns false, having taken nothing, if the volumes are not there. */
+  take(pod: Pod, { unbound }: VolumeWants, site: Site): boolean {
+    const picks = chooseVolumes(this.#store, unbound, site.node!);
+    if (typeof picks === 'number') return false;
+    unbound.forEach(({ uid }, index) => this.#store.picks.take(uid, pod.uid, picks[index]!));
+    return true;
+  }
+
+  release(pod: Pod, { unbound }: VolumeWants): void {
+    for (const { uid } of unbound) this.#store.picks.release(uid, pod.uid);
+  }
+
+  #claimsOf(pod: Pod): VolumeClaim[] | Wait {
+    const store = this.#store;
+    const claims: VolumeClaim[] = [];
+    for (const mount of pod.volumes) {
+      if (mount.type !== 'claim') continue;
+      const unread = waitForKinds(store.claims, store.volumes);
+      if (unread) return unread;
+      const claim = store.claims.items.get(`${pod.namespace}/${mount.claimName}`);
+      const subject = `persistentvolumeclaim "${mount.claimName}"`;
+      if (!claim && mount.ephemeral)
+        return waitForClaim(`waiting for ephemeral volume controller to create the ${subject}`);
+      if (!claim) return waitForClaim(`${subject} not found`);
+      if (claim.lost) return waitForClaim(`${subject} bound to non-existent persistentvolume "${claim.volumeName}"`);
+      if (claim.deleting) return waitForClaim(`${subject} is being deleted`);
+      if (mount.ephemeral && claim.owner !== pod.uid)
+        return waitForClaim(`${subject} was not created for this pod (pod is not owner)`);
+      if (!claims.includes(claim)) claims.push(claim);
+    }
+    return claims;
+  }
+
+  #cannotBind({ name, className, volumeName }: VolumeClaim): Wait | undefined {
+    const { classes, tracksCapacity, capacities } = this.#store;
+    if (className !== '' && classes.unknown) return waitForKinds(classes);
+    const storageClass = classes.items.get(className);
+    if (!storageClass?.waitsForPod || volumeName !== undefined) {
+      const note = className !== '' && !storageClass ? `, whose storageclass "${className}" does not exist` : '';
+      return waitForClaim(`pod has unbound immediate PersistentVolumeClaims: "${name}"${note}`);
+    }
+    if (storageClass.driver === undefined) return undefined;
+    return waitForKinds(tracksCapacity, ...(tracksCapacity.items.get(storageClass.driver) ? [capacities] : []));
+  }
+
+  #isShared({ key }: VolumeClaim): boolean {
+    return (this.#sharers.get(key) ?? 0) > 1;
+  }
+
+  #terms(terms: readonly NodeTerm[], code: number): Check {
+    return { key: JSON.stringify(terms), exclude: (verdicts) => gateTerms(this.#cluster, verdicts, terms, code) };
+  }
+
+  #restrictions(pod: Pod, claims: readonly VolumeClaim[]): Check[] {
+    const { engine } = this.#cluster;
+    const { ofDisk, ofClaim } = this.#mounts;
+    const disks = pod.volumes
+      .filter((mount) => mount.type === 'disk')
+      .map(({ id, shareable }) => ({
+        key: `${id} ${shareable}`,
+        exclude(verdicts: Pointer): void {
+          for (const { pod: other, site } of ofDisk.get(id) ?? []) {
+            const clashes = other.volumes.some(
+              (its) => its.type === 'disk' && its.id === id && !(shareable && its.shareable),
+            );
+            if (clashes) engine.heap.u8[verdicts + site.slot] ||= VERDICT.disk;
+          }
+        },
+      }));
+    const sole = claims
+      .filter(({ accessModes }) => accessModes.includes('ReadWriteOncePod'))
+      .map(({ key }) => ({
+        key,
+        exclude: (verdicts: Pointer): void => {
+          if (ofClaim.has(key)) gateAll(this.#cluster, verdicts, VERDICT.claimInUse);
+        },
+      }));
+    return [...disks, ...sole];
+  }
+
+  #limits(pod: Pod, claims: readonly VolumeClaim[]): Check[] | Wait {
+    const store = this.#store;
+    const attachables = attachablesOf(store, pod);
+    if (attachables.length > 0 && store.attachLimits.unknown) return waitForKinds(store.attachLimits)!;
+    const wanted = attachables.filter(({ driver }) => store.limitedDrivers.has(driver));
+    if (wanted.length === 0) return [];
+    const unread = waitForKinds(store.attachments, store.claims, store.volumes, store.classes);
+    if (unread) return unread;
+    // A volume that is, or may come to be, on a node already costs nothing there. Any other is as good as the next.
+    const anonymous =
+      claims.length === pod.volumes.length &&
+      claims.every((one) => !this.#isShared(one) && !this.#mounts.ofClaim.has(one.key));
+    const verdictOn = (site: Site): number =>
+      exceedsLimit(store, this.#mounts, wanted, site) ? VERDICT.volumeLimit : 0;
+    return [
+      {
+        entangled: claims.some((one) => this.#isShared(one) && !one.bound),
+        key: wanted.map(({ driver, id }) => (anonymous ? driver : `${driver} ${id}`)).join(),
+        exclude: (verdicts) => gateEach(this.#cluster, verdicts, verdictOn),
+      },
+    ];
+  }
+
+  #binding(unbound: readonly VolumeClaim[]): Check {
+    const store = this.#store;
+    const isTied = (claim: VolumeClaim): boolean =>
+      this.#isShared(claim) || Boolean(claim.selectedNode ?? store.picks.get(claim.uid) ?? earmarkedFor(store, claim));
+    const describe = (claim: VolumeClaim): unknown => {
+      const { uid, className, size, volumeMode, accessModes, attributesClass, selector } = claim;
+      return isTied(claim) ? uid : [className, size, volumeMode, accessModes, attributesClass, selector];
+    };
+    const verdictOn = ({ node }: Site): number => {
+      const picks = chooseVolumes(store, unbound, node!);
+      return typeof picks === 'number' ? picks : 0;
+    };
+    return {
+      key: keyOf(unbound.map(describe)),
+      entangled: unbound.some((claim) => this.#isShared(claim)),
+      exclude: (verdicts) => gateEach(this.#cluster, verdicts, verdictOn),
+    };
+  }
+}

@@ -1,0 +1,33 @@
+import type { Cluster } from '../../cluster/cluster.js';
+import type { Site } from '../../cluster/sites.js';
+import type { Pointer } from '../../engine/kernels.js';
+import type { Wait } from '../../model/types.js';
+
+/** What a pod's volumes, or its device claims, ask of a node, as the catalogs now stand. */
+export interface Wants {
+  /** Equal for pods that can stand in for one another. Empty if it turns no node away. */
+  readonly key: string;
+  /** True if the node that this pod gets may decide what is left for others on other nodes. */
+  readonly entangled: boolean;
+  /** Fails the nodes that will not do. Undefined if fit terms say all there is to say. */
+  readonly exclude: ((verdicts: Pointer) => void) | undefined;
+}
+
+export const isWait = (value: object): value is Wait => 'reason' in value;
+export const waitForClaim = (message: string): Wait => ({ reason: 'WaitingForClaim', message });
+
+/** A kind that has not been read is never taken for empty. */
+export function waitForKinds(...catalogs: readonly { readonly unknown: string | undefined }[]): Wait | undefined {
+  const message = catalogs.find(({ unknown }) => unknown)?.unknown;
+  return message === undefined ? undefined : { reason: 'SchedulerError', message };
+}
+
+/** Asks for a verdict on each node that still passes. This is the slow path: it visits nodes one by one. */
+export function gateEach({ engine, sites }: Cluster, verdicts: Pointer, verdictOn: (site: Site) => number): void {
+  const { u8 } = engine.heap;
+  for (const site of sites.ordered) if (u8[verdicts + site.slot] === 0) u8[verdicts + site.slot] = verdictOn(site);
+}
+
+export function gateAll({ engine }: Cluster, verdicts: Pointer, code: number): void {
+  engine.withArena((arena) => engine.kernels.merge(verdicts, arena.mask(code), engine.count, code));
+}
