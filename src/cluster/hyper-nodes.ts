@@ -8,6 +8,7 @@ import { type HyperNode, type Members, parseHyperNode } from '../model/topology.
 import type { Node } from '../model/types.js';
 import { Catalog } from './catalog.js';
 import type { Cluster } from './cluster.js';
+import { NodeFinder } from './node-finder.js';
 
 /** A HyperNode with its selectors worked out. */
 interface Entry {
@@ -70,7 +71,7 @@ export class HyperNodes {
         const name = pending.pop()!;
         if (seen.has(name)) continue;
         seen.add(name);
-        for (const node of this.#entries.get(name)!.nodes) if (!holders.has(node)) holders.set(node, top.name);
+        for (const node of this.#entry(name).nodes) if (!holders.has(node)) holders.set(node, top.name);
         for (const child of children.get(name)!) pending.push(child);
       }
     }
@@ -80,6 +81,8 @@ export class HyperNodes {
   #grow(): Tree {
     const { items } = this.catalog;
     const names = [...items.keys()].sort(compareText);
+    const finder = new NodeFinder(this.#cluster.sites.ordered);
+    for (const [name, spec] of items) if (!this.#entries.has(name)) this.#entries.set(name, resolve(spec, finder));
     const children = new Map<string, string[]>();
     const parents = new Map(names.map((name) => [name, [] as string[]]));
     for (const name of names) {
@@ -112,41 +115,44 @@ export class HyperNodes {
   }
 
   #entry(name: string): Entry {
-    let entry = this.#entries.get(name);
-    if (!entry) this.#entries.set(name, (entry = this.#resolve(this.catalog.items.get(name)!)));
-    return entry;
-  }
-
-  #resolve(spec: HyperNode): Entry {
-    let { problem } = spec;
-    const compileAll = ({ patterns }: Members): NameTest[] =>
-      patterns.flatMap((pattern) => {
-        try {
-          return [compile(pattern)];
-        } catch {
-          problem ??= `has the invalid pattern ${quote(pattern)}`;
-          return [];
-        }
-      });
-    const [nodePatterns, childPatterns] = [compileAll(spec.nodes), compileAll(spec.children)];
-    const { selectors } = spec.nodes;
-    const named = new Set(spec.nodes.names);
-    const selectsNode = ({ name, labels }: Node): boolean =>
-      named.has(name) || nodePatterns.some((test) => test(name)) || selectors.some((one) => matches(one, labels));
-
-    const nodes = new Set(named);
-    if (nodePatterns.length + selectors.length > 0)
-      for (const node of this.#cluster.nodes.items.values()) if (selectsNode(node)) nodes.add(node.name);
-    return { spec, problem, selectsNode, childPatterns, nodes };
+    return this.#entries.get(name)!;
   }
 }
+
+function resolve(spec: HyperNode, finder: NodeFinder): Entry {
+  let { problem } = spec;
+  const compileAll = ({ patterns }: Members): NameTest[] =>
+    patterns.flatMap((pattern) => {
+      try {
+        return [compile(pattern)];
+      } catch {
+        problem ??= `has the invalid pattern ${quote(pattern)}`;
+        return [];
+      }
+    });
+  const [nodePatterns, childPatterns] = [compileAll(spec.nodes), compileAll(spec.children)];
+  const { selectors } = spec.nodes;
+  const named = new Set(spec.nodes.names);
+  const selectsNode = ({ name, labels }: Node): boolean =>
+    named.has(name) || nodePatterns.some((test) => test(name)) || selectors.some((one) => matches(one, labels));
+
+  const likely = [
+    ...spec.nodes.patterns.flatMap((pattern) => finder.withPrefix(prefixOf(pattern))),
+    ...selectors.flatMap((selector) => finder.mayMatch(selector)),
+  ];
+  const nodes = new Set([...named, ...likely.filter(selectsNode).map(({ name }) => name)]);
+  return { spec, problem, selectsNode, childPatterns, nodes };
+}
+
+/** Letters that every match begins with. */
+const prefixOf = (pattern: string): string =>
+  pattern.includes('|') ? '' : (/^\^([\w-]+)(?![*?{])/.exec(pattern)?.[1] ?? '');
 
 /** Go's syntax, in linear time. The library is loaded only by a cluster that has such a pattern. */
 function compile(pattern: string): NameTest {
   const { RE2JS } = createRequire(import.meta.url)('re2js') as typeof Re2;
   const compiled = RE2JS.compile(pattern);
-  // Each HyperNode is tried on every node, and most nodes differ from it in their first few letters.
-  const prefix = pattern.includes('|') ? '' : (/^\^([\w-]+)(?![*?{])/.exec(pattern)?.[1] ?? '');
+  const prefix = prefixOf(pattern);
   return (name) => name.startsWith(prefix) && compiled.matcher(name).find();
 }
 

@@ -240,3 +240,39 @@ describe('levels that an object lists', () => {
     ).toBe('gggg');
   });
 });
+
+describe('preemption', () => {
+  const urgent = { priorityClassName: 'urgent' };
+  const priorityClass = { ...object('priorityClass', 'urgent'), value: 1000 };
+  const filler = (nodeName) => pod(`on-${nodeName}`, { gpu: 8, spec: { nodeName } });
+
+  test.each([{ launchers: 0 }, { launchers: 1 }])(
+    'frees one rack, with $launchers launchers outside the request',
+    async ({ launchers }) => {
+      const members = gang('job', 0, { minimum: 3 + launchers, each: { spec: urgent } });
+      const workers = range(3).map((index) => members.member(`worker-${index}`, { gpu: 8, ...asks('required') }));
+      const others = range(launchers).map(() => members.member('launcher', { cpu: 1 }));
+      const world = new World(
+        priorityClass,
+        racks({ a: 2, b: 3 }),
+        ['a0', 'b0', 'b1'].map(filler),
+        members,
+        workers,
+        others,
+      );
+      await world.start();
+      expect([...world.evicted].sort()).toEqual(['on-b0', 'on-b1']);
+      expect(racksOf(await world.remove(...world.evicted).settle(), 'job-worker')).toBe('bbb');
+    },
+  );
+
+  test('a nomination does not outlast the rack that it was made in', async () => {
+    const members = gang('job', 2, { each: { gpu: 8, spec: urgent, ...asks('required') } });
+    const world = await new World(priorityClass, racks({ a: 2 }), filler('a0'), members).start();
+    await world
+      .add(node('a1', { gpu: 8, labels: { rack: 'b' } }))
+      .remove('on-a0')
+      .settle();
+    expect(world.where('job')).toEqual([]);
+  });
+});

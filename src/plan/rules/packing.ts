@@ -12,7 +12,7 @@ import { isAccelerator, Mix, type Supply, supplyOf } from './packing-mix.js';
 import { Pricer, type Prices } from './packing-prices.js';
 
 /** In points of score. `leftover` is for as much left over as the largest node has. */
-const WITH_ACCELERATOR = { opening: 9, splitting: 10, leftover: 8, trespass: 0 };
+const WITH_ACCELERATOR = { opening: 9, splitting: 6, leftover: 8, trespass: 0 };
 const WITHOUT = { opening: 4, splitting: 0, leftover: 12, trespass: 18 };
 /** How many kinds of accelerator a pod that asks for none keeps away from. */
 const MOST_GUARDED = 4;

@@ -5,7 +5,7 @@ import type { Pointer } from '../../engine/kernels.js';
 import type { Pod, Wait } from '../../model/types.js';
 import type { Fit, Fitter } from '../fit.js';
 import type { Judge } from '../judge.js';
-import type { Trial } from '../trial.js';
+import type { Seat, Trial } from '../trial.js';
 import { holds, takes } from './cover.js';
 import { type Gathering, gatheringsOf, mayGather, refusalOf } from './gatherings.js';
 import { Levels } from './levels.js';
@@ -39,6 +39,16 @@ export class Topology {
     if (fit !== 'cut-short' || gatherings.every(({ ladder }) => ladder.hard && ladder.levels.length === 1)) return fit;
     // The search may have spent itself on preferences, and those must never keep a gang waiting.
     return new DomainSearch(this.#tools, trial, pods).run(requirementsOf(gatherings));
+  }
+
+  /** Whether seats that were chosen earlier, and are not charged, meet every requirement as things now stand. */
+  allows(seats: readonly Seat[]): boolean {
+    const { surveyor } = this.#tools;
+    return this.#requirements(seats.map(({ pod }) => pod)).every(({ ladder: { levels }, anchors, pods }) => {
+      const ids = new Set(seats.filter(({ pod }) => pods.has(pod)).map(({ site }) => surveyor.idOf(levels[0]!, site)));
+      const pinned = surveyor.tally(levels[0]!, anchors);
+      return ids.size === 1 && [...ids].every((id) => (pinned.size > 0 ? pinned.has(id) : id > 0));
+    });
   }
 
   /** The domains, any one of which all the pods must share, whatever room they have. Undefined if there is no such rule. */
