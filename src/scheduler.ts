@@ -12,6 +12,7 @@ import { Flights } from './loop/flights.js';
 import { Holds } from './loop/holds.js';
 import type { Keeper } from './loop/keeper.js';
 import { KeptRoom } from './loop/kept-room.js';
+import { Leftovers } from './loop/leftovers.js';
 import type { Parts } from './loop/parts.js';
 import { Recovery } from './loop/recovery.js';
 import { Statuses } from './loop/statuses.js';
@@ -79,7 +80,7 @@ export class Scheduler {
     this.#flights = new Flights(parts, this.#recovery);
     const committer = new Committer({ api, clock, log, extenders, host: this.#flights });
     this.#holds = new Holds(parts);
-    this.#keepers = [new Evictions(parts), this.#holds, new KeptRoom(parts)];
+    this.#keepers = [new Evictions(parts), this.#holds, new KeptRoom(parts), new Leftovers(parts)];
     planner.advisers.push(...this.#keepers);
     const consultations = extenders && new Consultations(parts, extenders);
     this.#attempts = new Attempts(parts, this.#flights, this.#keepers, consultations);
