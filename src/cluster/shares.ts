@@ -68,6 +68,7 @@ export class Shares {
   settle(): void {
     const edited = this.#edited;
     if (edited) this.#replant();
+    if (edited) this.#cluster.signals.raise('queue edits');
     const { tree } = this.usage;
     if (this.#resized) for (const queue of [tree.quotas, ...tree.all()]) queue.rank = undefined;
     this.#edited = this.#resized = false;

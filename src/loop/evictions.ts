@@ -1,9 +1,200 @@
-import type { Keeper } from './keeper.js';
+import type { Pod, Wait } from '../model/types.js';
+import type { Unit } from '../model/unit.js';
+import { type Preemption, Preemptor } from '../plan/preemption/preemptor.js';
+import { mayPreempt } from '../plan/preemption/rights.js';
+import { Verdicts } from '../plan/preemption/verdict.js';
+import type { Victim } from '../plan/preemption/victims.js';
+import type { Seat } from '../plan/trial.js';
+import { linkedWith } from '../queue/links.js';
+import type { Wake } from '../queue/line.js';
+import { doom } from './doom.js';
+import type { Keeper, Word } from './keeper.js';
+import { Nominations } from './nominations.js';
 import type { Parts } from './parts.js';
 
-// PLACEHOLDER
-export class Evictions implements Keeper {
-  constructor(_parts: Parts) {}
+type Miss = Extract<Preemption, { result: 'none' }>;
 
-  review(): void {}
+const PREEMPTED = 'PreemptionByScheduler';
+/** A failed search that looked closely at more nodes than this is not repeated at every wake-up. */
+const COSTLY_NODES = 256;
+const SEARCH_AGAIN_MS = 1000;
+/** How often a nominee checks that its victims really are leaving, for as long as the watch does not show it. */
+const CONFIRM_MS = 30_000;
+/** How long a nomination found at start-up is honoured for a unit whose group or queue cannot be read. */
+const UNREAD_PATIENCE_MS = 60_000;
+
+/** Evicts pods for units that would then fit, and holds the room until they bind. */
+export class Evictions implements Keeper {
+  readonly #parts: Parts;
+  readonly #preemptor: Preemptor;
+  readonly #nominations: Nominations;
+  readonly #verdicts: Verdicts;
+  readonly #costlyMisses = new WeakMap<Unit, { readonly miss: Miss; readonly until: number }>();
+  #patientUntil = 0;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#preemptor = new Preemptor(parts.planner);
+    this.#nominations = new Nominations(parts);
+    this.#verdicts = new Verdicts(parts.planner);
+  }
+
+  /** A pod's `nominatedNodeName` wins it no more than its unit's own rank would, and only until that unit's turn. */
+  takeOver(): void {
+    const { cluster, line, clock, turns } = this.#parts;
+    const unread: string[] = [];
+    for (const unit of line.units()) {
+      if (unit.blocked && unit.blocked.reason !== 'SchedulerError') continue;
+      const seats = (unit.blocked ? unit.pods : unit.members).flatMap((pod) => {
+        const site = pod.nominatedNodeName ? cluster.sites.named(pod.nominatedNodeName) : undefined;
+        return site?.node ? { pod, site } : [];
+      });
+      if (seats.length === 0 || !this.#isEnabled(unit) || !mayPreempt(cluster, unit)) continue;
+      if (cluster.shares.problem(unit.members)?.reason === 'WaitingForQueue') continue;
+      this.#nominations.hold(unit, seats);
+      unread.push(unit.key);
+    }
+    this.#patientUntil = clock.now() + UNREAD_PATIENCE_MS;
+    if (unread.length > 0) turns.later(UNREAD_PATIENCE_MS, () => unread.forEach((key) => cluster.signals.raise(key)));
+    this.#finishEvictions();
+  }
+
+  review(): void {
+    this.#nominations.review();
+  }
+
+  propose(unit: Unit): readonly Seat[] | undefined {
+    const seats = this.#nominations.seatsOf(unit);
+    return seats?.length === unit.members.length && this.#sharesDomain(unit, seats) ? seats : undefined;
+  }
+
+  async stuck(unit: Unit, wait: Wait): Promise<Word | undefined> {
+    if (!this.#isEnabled(unit) || this.#parts.cluster.sites.ordered.length === 0) return this.#release(unit);
+    const outcome = await this.#preempt(unit, wait);
+    if (outcome && 'provided' in outcome) return outcome;
+    const wake = outcome && this.#wakeAfter(outcome);
+    if (unit.kind !== 'lone' || !unit.profile.preemption) return wake && { wake };
+    const message = wait.message + this.#verdicts.tailFor(unit.members[0]!, outcome?.examined);
+    return { wait: { ...wait, message, cause: wait.cause ?? wait.message }, ...(wake && { wake }) };
+  }
+
+  async capped(unit: Unit, wait: Wait): Promise<Word | undefined> {
+    const problem = this.#parts.cluster.shares.problem(unit.members);
+    if (problem && this.#isPatientWith(problem)) return undefined;
+    if (problem || !this.#isEnabled(unit)) return this.#release(unit);
+    const outcome = await this.#preempt(unit, wait);
+    if (!outcome || 'provided' in outcome) return outcome;
+    return { wake: this.#wakeAfter(outcome) };
+  }
+
+  started(unit: Unit, seats: readonly Seat[]): void {
+    this.#nominations.started(unit, seats);
+  }
+
+  dropped(key: string): void {
+    const unit = this.#parts.line.get(key);
+    const keep = unit && (unit.blocked ? this.#isPatientWith(unit.blocked) : this.#nominations.isPending(unit));
+    if (!keep) this.#nominations.release(key);
+  }
+
+  /** Undefined if the unit may not preempt. */
+  async #preempt(unit: Unit, wait: Wait): Promise<(Word & { provided: true }) | Miss | undefined> {
+    const { cluster, clock } = this.#parts;
+    if (!mayPreempt(cluster, unit)) return this.#release(unit);
+    if (this.#nominations.isPending(unit)) return this.#waitForVictims(unit, wait);
+    const costly = this.#costlyMisses.get(unit);
+    if (costly && costly.until > clock.now()) return { ...costly.miss, sawCommit: true };
+
+    const earlier = this.#nominations.seatsOf(unit);
+    const plan = await this.#preemptor.plan(unit, earlier && (this.propose(unit) ?? []));
+    if (plan.result === 'none') {
+      if (plan.examined.size > COSTLY_NODES)
+        this.#costlyMisses.set(unit, { miss: plan, until: clock.now() + SEARCH_AGAIN_MS });
+      this.#release(unit);
+      return plan;
+    }
+    if (plan.victims.length > 0) this.#evict(unit, plan.victims, plan.seats);
+    this.#nominations.hold(unit, plan.seats, this.#awaitedBy(plan.seats, plan.victims));
+    return this.#waitForVictims(unit, wait);
+  }
+
+  #evict(unit: Unit, victims: readonly Victim[], seats: readonly Seat[]): void {
+    const { reporter, observer, log } = this.#parts;
+    for (const ground of ['priority', 'reclaim'] as const) {
+      const pods = victims.flatMap((victim) => (victim.ground === ground ? victim.pod : []));
+      const why = ground === 'priority' ? 'accommodate a higher priority pod' : "reclaim another queue's share";
+      if (pods.length > 0) this.#remove(pods, `${unit.profile.name}: preempting to ${why}`);
+    }
+    const heirs = new Map(seats.map(({ pod, site }) => [site, pod]));
+    for (const { pod, site } of victims) reporter.preempted(pod, heirs.get(site) ?? seats[0]!.pod, site.name);
+    observer.preempted(victims.length);
+    log.info('Preempting', { unit: unit.label, victims: victims.length, nodes: heirs.size });
+  }
+
+  #remove(pods: readonly Pod[], message: string): void {
+    doom(this.#parts, pods, this.#parts.committer.evict(pods, message));
+    for (const pod of pods) {
+      this.#preemptor.survey.leaving.add(pod.uid);
+      this.#preemptor.budgets.spend(pod);
+    }
+  }
+
+  /** Every victim is marked before any is deleted, so a gang that an earlier leader left half evicted shows it. */
+  #finishEvictions(): void {
+    const { gangs } = this.#parts.cluster;
+    for (const gang of gangs.all()) {
+      const live = gang.members('bound', 'running');
+      if (live.length === 0 || live.some(({ disruption }) => disruption !== PREEMPTED)) continue;
+      const linked = linkedWith(gangs, gang, () => true) ?? [gang];
+      if (gang.ours && linked.some((one) => one.spec && !one.isMetBy('bound', 'running', 'succeeded')))
+        this.#remove(live, `${live[0]!.schedulerName}: preempting the rest of a gang`);
+    }
+  }
+
+  /** The victims, and the pods leaving the same nodes. If there are none of either, the room comes from elsewhere. */
+  #awaitedBy(seats: readonly Seat[], victims: readonly Victim[]): string[] {
+    const { leaving } = this.#preemptor.survey;
+    const near = [...new Set(seats.map(({ site }) => site))].flatMap(({ residents }) =>
+      residents.flatMap(({ pod }) => (leaving.has(pod.uid) ? pod.uid : [])),
+    );
+    return near.length + victims.length > 0 ? [...near, ...victims.map(({ pod }) => pod.uid)] : [...leaving];
+  }
+
+  #waitForVictims(unit: Unit, wait: Wait): Word & { provided: true } {
+    const note = ' Room is held for it while other pods leave.';
+    // A lone pod's message is kube-scheduler's, and its nominatedNodeName says the rest.
+    const plain = unit.kind === 'lone' && wait.reason === 'Unschedulable';
+    const message = plain ? wait.message : wait.message.replace(/\.?$/, `.${note}`);
+    const at = this.#nominations.isConfirmed(unit.key) ? undefined : this.#parts.clock.now() + CONFIRM_MS;
+    return {
+      provided: true,
+      wait: { ...wait, message, cause: `${wait.reason}${note}` },
+      wake: { topics: ['queue edits'], at },
+    };
+  }
+
+  /** Room freed anywhere may complete what evictions alone could not. */
+  #wakeAfter({ hopeful, sawCommit }: Miss): Wake {
+    const at = sawCommit ? this.#parts.clock.now() + SEARCH_AGAIN_MS : undefined;
+    return { topics: hopeful ? ['queue edits', 'nodes'] : ['queue edits'], room: hopeful ? 'any' : undefined, at };
+  }
+
+  /** Seats that were only read from the pods have not been checked against the unit's topology. */
+  #sharesDomain(unit: Unit, seats: readonly Seat[]): boolean {
+    const domains = this.#parts.planner.topology.requiredDomains(unit.members);
+    const domain = new Set(domains?.find((sites) => sites.includes(seats[0]!.site)));
+    return !domains || seats.every(({ site }) => domain.has(site));
+  }
+
+  #release({ key }: Unit): undefined {
+    this.#nominations.release(key);
+  }
+
+  #isEnabled({ profile }: Unit): boolean {
+    return profile.preemption || profile.reclaim;
+  }
+
+  #isPatientWith({ reason }: Wait): boolean {
+    return reason === 'SchedulerError' && this.#parts.clock.now() < this.#patientUntil;
+  }
 }

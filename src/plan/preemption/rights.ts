@@ -1,0 +1,134 @@
+import type { Cluster } from '../../cluster/cluster.js';
+import { addDemand, type Demand } from '../../cluster/queues/limits.js';
+import { amountOf, type Queue } from '../../cluster/queues/queue.js';
+import { isQuota } from '../../cluster/queues/tree.js';
+import { isCritical } from '../../model/budget.js';
+import type { Pod, Resources } from '../../model/types.js';
+import type { Unit } from '../../model/unit.js';
+import { homeOf, type Survey } from './survey.js';
+
+/** Without a mark, KAI takes this priority and above for work that must not be preempted. */
+const KAI_PROTECTED_PRIORITY = 100;
+
+/** Why a pod may be evicted. */
+export type Ground = 'priority' | 'reclaim';
+
+export function mayPreempt({ gangs, priorityClasses }: Cluster, { members }: Unit): boolean {
+  return members.every((pod) => {
+    const className = gangs.of(pod)?.spec?.priorityClassName;
+    return pod.mayPreempt && (!className || priorityClasses.items.get(className)?.mayPreempt !== false);
+  });
+}
+
+/**
+ * Whom one unit may evict. Priority counts within a queue, and shares between queues. What a queue may reclaim is
+ * exactly what cannot be reclaimed from it, so no two queues can evict each other in turn.
+ */
+export class Rights {
+  readonly #cluster: Cluster;
+  readonly #unit: Unit;
+  readonly #homes: readonly Queue[];
+  /** For each of the unit's queues that has a share of something that it asks for: those resources, if it stays within it. */
+  readonly #within = new Map<Queue, readonly string[] | undefined>();
+  readonly #claims = new Map<Queue, readonly string[]>();
+
+  /** Make it before any trial, with the pods that are leaving either all charged or all discharged. */
+  constructor(cluster: Cluster, unit: Unit) {
+    const { shares } = cluster;
+    this.#cluster = cluster;
+    this.#unit = unit;
+    if (!shares.usage.counting) this.#homes = [shares.usage.tree.default];
+    else this.#homes = [...new Set(unit.members.map((pod) => homeOf(cluster, pod)))];
+    if (!unit.profile.reclaim || !this.#homes.some(({ path }) => path.some(({ entitled }) => entitled.size > 0)))
+      return;
+
+    const load = shares.loadSeenBy(unit.members);
+    for (const [queue, wanted] of shares.demandOf(unit.members)) {
+      const named = [...queue.entitled].filter(([name]) => wanted.has(name));
+      const fits = named.every(([name, share]) => load(queue, name) + amountOf(wanted, name) <= share);
+      if (named.length > 0) this.#within.set(queue, fits ? named.map(([name]) => name) : undefined);
+    }
+  }
+
+  /** The sets of grounds that are worth a search, in order. A queue takes back its own before it evicts its own. */
+  grounds(survey: Survey): Ground[][] {
+    const reclaims = this.#within.size > 0 && [...survey.queues()].some((queue) => this.#isOver(queue));
+    const outranks =
+      this.#unit.profile.preemption && this.#outranked(survey).some((one) => survey.hasBelow(one, this.#unit.priority));
+    if (!reclaims) return outranks ? [['priority']] : [];
+    return outranks ? [['reclaim'], ['priority', 'reclaim']] : [['reclaim']];
+  }
+
+  /** Whether a change in what the queues use could give the unit something to reclaim. */
+  get hasShare(): boolean {
+    return this.#within.size > 0;
+  }
+
+  /** The priority below which a queue's pods may be victims. */
+  ceilingIn(home: Queue, grounds: readonly Ground[]): number {
+    if (grounds.includes('reclaim') && this.#claimOn(home).length > 0) return Infinity;
+    return grounds.includes('priority') && this.#ranksAgainst(home) ? this.#unit.priority : -Infinity;
+  }
+
+  groundFor(pod: Pod, priority: number, home: Queue, grounds: readonly Ground[]): Ground | undefined {
+    const unit = this.#unit;
+    if (!isCritical(unit.priority) && this.#isMarked(pod, priority)) return undefined;
+    if (priority < unit.priority && grounds.includes('priority') && this.#ranksAgainst(home)) return 'priority';
+    if (!grounds.includes('reclaim') || this.#claimOn(home).length === 0) return undefined;
+    const spared = isCritical(Math.max(priority, pod.priority)) || !this.#cluster.profiles.has(pod.schedulerName);
+    return spared ? undefined : 'reclaim';
+  }
+
+  /** Whether pods that use this much may be reclaimed from a queue, once it has lost `lost`. If so, it adds to that. */
+  mayReclaim(uses: ReadonlyMap<Queue, Resources>, lost?: Demand): boolean {
+    for (const [home, amounts] of uses) if (!this.#isOver(home, amounts, lost)) return false;
+    if (lost) for (const [home, amounts] of uses) addDemand(lost, home.path, amounts);
+    return true;
+  }
+
+  #isOver(home: Queue, amounts: Resources = home.used, lost?: Demand): boolean {
+    const branch = home.branchFrom(this.#homes[0]!);
+    const exceeds = (queue: Queue, name: string): boolean =>
+      amountOf(queue.used, name) - amountOf(lost?.get(queue), name) > amountOf(queue.entitled, name);
+    const isSheltered = (queue: Queue): boolean => {
+      const named = [...queue.entitled.keys()].filter((name) => amounts.has(name));
+      return named.length > 0 && !named.some((name) => exceeds(queue, name));
+    };
+    return (
+      this.#claimOn(home).some((name) => amounts.has(name) && branch.every((queue) => exceeds(queue, name))) &&
+      !branch.some(isSheltered)
+    );
+  }
+
+  /** The resources that the unit may take back from a queue. Each of the unit's own queues must have a claim. */
+  #claimOn(victim: Queue): readonly string[] {
+    let claim = this.#claims.get(victim);
+    if (claim) return claim;
+    const claims = this.#homes.map((home) => {
+      const [ours, theirs] = [home.branchFrom(victim), victim.branchFrom(home)];
+      if (theirs.length === 0 || theirs.some(({ spec }) => !spec.reclaimable)) return [];
+      if (isQuota(home.spec.id) && !isQuota(victim.spec.id)) return [];
+      const shares = ours.filter((queue) => this.#within.has(queue)).map((queue) => this.#within.get(queue));
+      return shares.includes(undefined) ? [] : shares.flatMap((resources) => resources!);
+    });
+    this.#claims.set(victim, (claim = claims.some(({ length }) => length === 0) ? [] : claims.flat()));
+    return claim;
+  }
+
+  #outranked(survey: Survey): readonly Queue[] {
+    if (isCritical(this.#unit.priority)) return [...survey.queues()];
+    return [...this.#homes, this.#cluster.shares.usage.tree.root].filter((queue) => this.#ranksAgainst(queue));
+  }
+
+  /** Pods that are in no queue, such as other schedulers', rank with those of the default one. */
+  #ranksAgainst(queue: Queue): boolean {
+    const { tree } = this.#cluster.shares.usage;
+    return isCritical(this.#unit.priority) || this.#homes.includes(queue === tree.root ? tree.default : queue);
+  }
+
+  #isMarked(pod: Pod, priority: number): boolean {
+    if (!pod.preemptible) return true;
+    const gang = this.#cluster.gangs.of(pod);
+    return !(gang?.spec?.preemptible ?? (gang?.group?.kind !== 'kaiGroup' || priority < KAI_PROTECTED_PRIORITY));
+  }
+}

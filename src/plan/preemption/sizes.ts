@@ -1,0 +1,52 @@
+import type { Account } from '../../cluster/account.js';
+import type { Ledger } from '../../cluster/ledger.js';
+import type { Site } from '../../cluster/sites.js';
+import type { Pod, Shape } from '../../model/types.js';
+import type { Judge } from '../judge.js';
+
+/** An amount for each of `Sizes.names`. Floats steer the search; the ledger, which is exact, has the last word. */
+export type Vector = readonly number[];
+
+/** Pods and nodes, measured in just the resources that one unit needs. */
+export class Sizes {
+  readonly names: readonly string[];
+  readonly accounts: readonly Account[];
+  /** The most that a member needs. */
+  readonly #scale: Vector;
+  readonly #byShape = new Map<Shape, Vector>();
+
+  constructor(ledger: Ledger, judge: Judge, groups: readonly (readonly Pod[])[]) {
+    this.names = [...new Set(groups.flatMap(([pod]) => judge.fitTerms(pod!).map(({ name }) => name)))];
+    this.accounts = this.names.map((name) => ledger.account(name));
+    this.#scale = this.names.map((_, at) => groups.reduce((most, [pod]) => Math.max(most, this.of(pod!)[at]!), 1));
+  }
+
+  of({ shape }: Pod): Vector {
+    let size = this.#byShape.get(shape);
+    if (size) return size;
+    size = this.names.map((name) => (name === 'pods' ? 1 : Number(shape.requests.get(name) ?? 0n)));
+    this.#byShape.set(shape, size);
+    return size;
+  }
+
+  /** Below zero where reservations count on room that is not free yet. */
+  freeOn({ slot }: Site): number[] {
+    return this.accounts.map((account) => Number(account.freeAt(slot)));
+  }
+
+  /** How much of a member's needs a pod of this size would meet. */
+  worth(size: Vector): number {
+    return size.reduce((sum, amount, at) => sum + Math.min(1, amount / this.#scale[at]!), 0);
+  }
+}
+
+export function add(room: number[], size: Vector, sign: 1 | -1): void {
+  for (let at = 0; at < room.length; at++) room[at]! += sign * size[at]!;
+}
+
+/** How many pods of this size the room takes. */
+export function seatsIn(room: Vector, size: Vector): number {
+  let seats = Infinity;
+  for (let at = 0; at < room.length; at++) if (size[at]! > 0) seats = Math.min(seats, room[at]! / size[at]!);
+  return Math.max(0, Math.floor(seats));
+}

@@ -1,0 +1,232 @@
+import type { Budgets } from '../../cluster/budgets.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import type { Gang } from '../../cluster/gang.js';
+import { addPods, type Amounts, type Queue } from '../../cluster/queues/queue.js';
+import type { Site } from '../../cluster/sites.js';
+import type { Budget } from '../../model/budget.js';
+import { chooseMinimum } from '../../model/minimum.js';
+import type { Pod } from '../../model/types.js';
+import type { Unit } from '../../model/unit.js';
+import { linkedWith } from '../../queue/links.js';
+import type { Ground, Rights } from './rights.js';
+import type { Sizes, Vector } from './sizes.js';
+import { homeOf } from './survey.js';
+
+/** A running pod that the unit may evict. */
+export interface Victim {
+  readonly pod: Pod;
+  readonly site: Site;
+  readonly priority: number;
+  readonly startedAt: number;
+  readonly home: Queue;
+  readonly ground: Ground;
+  /** Undefined if no minimum depends on it. */
+  readonly gang: Gang | undefined;
+  readonly budgets: readonly Budget[];
+  readonly size: Vector;
+}
+
+/** Pods that are evicted together or not at all. `whole` is a gang, with every gang that is linked to it. */
+export class Bundle {
+  readonly kind: 'surplus' | 'lone' | 'whole';
+  readonly victims: readonly Victim[];
+  /** The victim that matters most. */
+  readonly head: Victim;
+  readonly prioritySum: number = 0;
+  readonly reclaimed: boolean = false;
+  readonly budgeted: boolean = false;
+  #uses: Map<Queue, Amounts> | undefined;
+  #bySite: Map<Site, Victim[]> | undefined;
+
+  constructor(kind: Bundle['kind'], victims: readonly Victim[]) {
+    this.kind = kind;
+    this.victims = victims;
+    this.head = victims[0]!;
+    for (const victim of victims) {
+      if (victim !== this.head && mattersMore(victim, this.head) < 0) this.head = victim;
+      this.prioritySum += victim.priority;
+      this.reclaimed ||= victim.ground === 'reclaim';
+      this.budgeted ||= victim.budgets.length > 0;
+    }
+  }
+
+  get bySite(): ReadonlyMap<Site, readonly Victim[]> {
+    if (this.#bySite) return this.#bySite;
+    const bySite = (this.#bySite = new Map<Site, Victim[]>());
+    for (const victim of this.victims) bySite.set(victim.site, [...(bySite.get(victim.site) ?? []), victim]);
+    return bySite;
+  }
+
+  /** What is reclaimed from each queue. */
+  get uses(): ReadonlyMap<Queue, Amounts> {
+    if (this.#uses) return this.#uses;
+    const uses = (this.#uses = new Map<Queue, Amounts>());
+    for (const { pod, home, ground } of this.victims) {
+      if (ground !== 'reclaim') continue;
+      if (!uses.has(home)) uses.set(home, new Map());
+      addPods(uses.get(home)!, pod, 1n);
+    }
+    return uses;
+  }
+}
+
+/** Between queues, the one with the higher priority is reclaimed from last. */
+export const queueRank = ({ ground, home }: Victim): number => (ground === 'reclaim' ? home.spec.priority : -Infinity);
+
+export const descending = (a: number, b: number): number => (a > b ? -1 : a < b ? 1 : 0);
+
+function mattersMore(a: Victim, b: Victim): number {
+  return (
+    descending(queueRank(a), queueRank(b)) ||
+    b.priority - a.priority ||
+    descending(b.startedAt, a.startedAt) ||
+    (a.pod.name === b.pod.name ? (a.pod.namespace < b.pod.namespace ? -1 : 1) : a.pod.name < b.pod.name ? -1 : 1)
+  );
+}
+
+const disrupted = ({ kind, victims }: Bundle): number => (kind === 'surplus' ? 0 : victims.length);
+
+export function dearestFirst(a: Bundle, b: Bundle): number {
+  return (
+    descending(queueRank(a.head), queueRank(b.head)) ||
+    b.head.priority - a.head.priority ||
+    disrupted(b) - disrupted(a) ||
+    mattersMore(a.head, b.head)
+  );
+}
+
+/** What has been evicted so far in a search. */
+export interface Losses {
+  readonly gone: ReadonlySet<Victim>;
+  readonly lostBy: ReadonlyMap<Gang, number>;
+}
+
+/** The pods that one unit may evict on some grounds, found as they are asked for. */
+export class Victims {
+  /** Set once a pod has been passed over only because its commit is under way. */
+  sawCommit = false;
+  readonly rights: Rights;
+  readonly grounds: readonly Ground[];
+  readonly #cluster: Cluster;
+  readonly #budgets: Budgets;
+  readonly #unit: Unit;
+  readonly #sizes: Sizes;
+  readonly #bySite = new Map<Site, { lone: readonly Bundle[]; members: ReadonlyMap<Gang, readonly Victim[]> }>();
+  readonly #members = new Map<string, Victim | undefined>();
+  readonly #wholes = new Map<Gang, Bundle | undefined>();
+
+  constructor(cluster: Cluster, budgets: Budgets, unit: Unit, sizes: Sizes, rights: Rights, grounds: Ground[]) {
+    this.#cluster = cluster;
+    this.#budgets = budgets;
+    this.#unit = unit;
+    this.#sizes = sizes;
+    this.rights = rights;
+    this.grounds = grounds;
+  }
+
+  /** What could be evicted from a node, dearest first. Any of the surplus members may go without the others. */
+  on(site: Site, losses: Losses): Bundle[] {
+    const { lone, members } = this.#bySite.get(site) ?? this.#visit(site);
+    const bundles = lone.filter(({ head }) => !losses.gone.has(head));
+    for (const [gang, all] of members) {
+      const here = all.filter((victim) => !losses.gone.has(victim));
+      const spare = this.#spareAmong(gang, here, losses);
+      for (const victim of spare) bundles.push(new Bundle('surplus', [victim]));
+      const whole = spare.length < here.length ? this.#whole(gang) : undefined;
+      if (whole && !bundles.includes(whole)) bundles.push(whole);
+    }
+    if (members.size > 0) bundles.sort(dearestFirst);
+    if (!this.grounds.includes('reclaim')) return bundles;
+    return bundles.filter((bundle) => !bundle.reclaimed || this.rights.mayReclaim(bundle.uses));
+  }
+
+  /** A bundle as things stand now, if it may still go. A gang that has run out of surplus can only go whole. */
+  renew(bundle: Bundle, losses: Losses): Bundle | undefined {
+    const { kind, head, victims } = bundle;
+    if (victims.every((victim) => losses.gone.has(victim))) return undefined;
+    const spent = kind === 'surplus' && this.#spareAmong(head.gang!, victims, losses).length === 0;
+    const renewed = spent ? this.#whole(head.gang!) : bundle;
+    return renewed && (!renewed.reclaimed || this.rights.mayReclaim(renewed.uses)) ? renewed : undefined;
+  }
+
+  /** As many of these members, from the front, as the gang can lose and keep its minimum and its roles. */
+  #spareAmong(gang: Gang, members: readonly Victim[], { gone, lostBy }: Losses): Victim[] {
+    const spec = gang.spec!;
+    const most = gang.live + gang.count.succeeded - (lostBy.get(gang) ?? 0) - spec.minimum;
+    if (most <= 0 || spec.roles.length === 0) return members.slice(0, Math.max(0, most));
+    let staying = gang.members('bound', 'running', 'succeeded').filter(({ uid }) => !gone.has(this.#members.get(uid)!));
+    return members.filter(({ pod }) => {
+      const rest = staying.filter(({ uid }) => uid !== pod.uid);
+      const spare = 'chosen' in chooseMinimum(spec, rest, []);
+      if (spare) staying = rest;
+      return spare;
+    });
+  }
+
+  #visit(site: Site): { lone: Bundle[]; members: Map<Gang, Victim[]> } {
+    const found = { lone: [] as Bundle[], members: new Map<Gang, Victim[]>() };
+    for (const { pod } of site.residents) {
+      const victim = pod.membership ? this.#member(pod) : this.#consider(pod, site);
+      if (victim?.gang) found.members.set(victim.gang, [...(found.members.get(victim.gang) ?? []), victim]);
+      else if (victim) found.lone.push(new Bundle('lone', [victim]));
+    }
+    found.lone.sort((a, b) => mattersMore(a.head, b.head));
+    // Surplus is taken from the front: those that the gang ranks lowest, and of them those that free the most.
+    for (const members of found.members.values()) {
+      members.sort(
+        (a, b) =>
+          a.pod.membership!.rank - b.pod.membership!.rank ||
+          this.#sizes.worth(b.size) - this.#sizes.worth(a.size) ||
+          mattersMore(b, a),
+      );
+    }
+    this.#bySite.set(site, found);
+    return found;
+  }
+
+  /** Undefined if any member may not be evicted. */
+  #whole(gang: Gang): Bundle | undefined {
+    if (this.#wholes.has(gang)) return this.#wholes.get(gang);
+    const linked = linkedWith(this.#cluster.gangs, gang, () => true) ?? [];
+    const victims = linked.flatMap((one) => one.members('flying', 'bound', 'running')).map((pod) => this.#member(pod));
+    const allowed = victims.length > 0 && victims.every((victim) => victim !== undefined);
+    const whole = allowed ? new Bundle('whole', victims) : undefined;
+    for (const one of [gang, ...linked]) this.#wholes.set(one, whole);
+    return whole;
+  }
+
+  #member(pod: Pod): Victim | undefined {
+    if (this.#members.has(pod.uid)) return this.#members.get(pod.uid);
+    const resident = this.#cluster.ledger.resident(pod.uid);
+    const victim = resident && this.#consider(resident.pod, resident.site);
+    this.#members.set(pod.uid, victim);
+    return victim;
+  }
+
+  #consider(pod: Pod, site: Site): Victim | undefined {
+    const cluster = this.#cluster;
+    const priority = cluster.priorityOf(pod);
+    const home = cluster.shares.usage.counting ? homeOf(cluster, pod) : cluster.shares.usage.tree.root;
+    const ground = this.rights.groundFor(pod, priority, home, this.grounds);
+    const gang = cluster.gangs.of(pod);
+    if (!ground || (gang && this.#unit.names.includes(gang.id))) return undefined;
+
+    const standing = cluster.pods.standingOf(pod);
+    if (standing === 'flying' || gang?.committing || gang?.unfinished) return void (this.sawCommit = true);
+    if (standing !== 'bound' && standing !== 'running') return undefined;
+    // A gang whose minimum cannot be read is left alone.
+    const unread = gang && !gang.spec && pod.membership!.groupKind;
+    if (unread && cluster.gangs.groups[unread].unknown) return undefined;
+    return {
+      pod,
+      site,
+      priority,
+      startedAt: pod.startedAt ?? Infinity,
+      home,
+      ground,
+      gang: gang?.spec && gang,
+      budgets: this.#budgets.covering(pod),
+      size: this.#sizes.of(pod),
+    };
+  }
+}
