@@ -21,7 +21,8 @@ Cases are named KIND/NODES/VARIANT. A decision is one pod given its node, with e
   constrained  64 lone pods with anti-affinity and zone spread
   gang         a gang of 1,000; the oracle is timed on its first members
   topology     a gang of 40 that must share a rack
-  claims       a gang of 1,000 with 8 GPUs a pod, claimed through DRA or requested as nvidia.com/gpu
+  claims       a gang of 1,000 with 8 GPUs a pod, claimed through DRA or requested as nvidia.com/gpu,
+               planned and then charged to the ledger, which is when each claim's devices are picked
   preemption   a gang of 256: choosing its victims on full nodes, and placing it on empty ones
   loop         the whole scheduler on the embedded cluster, with gangs of 100: lists, plans, binds and events
   trace        with --trace, each pod list as one backlog, with and without the packing score
@@ -30,7 +31,7 @@ Margins are 95% confidence intervals. A batch too small to repay a thread hop ru
 Each case's placements are checked, and a bad one makes the exit status 1. A missed target does not.`;
 
 const CASE_WIDTHS = [-30, 12, 10, 7, 7];
-const RATIO_WIDTHS = [-64, 8, 7, -8];
+const RATIO_WIDTHS = [-68, 8, 7, -8];
 
 const percent = (margin: number | undefined): string => (margin === undefined ? '-' : `±${margin.toFixed(1)}%`);
 

@@ -1,12 +1,13 @@
 import assert from 'node:assert/strict';
 import type { ApiObject } from '../dist/model/kinds.js';
+import type { Unit } from '../dist/model/unit.js';
 import { type Random, seeded } from '../test/support/random.js';
 import { measure, type Result } from './measure.js';
 import { Stage } from './stage.js';
 import { assertValid, type Placed } from './validity.js';
 import { background, gpuNodes } from './workloads.js';
 
-export const FULL = { small: 500, medium: 5000, large: 100_000, gang: 1000, preemptor: 256, seconds: 1 };
+export const FULL = { small: 500, medium: 5000, large: 100_000, gang: 1000, preemptor: 256, seconds: 0.75 };
 export const QUICK: typeof FULL = { small: 100, medium: 1000, large: 4000, gang: 100, preemptor: 32, seconds: 0.05 };
 
 /** What the cases of one run share. */
@@ -40,13 +41,18 @@ export class Session {
   }
 
   /** Times planning these objects, once it has shown that every pod gets a valid node. */
-  timePlanning(stage: Stage, objects: readonly ApiObject[], check?: (placed: Placed[]) => void): Promise<Result> {
+  timePlanning(
+    stage: Stage,
+    objects: readonly ApiObject[],
+    check?: (placed: Placed[]) => void,
+    plan = (units: Unit[]): Promise<Placed[]> => stage.plan(units),
+  ): Promise<Result> {
     return stage.withUnits(objects, async (units) => {
-      const placed = await stage.plan(units);
+      const placed = await plan(units);
       assert.equal(placed.length, objects.filter(({ kind }) => kind === 'Pod').length, 'some pods were not placed');
       assertValid(stage.nodes, stage.running, placed);
       check?.(placed);
-      return { pods: placed.length, ...(await measure(() => stage.plan(units), this.sizes.seconds)) };
+      return { pods: placed.length, ...(await measure(() => plan(units), this.sizes.seconds)) };
     });
   }
 

@@ -6,6 +6,7 @@ import { defaultProfile, defaultSettings } from '../dist/model/settings.js';
 import type { Node, Pod } from '../dist/model/types.js';
 import type { Unit } from '../dist/model/unit.js';
 import { Planner } from '../dist/plan/planner.js';
+import { Preemptor } from '../dist/plan/preemption/preemptor.js';
 import { Backoffs } from '../dist/queue/backoffs.js';
 import { Line } from '../dist/queue/line.js';
 import { Units } from '../dist/queue/units.js';
@@ -20,6 +21,7 @@ const ROUND_UNITS = 64;
 export class Stage {
   readonly cluster: Cluster;
   readonly planner: Planner;
+  readonly preemptor: Preemptor;
   readonly #line: Line;
   readonly #units: Units;
 
@@ -27,6 +29,7 @@ export class Stage {
     const [clock, settings] = [new VirtualClock(), defaultSettings([profile])];
     this.cluster = new Cluster(new Engine({ workers }), clock, settings);
     this.planner = new Planner(this.cluster);
+    this.preemptor = new Preemptor(this.planner);
     this.#line = new Line(this.cluster, blindObserver, () => true);
     this.#units = new Units(this.cluster, this.#line, new Backoffs(clock, settings));
     for (const source of this.cluster.sources) source.setAvailability('ready');
@@ -50,7 +53,7 @@ export class Stage {
   }
 
   /** Plans the units in rounds, each on top of those before it, and then undoes it all. */
-  async plan(units: readonly Unit[]): Promise<Placed[]> {
+  async plan(units: readonly Unit[], chargeLast = false): Promise<Placed[]> {
     const trial = this.planner.trial();
     for (const [index, unit] of units.entries()) {
       trial.charge();
@@ -61,6 +64,7 @@ export class Stage {
       const decision = await this.planner.plan(unit);
       if (decision.result === 'start') for (const { pod, site } of decision.seats) trial.add(pod, site);
     }
+    if (chargeLast) trial.charge();
     const placed = trial.seats.map(({ pod, site }) => ({ pod, node: site.name }));
     trial.undo();
     return placed;

@@ -1,7 +1,9 @@
 // Every case, and the ratios between them that have targets.
+import { claimCases } from './cases/claims.js';
 import { kernelCases } from './cases/kernel.js';
 import { loopCase } from './cases/loop.js';
 import { gangCases, loneCase, oracleCases } from './cases/planner.js';
+import { preemptionCases } from './cases/preemption.js';
 import { traceCases } from './cases/trace.js';
 import type { Case } from './measure.js';
 import type { Target } from './ratios.js';
@@ -30,6 +32,8 @@ export function casesOf(session: Session, { quick, million, trace, workers }: Su
             ...[...new Set([1, 2, workers])].map((count) => loneCase(session, 'mixed', nodes, count)),
           ]),
     ]),
+    ...claimCases(session),
+    ...[small, medium, large / 10, large].flatMap((nodes) => preemptionCases(session, nodes)),
     loopCase(small, 10 * small, samples),
     loopCase(medium, 10 * medium, samples),
     loopCase(large, 10 * small, samples),
@@ -38,7 +42,7 @@ export function casesOf(session: Session, { quick, million, trace, workers }: Su
   ];
 }
 
-export function targetsOf({ sizes: { small, medium, large } }: Session): Target[] {
+export function targetsOf({ sizes: { medium, large, gang } }: Session): Target[] {
   const loop = (nodes: number): string => `loop/${nodes}/${10 * nodes}-pods`;
   return [
     ...[medium, large].map((nodes): Target => {
@@ -46,7 +50,10 @@ export function targetsOf({ sizes: { small, medium, large } }: Session): Target[
     }),
     { of: `gang/${medium}/inline`, to: `gang/${medium}/oracle`, figure: 'speed', atLeast: 100 },
     { of: `mixed/${large}/workers-2`, to: `mixed/${large}/workers-1`, figure: 'speed', atLeast: 1.6 },
+    { of: `claims/${gang}/claimed`, to: `claims/${gang}/requested`, figure: 'time', atMost: 10 },
+    { of: `preemption/${medium}/full`, to: `preemption/${medium}/empty`, figure: 'time', atMost: 20 },
     ...[medium, large].flatMap((nodes): Target[] => [
+      { of: `preemption/${nodes}/full`, to: `preemption/${nodes / 10}/full`, figure: 'time', atMost: 12 },
       { of: loop(nodes), to: loop(nodes / 10), figure: 'time', atMost: 15 },
       { of: loop(nodes), to: loop(nodes / 10), figure: 'memory', atMost: 11 },
     ]),

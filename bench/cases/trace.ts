@@ -23,7 +23,7 @@ function readRows(file: string, columns: readonly string[]): Row[] {
   const missing = columns.find((column) => !header!.includes(column));
   if (missing) throw new Error(`${file} has no column ${missing}`);
   return rows.map((cells, index) => {
-    const row = Object.fromEntries(header!.map((column, at) => [column, cells[at] ?? '']));
+    const row: Row = Object.fromEntries(header!.map((column, at) => [column, cells[at] ?? ''] as const));
     const bad = columns.find((column) => AMOUNTS.includes(column) && !/^\d+$/.test(row[column]!));
     if (bad) throw new Error(`${file}:${index + 2}: ${bad} is ${JSON.stringify(row[bad])}, not a whole number`);
     return row;
