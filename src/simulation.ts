@@ -1,5 +1,7 @@
 // Runs the real scheduler on the embedded cluster, until nothing more happens.
 import { Engine } from './engine/engine.js';
+import { renderPage } from './inspect/web/document.js';
+import { Snapshots } from './inspect/web/snapshots.js';
 import type { ApiObject } from './model/kinds.js';
 import { defaultProfile, defaultSettings, type Settings } from './model/settings.js';
 import { silentLog, type Log } from './runtime/log.js';
@@ -29,6 +31,8 @@ export interface SimulateOptions {
   /** Threads for large batches, 0 by default. The result is the same for any number. */
   readonly workers?: number | undefined;
   readonly onProgress?: ((placed: number, pending: number) => void) | undefined;
+  /** Is given the result as a web page that stands alone. */
+  readonly onPage?: ((html: string) => void | Promise<void>) | undefined;
 }
 
 /** Rejects, naming the object and the cause, if an API server would refuse one of the objects. */
@@ -59,11 +63,16 @@ export async function simulate(options: SimulateOptions): Promise<Report> {
     scheduler.lead();
     const failure = await Promise.race([scheduler.failed, runUntilQuiet(cluster, clock)]);
     if (failure) throw failure;
+    if (options.onPage) await options.onPage(await pageOf(scheduler));
     // The scheduler needs no stopping: it lives on this clock, which never moves again.
     return recorder.report(settings, [...notes]);
   } finally {
     await engine.close();
   }
+}
+
+async function pageOf({ parts }: Scheduler): Promise<string> {
+  return renderPage(await new Snapshots().take(parts, { title: 'the cluster after scheduling', current: true }));
 }
 
 function settingsFor(cluster: EmbeddedCluster): Settings {

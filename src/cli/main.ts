@@ -1,23 +1,31 @@
 #!/usr/bin/env node
 // Each command's file imports its heavy modules only when the command runs.
 import { readFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { causeOf, UsageError } from './errors.js';
+import { addExplain } from './explain.js';
 import { fromGoStyle } from './flag-values.js';
 import { addSchedule } from './schedule.js';
 import { addSimulate } from './simulate.js';
+import { addUi } from './ui.js';
 
 const manifest = new URL('../../package.json', import.meta.url);
 const { version } = JSON.parse(readFileSync(manifest, 'utf8')) as { version: string };
 
-const program = new Command('tutti')
+// kubectl runs a plugin by this name. Someone who types only `kubectl tutti` wants help, not a scheduler.
+const isPlugin = basename(process.argv[1]!) === 'kubectl-tutti';
+
+const program = new Command(isPlugin ? 'kubectl tutti' : 'tutti')
   .version(`tutti ${version}`, '--version', 'print the version')
   .enablePositionalOptions()
   .exitOverride()
   .configureOutput({ outputError() {} });
 
-addSchedule(program);
+if (!isPlugin) addSchedule(program);
 addSimulate(program);
+addExplain(program);
+addUi(program);
 
 try {
   await program.parseAsync(process.argv.slice(2).map(fromGoStyle), { from: 'user' });
@@ -25,7 +33,8 @@ try {
   const fromParser = error instanceof CommanderError;
   // Commander throws after --help and --version too.
   if (!fromParser || error.exitCode !== 0) {
-    process.stderr.write(`tutti: ${causeOf(error).replace(/^error: /, '')}\n`);
+    const showedHelp = fromParser && error.code === 'commander.help';
+    if (!showedHelp) process.stderr.write(`tutti: ${causeOf(error).replace(/^error: /, '')}\n`);
     process.exit(fromParser || error instanceof UsageError ? 2 : 1);
   }
 }

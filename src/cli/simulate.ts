@@ -4,6 +4,7 @@ export interface SimulateFlags {
   readonly config?: string;
   readonly addNodes?: number;
   readonly like?: string;
+  readonly html?: string;
   readonly output: 'text' | 'json';
 }
 
@@ -18,6 +19,9 @@ Examples:
 
   # Would four more nodes be enough?
   tutti simulate cluster.yaml job.yaml --add-nodes 4 --like gpu-1
+
+  # The nodes as a heat map
+  tutti simulate cluster.yaml --html cluster.html
 
   # The waiting pods, for a program
   helm template ./chart | tutti simulate cluster.yaml - -o json | jq .waits
@@ -37,6 +41,7 @@ export function addSimulate(program: Command): void {
     .option('--config <file>', 'a KubeSchedulerConfiguration (default: a profile for each schedulerName in the input)')
     .option('--add-nodes <count>', 'add this many copies of a node first', wholeNumber)
     .option('--like <node>', 'the node that --add-nodes copies, if the input has more than one')
+    .option('--html <file>', 'also write the result as a web page that stands alone')
     .addOption(new Option('-o, --output <format>', 'how to print the result').choices(['text', 'json']).default('text'))
     .addHelpText('after', EXAMPLES)
     .action(async (inputs: string[], flags: SimulateFlags) => {

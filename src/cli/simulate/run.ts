@@ -1,17 +1,16 @@
-import { pipeline } from 'node:stream/promises';
+import { writeFile } from 'node:fs/promises';
 import type { ApiObject } from '../../model/kinds.js';
 import { silentLog, type Log } from '../../runtime/log.js';
 import { parseManifests } from '../../sim/input/manifests.js';
 import type { Report } from '../../sim/report.js';
 import { simulate } from '../../simulation.js';
 import { loadConfig } from '../config/load.js';
-import { UsageError } from '../errors.js';
+import { causeOf, UsageError } from '../errors.js';
 import type { SimulateFlags } from '../simulate.js';
+import { print, printable, progressLine, wantsColour } from '../terminal.js';
 import { defaultWorkers } from '../workers.js';
 import { readInputs } from './files.js';
-import { printable, reportLines } from './text.js';
-
-const PROGRESS_INTERVAL_MS = 200;
+import { reportLines } from './text.js';
 
 export async function runSimulate(inputs: readonly string[], flags: SimulateFlags): Promise<void> {
   if (flags.like !== undefined && flags.addNodes === undefined) throw new UsageError('--like needs --add-nodes');
@@ -38,16 +37,22 @@ export async function runSimulate(inputs: readonly string[], flags: SimulateFlag
       settings: config?.settings,
       addNodes: flags.addNodes === undefined ? undefined : { count: flags.addNodes, like: flags.like },
       onProgress: (placed, pending) => progress.show(`Scheduling: ${placed} of ${pending} pods placed`),
+      onPage: flags.html === undefined ? undefined : (html) => writePage(flags.html!, html),
     });
   } finally {
     progress.clear();
   }
 
   report = { ...report, notes: [...notes, ...report.notes] };
-  const colour = process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
-  await print(flags.output === 'json' ? jsonLines(report) : reportLines(report, colour));
+  await print(flags.output === 'json' ? jsonLines(report) : reportLines(report, wantsColour()));
   // Apart from the result, so that two runs can be compared with diff.
   process.stderr.write(`Simulated in ${((performance.now() - startedAt) / 1000).toFixed(2)} s.\n`);
+}
+
+async function writePage(file: string, html: string): Promise<void> {
+  await writeFile(file, html).catch((cause: unknown) => {
+    throw new Error(`cannot write --html ${file}: ${causeOf(cause)}`, { cause });
+  });
 }
 
 /** One line for each item, so that a million of them need no single string. */
@@ -65,37 +70,4 @@ function* jsonLines(report: Report): Iterable<string> {
     }
   }
   yield '}';
-}
-
-async function print(lines: Iterable<string>): Promise<void> {
-  function* chunks(): Iterable<string> {
-    let chunk = '';
-    for (const line of lines) {
-      chunk += `${line}\n`;
-      if (chunk.length < 65_536) continue;
-      yield chunk;
-      chunk = '';
-    }
-    yield chunk;
-  }
-  await pipeline(chunks(), process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
-    // A reader such as `head` has seen enough.
-    if (error.code !== 'EPIPE') throw error;
-  });
-}
-
-function progressLine(): { show(text: string): void; clear(): void } {
-  const { stderr } = process;
-  const wanted = stderr.isTTY && process.env.TERM !== 'dumb';
-  let shownAt = -Infinity;
-  const draw = (text: string): void =>
-    void (wanted && stderr.write(`\r\x1b[K${text.slice(0, (stderr.columns || 80) - 1)}`));
-  return {
-    show(text) {
-      if (performance.now() - shownAt < PROGRESS_INTERVAL_MS) return;
-      shownAt = performance.now();
-      draw(text);
-    },
-    clear: () => draw(''),
-  };
 }

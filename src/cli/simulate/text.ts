@@ -1,14 +1,10 @@
 import { styleText } from 'node:util';
 import type { Report, ReportedPod } from '../../sim/report.js';
+import { counted, printable } from '../terminal.js';
 
 const ROWS_MAX = 100;
 
 type Colour = 'green' | 'yellow' | 'red' | 'cyan';
-
-/** Names and messages come from the input, and must not steer the terminal. */
-export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, '\uFFFD');
-}
 
 export function* reportLines(report: Report, coloured: boolean): Iterable<string> {
   const { nodes, alreadyBound, placements, waits, evictions, resources, queues, notes } = report;
@@ -93,8 +89,4 @@ function leftOut(total: number): string[] {
 
 function nameOf({ namespace, name }: ReportedPod): string {
   return `${namespace}/${name}`;
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

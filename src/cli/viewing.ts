@@ -1,0 +1,15 @@
+// What the commands that look at a live cluster have in common.
+import type { Command } from 'commander';
+
+export interface ViewingFlags {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly config?: string;
+}
+
+export function addViewingFlags(command: Command): Command {
+  return command
+    .option('--kubeconfig <file>', 'credentials (default: $KUBECONFIG, or else ~/.kube/config)')
+    .option('--context <name>', "the kubeconfig's context (default: its current one)")
+    .option('--config <file>', "the scheduler's configuration (default: a profile for each schedulerName that waits)");
+}

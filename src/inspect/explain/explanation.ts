@@ -1,0 +1,85 @@
+// What `tutti explain -o json` prints. Amounts are Kubernetes quantities.
+
+export interface Subject {
+  readonly kind: 'pod' | 'gang';
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export type State =
+  | 'waiting'
+  /** Nothing is in its way, yet it has no node. */
+  | 'fits'
+  | 'gated'
+  | 'other-scheduler'
+  /** A group with no pods. */
+  | 'empty'
+  | 'bound'
+  | 'terminating'
+  | 'finished';
+
+export interface Explanation extends Subject {
+  /** Goes up only when a field is removed or changes its meaning. */
+  readonly formatVersion: 1;
+  readonly state: State;
+  readonly reason: string | null;
+  readonly message: string;
+  /** What the cluster's own scheduler last wrote on the pod. */
+  readonly reported: { readonly reason: string; readonly message: string } | null;
+  readonly line: Place | null;
+  readonly fit: Fit | null;
+  /** Null unless a trial has shown that this lets it start. */
+  readonly remedy: Remedy | null;
+  readonly notes: readonly string[];
+}
+
+export interface Place {
+  /** From 1. */
+  readonly position: number;
+  readonly length: number;
+  readonly queue: string | null;
+  readonly priority: number;
+  /** The first few. */
+  readonly ahead: readonly Rival[];
+}
+
+export interface Rival {
+  readonly kind: Subject['kind'];
+  readonly name: string;
+  readonly pods: number;
+  readonly queue: string | null;
+  readonly priority: number;
+  /** Whether it can start now, and so takes its room first. */
+  readonly starts: boolean;
+}
+
+export interface Fit {
+  /** The pods that must start together, and how many of them find a node. */
+  readonly members: number;
+  readonly fitting: number;
+  /** Such as `in one "rack"`. */
+  readonly within: string | null;
+  /** The first that finds none. A node that lacks several resources counts for each. */
+  readonly misfit: string | null;
+  readonly nodes: number;
+  readonly turnedAway: readonly { readonly rule: string; readonly nodes: number }[];
+}
+
+/** Every part is needed. */
+export interface Remedy {
+  readonly nodes: {
+    readonly count: number;
+    readonly like: string;
+    readonly allocatable: Record<string, string>;
+  } | null;
+  readonly quota: readonly QuotaRaise[];
+}
+
+export interface QuotaRaise {
+  /** Such as `queue research` or `ElasticQuota team/quota`. */
+  readonly object: string;
+  readonly limit: 'cap' | 'max' | 'min';
+  readonly resource: string;
+  readonly more: string;
+  readonly to: string;
+}

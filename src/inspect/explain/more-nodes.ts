@@ -1,0 +1,81 @@
+// Nodes that are not there, to find out whether they would help.
+import type { Cluster } from '../../cluster/cluster.js';
+import type { Site } from '../../cluster/sites.js';
+import type { Node, Pod } from '../../model/types.js';
+import type { Planner } from '../../plan/planner.js';
+import { PASSING_TAINT } from '../../sim/input/added-nodes.js';
+
+const MOST_MODELS = 6;
+const HOSTNAME = 'kubernetes.io/hostname';
+const ZONE = 'topology.kubernetes.io/zone';
+
+const lastingTaints = ({ taints }: Node): Node['taints'] => taints.filter(({ key }) => !PASSING_TAINT.test(key));
+
+/**
+ * Nodes worth copying for a pod, one of each sort. The best suit the pod and its gang's domain as they are, have no
+ * accelerator that it would waste, and hold the most of its kind.
+ */
+export function modelsFor({ cluster, judge, topology }: Planner, pod: Pod, members: readonly Pod[]): Site[] {
+  const { engine, sites } = cluster;
+  const { requests } = pod.shape;
+  const needed = judge.fitTerms(pod).map(({ name }) => [name, requests.get(name) ?? 1n] as const);
+  const ranked = engine.withArena((arena) => {
+    const within = topology.closest(arena, members)?.within;
+    const verdicts = judge.verdicts(arena, pod, [], 0);
+    const { u8 } = engine.heap;
+    return sites.ordered.flatMap((site) => {
+      const { allocatable } = site.node!;
+      const holds = Math.min(...needed.map(([name, amount]) => Number((allocatable.get(name) ?? 0n) / amount)));
+      const wastes = [...allocatable].some(
+        ([name, amount]) => name.includes('/') && amount > 0n && !requests.has(name),
+      );
+      const flaws = [u8[verdicts + site.slot], within && u8[within + site.slot], wastes];
+      return holds === 0
+        ? []
+        : { site, holds, flaws: flaws.reduce<number>((sum, flaw) => 2 * sum + (flaw ? 1 : 0), 0) };
+    });
+  });
+  const models = new Map<string, Site>();
+  for (const { site, holds, flaws } of ranked.sort((a, b) => a.flaws - b.flaws || b.holds - a.holds)) {
+    const sort = JSON.stringify([holds, flaws, site.node!.labels.get(ZONE), lastingTaints(site.node!)]);
+    if (!models.has(sort)) models.set(sort, site);
+    if (models.size === MOST_MODELS) break;
+  }
+  return [...models.values()];
+}
+
+/** Copies of a node as an autoscaler would get them: healthy, with the original's DaemonSet pods and no others. */
+export class Copies {
+  readonly #cluster: Cluster;
+  readonly #model: Node;
+  readonly #daemons: readonly Pod[];
+  #count = 0;
+
+  constructor(cluster: Cluster, { node, residents }: Site) {
+    this.#cluster = cluster;
+    this.#model = { ...node!, taints: lastingTaints(node!), unschedulable: false, images: new Map() };
+    this.#daemons = residents.flatMap(({ pod }) =>
+      pod.controller?.kind === 'DaemonSet' && !pod.terminating ? pod : [],
+    );
+  }
+
+  resize(count: number): void {
+    const { nodes, ledger, sites } = this.#cluster;
+    while (this.#count < count) {
+      const name = this.#nameOf(this.#count++);
+      nodes.put(name, { ...this.#model, name, uid: name, labels: new Map(this.#model.labels).set(HOSTNAME, name) });
+      for (const pod of this.#daemons) ledger.charge({ ...pod, uid: pod.uid + name, nodeName: name }, sites.open(name));
+    }
+    while (this.#count > count) {
+      const name = this.#nameOf(--this.#count);
+      for (const { uid } of this.#daemons) ledger.discharge(uid + name);
+      nodes.put(name, undefined);
+    }
+    this.#cluster.settle();
+  }
+
+  /** No real node has a space in its name. */
+  #nameOf(index: number): string {
+    return `${this.#model.name} copy ${index}`;
+  }
+}

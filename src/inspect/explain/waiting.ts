@@ -1,0 +1,97 @@
+// Explains a unit that is in the line.
+import { KeptRoom } from '../../loop/kept-room.js';
+import type { Parts } from '../../loop/parts.js';
+import { compareText } from '../../model/intern.js';
+import type { Pod } from '../../model/types.js';
+import type { Unit } from '../../model/unit.js';
+import { groupAlike, hardestFirst } from '../../plan/order.js';
+import type { Planner } from '../../plan/planner.js';
+import { type Shortfall, shortfallOf } from '../../plan/shortfall.js';
+import { nameOfUnit, queueOfUnit } from '../names.js';
+import type { Explanation, Fit, Place, Rival } from './explanation.js';
+import { modelsFor } from './more-nodes.js';
+import { Rehearsal, type Turn } from './rehearsal.js';
+import { findRemedy } from './remedy.js';
+
+const RIVALS_NAMED = 10;
+
+export type Finding = Pick<Explanation, 'state' | 'message'> & Partial<Explanation>;
+
+/** `pod` is the member that was asked about. */
+export async function explainWaiting(parts: Parts, unit: Unit, pod: Pod): Promise<Finding> {
+  const { cluster, planner } = parts;
+  // Only a leader keeps room for `minResources`, so it is worked out here as a new leader would.
+  planner.advisers.find((adviser) => adviser instanceof KeptRoom)!.takeOver();
+  const rehearsal = new Rehearsal(parts, unit);
+  const { decision, ahead, shortfall } = await rehearsal.run((turn) => ({
+    ...turn,
+    shortfall:
+      turn.decision.result === 'refused' || cluster.shares.problem(unit.members)
+        ? undefined
+        : shortfallAt(turn, planner, unit),
+  }));
+  const common = { reported: pod.unscheduled ?? null, line: placeOf(parts, unit, ahead) };
+  const notes = pod.nominatedNodeName
+    ? [`The scheduler is making room for ${pod.name} on ${pod.nominatedNodeName}.`]
+    : [];
+
+  if (decision.result === 'start') {
+    const seat = decision.seats.find((seat) => seat.pod.uid === pod.uid);
+    const where = seat
+      ? `${pod.name} would go to ${seat.site.name}`
+      : `${pod.name} would take its turn after the gang's minimum`;
+    notes.push(
+      `If it goes on waiting, check that a scheduler named ${unit.profile.name} is running, and read its log.`,
+    );
+    return { ...common, state: 'fits', message: `nothing is in its way, and ${where}`, notes };
+  }
+
+  const { reason, message } = decision.wait;
+  if (!shortfall) return { ...common, state: 'waiting', reason, message, notes };
+  const neediest = shortfall.misfit ?? hardestFirst(groupAlike(unit.members))[0]![0]!;
+  const remedy = await findRemedy(rehearsal, modelsFor(planner, neediest, unit.members));
+  if (rehearsal.isSpent)
+    notes.push(`The search for more nodes or quota was cut short at its limit${remedy ? ', so less may do' : ''}.`);
+  else if (!remedy) notes.push('Neither more quota nor copies of the nodes that suit it best would let it start.');
+  return { ...common, state: 'waiting', reason, message, fit: fitOf(parts, unit, shortfall), remedy, notes };
+}
+
+/** `shortfallOf` takes a lone pod not to fit, but one that its queue holds back may. */
+function shortfallAt({ decision }: Turn, planner: Planner, { members }: Unit): Shortfall {
+  const shortfall = shortfallOf(planner, members);
+  const fits = members.length === 1 && decision.result !== 'no-room' && planner.greedy.bestSite(members[0]!, 0);
+  return fits ? { ...shortfall, fitted: 1, misfit: undefined, reasons: new Map() } : shortfall;
+}
+
+function placeOf({ cluster, line }: Parts, unit: Unit, turns: Turn['ahead']): Place {
+  // Surplus members join the line only in the rehearsal.
+  const ahead = turns.filter(({ unit }) => line.get(unit.key) === unit);
+  const rivalOf = ({ unit, starts }: Turn['ahead'][number]): Rival => ({
+    kind: unit.kind === 'lone' || unit.kind === 'surplus' ? 'pod' : 'gang',
+    name: nameOfUnit(unit),
+    pods: unit.pods.length,
+    queue: queueOfUnit(cluster, unit),
+    priority: unit.priority,
+    starts,
+  });
+  return {
+    position: ahead.length + 1,
+    length: line.units().length,
+    queue: queueOfUnit(cluster, unit),
+    priority: unit.priority,
+    ahead: ahead.slice(0, RIVALS_NAMED).map(rivalOf),
+  };
+}
+
+function fitOf({ cluster }: Parts, { members }: Unit, { fitted, misfit, reasons, phrase }: Shortfall): Fit {
+  return {
+    members: members.length,
+    fitting: fitted,
+    within: phrase ?? null,
+    misfit: misfit?.name ?? null,
+    nodes: cluster.sites.ordered.length,
+    turnedAway: [...reasons]
+      .map(([rule, nodes]) => ({ rule, nodes }))
+      .sort((a, b) => b.nodes - a.nodes || compareText(a.rule, b.rule)),
+  };
+}

@@ -1,0 +1,138 @@
+import type { Engine } from '../engine/engine.js';
+import type { Api, Failure, Outage, WatchSink } from '../kube/api.js';
+import type { Parts } from '../loop/parts.js';
+import { type ApiObject, type Kind, resourceName } from '../model/kinds.js';
+import { fields, text } from '../model/raw.js';
+import { defaultProfile, defaultSettings, type Settings } from '../model/settings.js';
+import type { Clock } from '../runtime/clock.js';
+import { silentLog } from '../runtime/log.js';
+import { blindObserver } from '../runtime/observer.js';
+import { Scheduler } from '../scheduler.js';
+
+/** How long the other kinds get once pods and nodes have been read. */
+const PATIENCE_MS = 5000;
+const LIST_ATTEMPTS = 3;
+/** Scheduler names are the tenants' to choose, and each new one costs a pass over the pods. */
+const MOST_PROFILES = 64;
+
+export interface ViewerOptions {
+  readonly api: Api;
+  readonly clock: Clock;
+  readonly engine: Engine;
+  /** By default, there is a default profile for each `schedulerName` that a waiting pod uses. */
+  readonly settings: Settings | undefined;
+}
+
+/** A scheduler that never leads: its state follows the cluster, and it writes nothing. */
+export class Viewer {
+  /** Called when anything that is watched may have changed. */
+  onChange: () => void = () => {};
+  readonly scheduler: Scheduler;
+  /** Resolves once the cluster has been read, and rejects if its pods or nodes cannot be. */
+  readonly loaded: Promise<void>;
+  readonly #adopted: Set<string> | undefined;
+  #load!: { resolve(): void; reject(error: Error): void };
+  #patient = false;
+
+  constructor({ api, clock, engine, settings }: ViewerOptions) {
+    this.#adopted = settings ? undefined : new Set();
+    const refuse = (): Promise<Failure> => Promise.resolve({ ok: false, status: 403, message: 'a viewer only reads' });
+    this.scheduler = new Scheduler({
+      api: {
+        watch: (kind, sink) => api.watch(kind, this.#overhear(kind, sink)),
+        get: (target) => api.get(target),
+        list: (kind, namespace) => api.list(kind, namespace),
+        ...{ bind: refuse, create: refuse, emit: refuse, update: refuse, patch: refuse, remove: refuse },
+      },
+      clock,
+      engine,
+      settings: settings ?? defaultSettings([]),
+      log: silentLog,
+      observer: blindObserver,
+      host: 'viewer',
+    });
+    this.loaded = new Promise((resolve, reject) => (this.#load = { resolve, reject }));
+    void this.scheduler.failed.then(this.#load.reject);
+    this.scheduler.watch();
+  }
+
+  /** Runs `look` between rounds. Nothing else touches the state until it is done, and it must undo what it tries. */
+  read<T>(look: (parts: Parts) => Promise<T>): Promise<T> {
+    const { parts } = this.scheduler;
+    const { turns, cluster } = parts;
+    return new Promise((resolve, reject) => {
+      const attempt = (): Promise<void> | void => {
+        // The line catches up with these at the end of the round.
+        if (cluster.pods.changed.size + cluster.gangs.changed.size > 0) return turns.defer(attempt);
+        cluster.settle();
+        return look(parts).then(resolve, reject);
+      };
+      turns.defer(attempt);
+    });
+  }
+
+  #overhear(kind: Kind, sink: WatchSink): WatchSink {
+    let failures = 0;
+    const tell =
+      <A extends unknown[]>(pass: (...values: A) => void) =>
+      (...values: A): void => {
+        pass(...values);
+        this.onChange();
+      };
+    const adopt = (object: ApiObject): void => void (kind === 'pod' && this.#adopt(object));
+    return {
+      listStarted: () => sink.listStarted(),
+      listed(objects) {
+        objects.forEach(adopt);
+        sink.listed(objects);
+      },
+      listFinished: tell(() => {
+        sink.listFinished();
+        this.#reviewLoad();
+      }),
+      changed: tell((object: ApiObject) => {
+        adopt(object);
+        sink.changed(object);
+      }),
+      deleted: tell((object: ApiObject) => sink.deleted(object)),
+      interrupted: tell((outage: Outage, message: string) => {
+        sink.interrupted(outage, message);
+        const hopeless = outage !== 'failing' || ++failures === LIST_ATTEMPTS;
+        if (hopeless && (kind === 'pod' || kind === 'node'))
+          this.#load.reject(new Error(`cannot list ${resourceName(kind)}: ${message}`));
+        this.#reviewLoad();
+      }),
+      resumed: tell(() => sink.resumed()),
+    };
+  }
+
+  #reviewLoad(): void {
+    const { turns, cluster } = this.scheduler.parts;
+    turns.defer(() => {
+      if (cluster.pods.availability !== 'ready' || cluster.nodes.availability !== 'ready') return;
+      if (cluster.sources.every(({ availability }) => availability !== 'loading')) return this.#load.resolve();
+      if (!this.#patient)
+        turns.later(PATIENCE_MS, () => {
+          this.#load.resolve();
+          this.onChange();
+        });
+      this.#patient = true;
+    });
+  }
+
+  /** Makes a profile for a waiting pod's scheduler, before the pod itself is applied. */
+  #adopt(pod: ApiObject): void {
+    const { nodeName, schedulerName } = fields(pod.spec);
+    const name = text(schedulerName) || 'default-scheduler';
+    if (nodeName || !this.#adopted || this.#adopted.has(name) || this.#adopted.size === MOST_PROFILES) return;
+    this.#adopted.add(name);
+    const { turns, cluster } = this.scheduler.parts;
+    turns.defer(() => {
+      // The queue that a pod is charged to depends on whether it has a profile.
+      const residents = [...cluster.ledger.residents()].filter(({ pod }) => pod.schedulerName === name);
+      for (const { pod } of residents) cluster.ledger.discharge(pod.uid);
+      cluster.profiles.set(name, defaultProfile(name));
+      for (const { pod, site } of residents) cluster.ledger.charge(pod, site);
+    });
+  }
+}

@@ -1,0 +1,62 @@
+import type { Cluster } from '../../cluster/cluster.js';
+import { compareText } from '../../model/intern.js';
+import type { Node } from '../../model/types.js';
+import type { Nodes } from '../page/snapshot.js';
+
+const MOST_RESOURCES = 12;
+const MOST_LABELS = 24;
+/** Labels that say where a node is or what it is for, the best to group by first. */
+const TELLING_LABELS = [/rack|leaf|clique/, /block|spine|network/, /topology|zone/, /pool|group|instance-type|product/];
+const TELLING_RESOURCES = [/\/(gpu|tpu|npu|neuron|gaudi)$/, /^cpu$/, /^memory$/, /\//];
+const naturally = new Intl.Collator('en', { numeric: true }).compare;
+
+/** An amount as the page shows it. */
+export const forDisplay = (resource: string, amount: bigint): number =>
+  Number(amount) / (resource === 'cpu' ? 1000 : 1);
+
+function mostTelling(names: Iterable<string>, patterns: readonly RegExp[], most: number): string[] {
+  const rank = (name: string): number => [...patterns, /^/].findIndex((pattern) => pattern.test(name));
+  return [...names].sort((a, b) => rank(a) - rank(b) || compareText(a, b)).slice(0, most);
+}
+
+export function nodeColumns({ sites }: Cluster): Nodes {
+  const nodes = sites.ordered.map(({ node }) => node!);
+  const offered = new Set<string>();
+  for (const { allocatable } of nodes) for (const [name, amount] of allocatable) if (amount > 0n) offered.add(name);
+  return {
+    names: nodes.map(({ name }) => name),
+    cordoned: nodes.map(({ unschedulable }) => (unschedulable ? 1 : 0)),
+    resources: mostTelling(offered, TELLING_RESOURCES, MOST_RESOURCES).map((name) => ({
+      name,
+      total: nodes.map(({ allocatable }) => forDisplay(name, allocatable.get(name) ?? 0n)),
+    })),
+    labels: labelColumns(nodes),
+  };
+}
+
+export function usedColumns({ sites, ledger }: Cluster, { resources }: Nodes): number[][] {
+  return resources.map(({ name }) => {
+    const { used } = ledger.account(name);
+    return sites.ordered.map(({ slot }) => forDisplay(name, used.at(slot)));
+  });
+}
+
+/** Leaves out the labels that divide nothing: those alike on every node, and those that differ on each. */
+function labelColumns(nodes: readonly Node[]): Nodes['labels'] {
+  const seen = new Map<string, { readonly values: Set<string>; nodes: number }>();
+  for (const { labels } of nodes) {
+    for (const [key, value] of labels) {
+      if (!seen.has(key)) seen.set(key, { values: new Set(), nodes: 0 });
+      seen.get(key)!.values.add(value);
+      seen.get(key)!.nodes++;
+    }
+  }
+  const dividing = [...seen].flatMap(([key, { values, nodes: labelled }]) =>
+    values.size < labelled && (values.size > 1 || labelled < nodes.length) ? key : [],
+  );
+  return mostTelling(dividing, TELLING_LABELS, MOST_LABELS).map((key) => {
+    const values = [...seen.get(key)!.values].sort(naturally);
+    const indexes = new Map<string | undefined, number>(values.map((value, index) => [value, index]));
+    return { key, values, at: nodes.map(({ labels }) => indexes.get(labels.get(key)) ?? -1) };
+  });
+}
