@@ -7,7 +7,6 @@ import { SEARCH, writeProblem } from '../../engine/search.js';
 import type { Pod } from '../../model/types.js';
 import type { Fitter } from '../fit.js';
 import type { Judge } from '../judge.js';
-import { groupAlike, hardestFirst } from '../order.js';
 import { NodeCache } from '../rules/node-cache.js';
 import type { Seat } from '../trial.js';
 import type { Level } from './levels.js';
@@ -91,7 +90,7 @@ export class Surveyor {
   /** The room in each domain's part of the scope. It never counts less than there is. */
   survey(level: Level, pods: readonly Pod[], scope: Scope, anchors: readonly Site[]): Survey {
     const { engine } = this.#cluster;
-    const groups = kindsOf(pods).slice(0, SURVEYED_KINDS);
+    const groups = this.#fitter.kindsOf(pods).slice(0, SURVEYED_KINDS);
     const anchored = this.tally(level, anchors);
     const { column, domains: all } = this.#partition(level);
     return engine.withArena((arena) => {
@@ -116,7 +115,7 @@ export class Surveyor {
   /** Best first, by the best key that the first pod to be placed has in each. */
   sortByScore(domains: readonly Domain[], pods: readonly Pod[]): Domain[] {
     const { engine } = this.#cluster;
-    const pod = kindsOf(pods)[0]![0]!;
+    const pod = this.#fitter.kindsOf(pods)[0]![0]!;
     return engine.withArena((arena) => {
       const keys = this.#judge.keys(arena, pod, this.#judge.bearings(pod), 0) >> 3;
       const { f64 } = engine.heap;
@@ -133,7 +132,7 @@ export class Surveyor {
   /** Whether each list of nodes may hold all the pods. For pods of one kind, a survey has said so already. */
   async screen(pods: readonly Pod[], candidates: readonly (readonly Site[])[]): Promise<boolean[]> {
     const { engine } = this.#cluster;
-    const groups = kindsOf(pods);
+    const groups = this.#fitter.kindsOf(pods);
     const cells = groups.length * candidates.reduce((sum, { length }) => sum + length, 0);
     if (groups.length === 1 || groups.length > MAX_SEARCH_KINDS || cells > MAX_SEARCH_CELLS)
       return candidates.map(() => true);
@@ -151,7 +150,7 @@ export class Surveyor {
   /** Packs several sets of pods at once, each in its own scope. Rules between pods are left to the caller. */
   pack(parts: readonly { pods: readonly Pod[]; scope: Scope }[]): Seat[] | 'impossible' | 'cut-short' {
     const { engine, sites } = this.#cluster;
-    const groupsByPart = parts.map(({ pods }) => kindsOf(pods));
+    const groupsByPart = parts.map(({ pods }) => this.#fitter.kindsOf(pods));
     const groups = groupsByPart.flat();
     const nodes = parts.some(({ scope }) => !scope)
       ? sites.ordered
@@ -189,5 +188,3 @@ export class Surveyor {
     });
   }
 }
-
-const kindsOf = (pods: readonly Pod[]): Pod[][] => hardestFirst(groupAlike(pods));
