@@ -42,7 +42,7 @@ export class Evictions implements Keeper {
   /** A pod's `nominatedNodeName` wins it no more than its unit's own rank would, and only until that unit's turn. */
   takeOver(): void {
     const { cluster, line, clock, turns } = this.#parts;
-    const unread: string[] = [];
+    const held: string[] = [];
     for (const unit of line.units()) {
       if (unit.blocked && unit.blocked.reason !== 'SchedulerError') continue;
       const seats = (unit.blocked ? unit.pods : unit.members).flatMap((pod) => {
@@ -52,10 +52,10 @@ export class Evictions implements Keeper {
       if (seats.length === 0 || !this.#isEnabled(unit) || !mayPreempt(cluster, unit)) continue;
       if (cluster.shares.problem(unit.members)?.reason === 'WaitingForQueue') continue;
       this.#nominations.hold(unit, seats);
-      unread.push(unit.key);
+      held.push(unit.key);
     }
     this.#patientUntil = clock.now() + UNREAD_PATIENCE_MS;
-    if (unread.length > 0) turns.later(UNREAD_PATIENCE_MS, () => unread.forEach((key) => cluster.signals.raise(key)));
+    if (held.length > 0) turns.later(UNREAD_PATIENCE_MS, () => held.forEach((key) => cluster.signals.raise(key)));
     this.#finishEvictions();
   }
 
@@ -65,7 +65,7 @@ export class Evictions implements Keeper {
 
   propose(unit: Unit): readonly Seat[] | undefined {
     const seats = this.#nominations.seatsOf(unit);
-    return seats?.length === unit.members.length && this.#sharesDomain(unit, seats) ? seats : undefined;
+    return seats?.length === unit.members.length ? seats : undefined;
   }
 
   async stuck(unit: Unit, wait: Wait): Promise<Word | undefined> {
@@ -105,8 +105,7 @@ export class Evictions implements Keeper {
     const costly = this.#costlyMisses.get(unit);
     if (costly && costly.until > clock.now()) return { ...costly.miss, sawCommit: true };
 
-    const earlier = this.#nominations.seatsOf(unit);
-    const plan = await this.#preemptor.plan(unit, earlier && (this.propose(unit) ?? []));
+    const plan = await this.#preemptor.plan(unit, this.#nominations.seatsOf(unit));
     if (plan.result === 'none') {
       if (plan.examined.size > COSTLY_NODES)
         this.#costlyMisses.set(unit, { miss: plan, until: clock.now() + SEARCH_AGAIN_MS });
@@ -177,13 +176,6 @@ export class Evictions implements Keeper {
   #wakeAfter({ hopeful, sawCommit }: Miss): Wake {
     const at = sawCommit ? this.#parts.clock.now() + SEARCH_AGAIN_MS : undefined;
     return { topics: hopeful ? ['queue edits', 'nodes'] : ['queue edits'], room: hopeful ? 'any' : undefined, at };
-  }
-
-  /** Seats that were only read from the pods have not been checked against the unit's topology. */
-  #sharesDomain(unit: Unit, seats: readonly Seat[]): boolean {
-    const domains = this.#parts.planner.topology.requiredDomains(unit.members);
-    const domain = new Set(domains?.find((sites) => sites.includes(seats[0]!.site)));
-    return !domains || seats.every(({ site }) => domain.has(site));
   }
 
   #release({ key }: Unit): undefined {

@@ -128,7 +128,10 @@ export class Preemptor {
     if (planner.cluster.shares.excess(unit.members).length > 0) return undefined;
     const trial = planner.trial();
     try {
-      const kept = preferred?.length === unit.members.length && planner.fitter.seatAt(trial, preferred);
+      const kept =
+        preferred?.length === unit.members.length &&
+        planner.topology.allows(preferred) &&
+        planner.fitter.seatAt(trial, preferred);
       if (!kept && (await planner.topology.fit(trial, unit.members)) !== 'fits') return undefined;
       const seats = trial.seats.slice();
       return planner.advisers.some((adviser) => adviser.vet?.(unit, trial)) ? undefined : seats;
