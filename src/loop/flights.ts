@@ -28,6 +28,8 @@ interface Berth {
   readonly site: Site;
   readonly siteVersion: number;
   readonly foreignBinds: number;
+  /** Set once the watch has shown it bound. It may have gone again before the commit looks. */
+  landed?: true;
 }
 
 const STALE: Outcome = { result: 'stale' };
@@ -47,6 +49,12 @@ export class Flights implements CommitHost {
   constructor(parts: Parts, recovery: Recovery) {
     this.#parts = parts;
     this.#recovery = recovery;
+    parts.cluster.pods.onChange.push((after, before) => {
+      if (!after?.nodeName || before?.nodeName) return;
+      const berth = this.#berths.get(after.uid);
+      if (berth) berth.landed = true;
+      recovery.sawBound(after);
+    });
   }
 
   startRound(): void {
@@ -85,6 +93,7 @@ export class Flights implements CommitHost {
       for (const gang of gangs) gang.committing = completed;
     }
     turns.after(outcome, (ended) => {
+      if (ended.result === 'broken') this.#leaveUnfinished(flight, seats, gangs, ended.commitId);
       for (const { pod } of seats) {
         this.#berths.delete(pod.uid);
         cluster.pods.release(pod.uid);
@@ -167,15 +176,21 @@ export class Flights implements CommitHost {
 
   #plan(unit: Unit, seats: readonly Seat[], gangs: readonly Gang[], recheck: boolean): Plan {
     const { unfinished } = gangs[0] ?? {};
-    const growing = gangs.filter((gang) => recheck && (gang.started || gang.unfinished || unit.kind === 'surplus'));
     return {
       placements: seats.map(({ pod, site }) => ({ pod, node: site.name })),
       alreadyBound: unit.kind === 'unfinished' && unfinished ? membersOf(unfinished) : [],
-      recheck: growing.flatMap(({ group }) => group ?? []),
+      recheck: recheck ? gangs.flatMap(({ group }) => group ?? []) : [],
       probe: seats.length > 1 && unit.names.some((name) => this.#parts.backoffs.wasRefused(name)),
       timeoutMs: timeoutOf(gangs),
       rollback: unit.profile.rollback,
     };
+  }
+
+  #leaveUnfinished({ bound }: Flight, seats: readonly Seat[], gangs: readonly Gang[], commitId: string): void {
+    const known = new Set(bound.map(({ uid }) => uid));
+    const members = seats.map(({ pod }) => pod);
+    const unbound = members.filter(({ uid }) => !known.has(uid) && !this.#berths.get(uid)!.landed);
+    this.#recovery.broke(gangs, commitId, members, unbound);
   }
 
   #land({ unit, bound }: Flight, plan: Plan, gangs: readonly Gang[], outcome: Outcome): void {
@@ -210,13 +225,6 @@ export class Flights implements CommitHost {
     } else if (result === 'rolled_back') {
       this.#recovery.close(gangs);
       if (plan.rollback) this.#recovery.rolledBack([...plan.alreadyBound, ...bound], outcome.message);
-    } else if (result === 'broken') {
-      this.#recovery.open(
-        gangs,
-        outcome.commitId,
-        plan.placements.map(({ pod }) => pod),
-        bound,
-      );
     }
   }
 }

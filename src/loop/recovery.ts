@@ -1,10 +1,9 @@
 import type { Gang, Unfinished } from '../cluster/gang.js';
 import { ROLLBACK_REASON } from '../commit/committer.js';
 import { describeGang } from '../model/group.js';
-import { isLive } from '../model/pod.js';
 import type { Pod } from '../model/types.js';
-import { linkedWith } from '../queue/links.js';
 import { doom } from './doom.js';
+import { cutShortIn, minimumOnceMet } from './evidence.js';
 import type { Parts } from './parts.js';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
@@ -20,17 +19,15 @@ export function membersOf({ gangs, commitId, bound }: Unfinished): Pod[] {
     .filter(({ uid, record }) => record?.commitId === commitId || bound.has(uid));
 }
 
-/** A linked gang that started or finished without a commit is no part of it. */
-function tookPart(gang: Gang, commitId: string): boolean {
-  if (gang.members().some(({ record }) => record?.commitId === commitId)) return true;
-  return gang.live === 0 && (gang.waiting.size > 0 || gang.count.succeeded === 0);
-}
-
 /** Commits that were cut short. They go first in the line, and are rolled back if they cannot be completed in time. */
 export class Recovery {
   readonly #parts: Parts;
   /** With the cancel of each one's deadline, once that is known. */
   readonly #open = new Map<Unfinished, (() => void) | undefined>();
+  /** Gangs with a record that names a gang to which they may turn out to be linked, once a PodGroup is known. */
+  readonly #unproven = new Set<Gang>();
+  /** For a commit that this leader saw break, the members that have not been seen bound. A lost bind may yet show. */
+  readonly #unseen = new Map<Unfinished, Set<string>>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -38,52 +35,61 @@ export class Recovery {
 
   /** Reads the commit records. Only a new leader does, from a consistent list. */
   takeOver(): void {
-    const { gangs, pods } = this.#parts.cluster;
+    const { gangs } = this.#parts.cluster;
+    for (const gang of gangs.all()) this.#reopen(gang);
     for (const gang of gangs.all()) {
-      let linked: readonly Gang[] | undefined;
-      let recorded = false;
-      let lostMember = false;
-      for (const pod of gang.members('bound', 'running', 'succeeded', 'failed', 'leaving')) {
-        if (!pod.record || !pod.nodeName) continue;
-        const next = pods.get(pod.record.next.uid);
-        recorded = true;
-        lostMember ||= !next || !isLive(next);
-        const itsGang = next && pods.isWaiting(next.uid) ? gangs.of(next) : undefined;
-        if (!itsGang) continue;
-        // A record is untrusted: it may speak only of gangs that start together with its own.
-        linked ??= linkedWith(gangs, gang, () => true) ?? [gang];
-        if (!linked.includes(itsGang)) continue;
-        const { commitId } = pod.record;
-        const together =
-          gang.unfinished?.gangs ?? linked.filter((other) => other === itsGang || tookPart(other, commitId));
-        this.open(together, commitId, [next!], []);
-      }
-      // With no sign that its commit was cut short, a gang that has lost a member was once whole.
-      const wasWhole = lostMember || (gang.group?.phase === 'Running' && gang.count.failed + gang.count.leaving > 0);
-      // One that is short and has lost nobody has had its minimum raised.
-      const met = wasWhole ? (gang.spec?.minimum ?? Infinity) : gang.live + gang.count.succeeded;
-      // If what was cut short was a repair, the members from before it stay started whatever becomes of it.
-      const cutShort = gang.unfinished?.commitId;
-      const earlier = gang.members('bound', 'running').some(({ record }) => !cutShort || record?.commitId !== cutShort);
-      if ((wasWhole || recorded) && earlier) gang.metMinimum ??= met;
+      gang.metMinimum ??= minimumOnceMet(this.#parts.cluster, gang);
       gangs.touch(gang);
     }
+    gangs.onRegrouped.push(() => {
+      for (const gang of [...this.#unproven]) this.#reopen(gang);
+    });
   }
 
-  open(gangs: readonly Gang[], commitId: string, named: readonly Pod[], bound: readonly Pod[]): void {
-    const unfinished = gangs.find((gang) => gang.unfinished)?.unfinished ?? {
-      commitId,
-      gangs,
-      named: new Set(),
-      bound: new Set(),
-    };
+  #reopen(gang: Gang): void {
+    const { commits, unproven } = cutShortIn(this.#parts.cluster, gang);
+    if (unproven) this.#unproven.add(gang);
+    else this.#unproven.delete(gang);
+    for (const { gangs, commitId, named, bound } of commits) this.#note(gangs, commitId, named, bound);
+  }
+
+  /** A member of the commit has been lost. */
+  broke(gangs: readonly Gang[], commitId: string, members: readonly Pod[], unbound: readonly Pod[]): void {
+    const unseen = new Set(unbound.map(({ uid }) => uid));
+    const bound = members.filter(({ uid }) => !unseen.has(uid));
+    this.#unseen.set(this.#note(gangs, commitId, members, bound), unseen);
+  }
+
+  sawBound({ uid }: Pod): void {
+    if (this.#unseen.size > 0) for (const unseen of this.#unseen.values()) unseen.delete(uid);
+  }
+
+  #note(gangs: readonly Gang[], commitId: string, named: readonly Pod[], bound: readonly Pod[]): Unfinished {
+    // Commits that share a gang are completed or rolled back as one.
+    const earlier = [...new Set(gangs.flatMap(({ unfinished }) => unfinished ?? []))];
+    const all = [...new Set([...gangs, ...earlier.flatMap((other) => other.gangs)])];
+    const unfinished =
+      earlier.length === 1 && earlier[0]!.gangs.length === all.length
+        ? earlier.pop()!
+        : {
+            commitId,
+            gangs: all.sort((a, b) => (a.id < b.id ? -1 : 1)),
+            named: new Set<string>(),
+            bound: new Set<string>(),
+          };
+    for (const other of earlier) {
+      for (const uid of other.named) unfinished.named.add(uid);
+      for (const { uid } of membersOf(other)) unfinished.bound.add(uid);
+      this.close(other.gangs);
+    }
     for (const { uid } of named) unfinished.named.add(uid);
     for (const { uid } of bound) unfinished.bound.add(uid);
     if (!this.#open.has(unfinished)) this.#open.set(unfinished, undefined);
-    for (const gang of gangs) {
+    for (const gang of all) {
       gang.unfinished = unfinished;
       this.#parts.cluster.gangs.touch(gang);
     }
+    return unfinished;
   }
 
   close(gangs: readonly Gang[]): void {
@@ -91,6 +97,7 @@ export class Recovery {
     if (!unfinished) return;
     this.#open.get(unfinished)?.();
     this.#open.delete(unfinished);
+    this.#unseen.delete(unfinished);
     for (const gang of unfinished.gangs) {
       gang.unfinished = undefined;
       this.#parts.cluster.gangs.touch(gang);
@@ -108,7 +115,11 @@ export class Recovery {
       if (gangs.some(({ committing }) => committing) || !gangs.every((gang) => this.#isKnown(gang))) continue;
       if (deadline && !gangs.some((gang) => this.#parts.cluster.gangs.changed.has(gang))) continue;
       const members = membersOf(unfinished);
-      if (members.length === 0 || gangs.every((gang) => gang.isMetBy('bound', 'running', 'succeeded')))
+      if (this.#unseen.get(unfinished)?.size === 0) {
+        // Every bind landed before a member was lost, so the gangs did start.
+        for (const gang of gangs) if (gang.live > 0) gang.metMinimum ??= gang.spec?.minimum;
+        this.close(gangs);
+      } else if (members.length === 0 || gangs.every((gang) => gang.isMetBy('bound', 'running', 'succeeded')))
         this.close(gangs);
       else if (members.some(({ disruption }) => disruption === ROLLBACK_REASON))
         this.#rollBack(unfinished, 'a rollback was cut short');
@@ -154,7 +165,7 @@ export class Recovery {
         backoffs.failed(gang.id, false);
       }
       this.close(gangs);
-      if (!deleted) return this.open(gangs, unfinished.commitId, evidence, members);
+      if (!deleted) return void this.#note(gangs, unfinished.commitId, evidence, members);
       log.error('Rolled back an unfinished commit', { cause: message, pods: members.length });
       observer.gangCommitted('rolled_back', members.length, 0);
       this.rolledBack(members, message);

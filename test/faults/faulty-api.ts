@@ -20,8 +20,8 @@ export class Weather {
     this.rates = rates;
   }
 
-  brings(fault) {
-    return this.stormy && this.random.chance(this.rates[fault]);
+  brings(fault, odds = 1) {
+    return this.stormy && this.random.chance(this.rates[fault] * odds);
   }
 
   upTo(delay) {
@@ -68,6 +68,7 @@ export class FaultyApi {
   remove = (...args) => this.#call('remove', args);
 
   #call(verb, args) {
+    this.#run.evictions.intended(this, verb, args);
     if (this.dead) return new Promise(() => {});
     const { weather, clock } = this.#run;
     this.#run.sending(this, verb, args);
@@ -76,7 +77,7 @@ export class FaultyApi {
       const answer = (reply, delayMs = weather.upTo('latencyMs')) => after(delayMs, () => this.dead || resolve(reply));
       const land = () => {
         const reply = this.#inner[verb](...args);
-        this.#run.landed(this, verb);
+        this.#run.landed(this, verb, args);
         return reply;
       };
       const rejection = this.#rejection(verb, args);

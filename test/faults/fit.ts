@@ -4,9 +4,10 @@ import { meet } from './history.js';
 /** The rule that a pod breaks on a node beside these neighbours, if any. */
 export function brokenRule({ job, shape }, node, neighbours) {
   if (shape.zone && shape.zone !== node.zone) return 'its node selector';
+  if (shape.pinned && shape.pinned !== node.name) return 'its volume';
   if (node.tainted && !shape.tolerant) return 'a taint';
   for (const resource in shape.asks) {
-    const used = neighbours.reduce((sum, other) => sum + other.shape.asks[resource], shape.asks[resource]);
+    const used = neighbours.reduce((sum, other) => sum + (other.shape.asks[resource] ?? 0), shape.asks[resource]);
     if (used > node.room[resource]) return `the node's ${resource}`;
   }
   if (shape.hostPort && neighbours.some((other) => other.shape.hostPort)) return 'a host port';
@@ -19,12 +20,24 @@ export function brokenRule({ job, shape }, node, neighbours) {
  * the members that count already, and those to choose from.
  */
 export function canMeet(needs, nodes, residents) {
+  if (!needs[0].waiting[0]?.job.oneZone) return canSeat(needs, nodes, residents);
+  return ['a', 'b'].some((zone) =>
+    canSeat(
+      needs,
+      nodes.filter((node) => node.zone === zone),
+      residents,
+    ),
+  );
+}
+
+function canSeat(needs, nodes, residents) {
   const seated = nodes.map(({ name }) => residents.filter(({ node }) => node === name));
   const search = (at, chosen, next, firstNode) => {
     if (at === needs.length) return true;
     const { job, counted, waiting, minimum } = needs[at];
     const members = [...counted, ...chosen];
-    if (meet(job, members, minimum)) return search(at + 1, [], 0, 0);
+    if (meet(job, members, minimum))
+      return withinCap([...residents, ...seated.flat()], chosen) && search(at + 1, [], 0, 0);
     if (!meet(job, [...members, ...waiting.slice(next)], minimum)) return false;
     const pod = waiting[next];
     // Twins take nodes in order, since swapping them changes nothing.
@@ -38,6 +51,13 @@ export function canMeet(needs, nodes, residents) {
     return search(at, chosen, next + 1, firstNode);
   };
   return search(0, [], 0, 0);
+}
+
+/** Whether the queue of the `added` pods is within its cap when all of `pods` run. */
+export function withinCap(pods, added) {
+  const queue = added[0]?.job.queue;
+  const running = [...new Set(pods)].filter((pod) => pod.job.queue === queue && pod.endedAt === Infinity);
+  return !queue || running.reduce((sum, { shape }) => sum + shape.asks.cpu, 0) <= queue.cap;
 }
 
 /** The need of pods that start together, whatever their job's minimum. */

@@ -58,6 +58,11 @@ export class History {
     return [...new Set(this.#nodeVersions.filter(({ open, until }) => open && until > since).map(({ node }) => node))];
   }
 
+  /** Whether the node has been there from the start. */
+  hasLasted(name) {
+    return this.#nodeVersions.every(({ node, exists }) => node.name !== name || exists);
+  }
+
   where(test) {
     return [...this.pods.values()].filter(test);
   }
@@ -65,7 +70,12 @@ export class History {
   #seeNode(node, object) {
     const last = this.#nodeVersions.findLast((version) => version.node === node);
     if (last) last.until = this.revision;
-    this.#nodeVersions.push({ node, open: Boolean(object) && !object.spec.unschedulable, until: Infinity });
+    this.#nodeVersions.push({
+      node,
+      exists: Boolean(object),
+      open: Boolean(object) && !object.spec.unschedulable,
+      until: Infinity,
+    });
   }
 
   #seePod(object, gone) {
@@ -89,6 +99,8 @@ export class History {
       job,
       index,
       shape: job.shapes[index],
+      claim: labels.claim,
+      createdAt: this.revision,
       /** The job's minimum when the pod was made. */
       minimum: job.minimum,
       endedAt: Infinity,

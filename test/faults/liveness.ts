@@ -15,12 +15,35 @@ export function checkEveryWaitHasAReason({ history, fail }) {
   }
 }
 
-export function checkNothingThatFitsWaits({ history, fail }) {
-  const residents = history.where(takesRoom);
-  for (const job of history.jobs)
+export function checkNothingThatFitsWaits({ history, scenario, claims, fail }) {
+  // A waiting pod that has been given a volume keeps it, and can go nowhere else.
+  const withVolume = history.where((pod) => isWaiting(pod) && claims.volumeNodeOf(pod));
+  const volumes = withVolume.map((pod) => ({
+    node: claims.volumeNodeOf(pod),
+    job: {},
+    shape: { asks: { volume: 1 } },
+  }));
+  const pin = (pod) =>
+    withVolume.includes(pod)
+      ? { ...pod, shape: { ...pod.shape, asks: { ...pod.shape.asks, volume: 0 }, pinned: claims.volumeNodeOf(pod) } }
+      : pod;
+  const residents = [...history.where(takesRoom), ...volumes];
+
+  for (const job of history.jobs) {
+    const anchors = scenario.nodes.filter(
+      ({ name }) => job.oneZone && history.members(job).some((pod) => isLive(pod) && pod.node === name),
+    );
+    const nodes = history.openNodes().filter((node) => anchors.every(({ zone }) => zone === node.zone));
     for (const needs of waysForward(history, job))
-      if (canMeet(needs, history.openNodes(), residents))
+      if (
+        canMeet(
+          needs.map((need) => ({ ...need, waiting: need.waiting.map(pin) })),
+          nodes,
+          residents,
+        )
+      )
         fail('waiting', `${needs.flatMap(({ waiting }) => waiting.map(({ name }) => name))} could start`);
+  }
 }
 
 /** Each set of needs that entitles some of the job's pods to start, by the life of a gang in docs/gangs.md. */

@@ -1,13 +1,20 @@
 // A scenario's nodes and jobs as API objects.
-import { gang, HOSTNAME, node, pod, ZONE } from '../support/objects.js';
+import { gang, HOSTNAME, node, object, pod, ZONE } from '../support/objects.js';
 
 export function nodeManifest({ name, room: { cpu, gpu, pods }, zone, tainted }) {
   const spec = tainted ? { taints: [{ key: 'reserved', effect: 'NoSchedule' }] } : {};
   return node(name, { cpu, gpu, resources: { pods }, labels: { [ZONE]: zone }, spec });
 }
 
-function gangOf({ name, namespace, dialect, minimum, links, needsHead, timeoutSeconds }) {
+/** Queues limit cpu only. */
+export const queueManifest = ({ name, cap, deserved }) =>
+  object('volcanoQueue', name, {
+    spec: { capability: { cpu: `${cap}` }, ...(deserved && { deserved: { cpu: `${deserved}` } }) },
+  });
+
+function gangOf({ name, namespace, dialect, minimum, links, needsHead, timeoutSeconds, queue }) {
   const spec = {
+    ...(queue && dialect === 'volcano' && { queue: queue.name }),
     ...(needsHead && { minTaskMember: { head: 1 } }),
     ...(timeoutSeconds &&
       ['plugins', 'koordinatorGroup'].includes(dialect) && { scheduleTimeoutSeconds: timeoutSeconds }),
@@ -18,17 +25,24 @@ function gangOf({ name, namespace, dialect, minimum, links, needsHead, timeoutSe
 /** Undefined unless the job's dialect has a PodGroup. */
 export const groupManifest = (job) => job.dialect && gangOf(job).group;
 
-export function podManifest(job, index, suffix) {
+export function podManifest(job, index, suffix, claim) {
   const { asks, zone, tolerant, hostPort, apart } = job.shapes[index];
   const term = { topologyKey: HOSTNAME, labelSelector: { matchLabels: { job: job.name } } };
   const options = {
     namespace: job.namespace,
     cpu: asks.cpu,
     gpu: asks.gpu || undefined,
-    labels: { job: job.name, index: `${index}` },
-    annotations: job.needsHead ? { 'volcano.sh/task-spec': index === 0 ? 'head' : 'worker' } : {},
+    labels: { job: job.name, index: `${index}`, ...(claim && { claim }) },
+    annotations: {
+      ...(job.needsHead && { 'volcano.sh/task-spec': index === 0 ? 'head' : 'worker' }),
+      ...(job.queue && { 'scheduling.volcano.sh/queue-name': job.queue.name }),
+      ...(job.oneZone && { 'kueue.x-k8s.io/podset-required-topology': ZONE }),
+    },
     ownerReferences: [{ apiVersion: 'example.com/v1', kind: 'Owner', name: job.name, uid: job.name, controller: true }],
     spec: {
+      priority: job.priority,
+      ...(asks.device && { resourceClaims: [{ name: 'gpus', resourceClaimName: claim }] }),
+      ...(asks.volume && { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: claim } }] }),
       restartPolicy: job.finite ? 'Never' : 'Always',
       terminationGracePeriodSeconds: job.graceSeconds,
       ...(zone && { nodeSelector: { [ZONE]: zone } }),

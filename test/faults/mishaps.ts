@@ -14,23 +14,38 @@ const withGroup = ({ random, scenario, cluster }, act) =>
 const withWatch = ({ random, leaders }, act) =>
   withOne(random, leaders.watches(random.pick([['pod'], ['node'], undefined])), act);
 
+/** Half of all blows fall on the unit or the node of the latest bind, whose commit may still be under way. */
+function aimed({ random, lastBind }, items, isNear) {
+  const near = lastBind && random.chance(0.5) ? items.filter((item) => isNear(item, lastBind)) : [];
+  return near.length > 0 ? near : items;
+}
+const withPod = (run, test, act) =>
+  withOne(
+    run.random,
+    aimed(run, run.history.where(test), (pod, { job }) => run.history.unitOf(job).includes(pod.job)),
+    act,
+  );
+const withNode = (run, act) =>
+  withOne(
+    run.random,
+    aimed(run, run.history.openNodes(), ({ name }, { node }) => name === node),
+    act,
+  );
+
 export const MISHAPS = {
-  deleteWaitingPod: ({ random, history, cluster }) =>
-    withOne(random, history.where(isWaiting), (pod) => cluster.delete(pod.address)),
-  deleteBoundPod: ({ random, history, cluster }) =>
-    withOne(random, history.where(isLive), (pod) => cluster.delete(pod.address)),
-  failPod: ({ random, history, cluster }) =>
-    withOne(random, history.where(isLive), (pod) => cluster.finishPod(pod.address, 'Failed')),
-  finishPod: ({ random, history, cluster }) =>
-    withOne(
-      random,
-      history.where((pod) => isLive(pod) && pod.job.finite),
-      (pod) => cluster.finishPod(pod.address, 'Succeeded'),
+  deleteWaitingPod: (run) => withPod(run, isWaiting, (pod) => run.cluster.delete(pod.address)),
+  deleteBoundPod: (run) => withPod(run, isLive, (pod) => run.cluster.delete(pod.address)),
+  failPod: (run) => withPod(run, isLive, (pod) => run.cluster.finishPod(pod.address, 'Failed')),
+  finishPod: (run) =>
+    withPod(
+      run,
+      (pod) => isLive(pod) && pod.job.finite,
+      (pod) => run.cluster.finishPod(pod.address, 'Succeeded'),
     ),
-  restartJob: ({ random, history, cluster }) => {
-    for (const pod of history.members(random.pick(history.jobs)))
-      if (!pod.gone && !hasSucceeded(pod)) cluster.delete(pod.address);
-  },
+  restartJob: (run) =>
+    withPod(run, isLive, ({ job }) => {
+      for (const pod of run.history.members(job)) if (!pod.gone && !hasSucceeded(pod)) run.cluster.delete(pod.address);
+    }),
 
   growGang: (run) => withGroup(run, (job) => job.shapes.length < 6 && run.owners.grow(job)),
   remakeGroup: (run) =>
@@ -39,17 +54,19 @@ export const MISHAPS = {
       run.clock.after(run.random.pick([0, 3000]), () => run.cluster.apply(groupManifest(job)));
     }),
 
-  loseNode: ({ random, history, cluster, clock }) =>
-    withOne(random, history.openNodes(), (node) => {
+  loseNode: (run) =>
+    withNode(run, (node) => {
+      const { random, cluster, clock } = run;
       cluster.finishDeletion({ kind: 'node', name: node.name });
       if (random.chance(0.6)) clock.after(random.below(40_000), () => cluster.apply(nodeManifest(node)));
     }),
-  cordonNode: ({ random, history, cluster, clock }) =>
-    withOne(random, history.openNodes(), ({ name }) => {
+  cordonNode: (run) =>
+    withNode(run, ({ name }) => {
+      const { random, cluster, clock } = run;
       const address = { kind: 'node', name };
       const cordon = (unschedulable) => cluster.get(address) && cluster.patch(address, { spec: { unschedulable } });
       cordon(true);
-      clock.after(random.below(40_000), () => cordon(false));
+      clock.after(random.below(100_000), () => cordon(false));
     }),
 
   cutWatch: (run) => withWatch(run, (watch) => watch.cut(run.random.below(20_000), run.random.chance(0.5))),

@@ -34,7 +34,8 @@ export class Owners {
 
   #create(job, index) {
     const suffix = job.replaces === 'new-name' ? `${index}-${this.#serial++}` : index;
-    this.#run.cluster.apply(podManifest(job, index, suffix));
+    const { cluster, claims } = this.#run;
+    cluster.apply(podManifest(job, index, suffix, claims.make(job, job.shapes[index])));
   }
 
   #replace(pod) {

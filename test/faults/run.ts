@@ -3,11 +3,13 @@ import { VirtualClock } from '../../src/sim/clock.js';
 import { EmbeddedCluster } from '../../src/sim/cluster.js';
 import { runKubelet } from '../../src/sim/kubelet.js';
 import { seeded } from '../support/random.js';
+import { Claims } from './claims.js';
+import { Evictions } from './evictions.js';
 import { Weather } from './faulty-api.js';
 import { History, isLive } from './history.js';
 import { Leaders } from './leaders.js';
 import { checkEveryWaitHasAReason, checkNoneIsPartial, checkNothingThatFitsWaits } from './liveness.js';
-import { nodeManifest } from './manifests.js';
+import { nodeManifest, queueManifest } from './manifests.js';
 import { collectOrphans, MISHAPS } from './mishaps.js';
 import { Owners } from './owners.js';
 import { Safety } from './safety.js';
@@ -32,6 +34,8 @@ class Run {
   clock = new VirtualClock();
   cluster = new EmbeddedCluster(this.clock);
   violation;
+  /** The job and the node of the bind that was sent last. */
+  lastBind;
   #startedAt = this.clock.now();
   #print;
   #calls = 0;
@@ -45,8 +49,11 @@ class Run {
     this.history = new History(this.cluster, this.scenario);
     if (print) this.#narrate();
     this.safety = new Safety(this);
+    this.evictions = new Evictions(this);
+    this.claims = new Claims(this);
     this.owners = new Owners(this);
     for (const node of this.scenario.nodes) this.cluster.apply(nodeManifest(node));
+    for (const queue of this.scenario.queues) this.cluster.apply(queueManifest(queue));
     runKubelet(this.cluster);
     collectOrphans(this);
     this.leaders = new Leaders(this);
@@ -87,17 +94,23 @@ class Run {
     if (verb !== 'emit') this.trace(() => `send ${verb} ${JSON.stringify(args)}`);
     if (this.#mustBeQuiet) this.fail('noise', `${verb} ${JSON.stringify(args)} was sent at rest`);
     if (++this.#calls > CALLS_MAX) this.fail('noise', 'the scheduler keeps calling the API server');
+    if (verb === 'bind') this.lastBind = { job: this.history.pods.get(args[0].uid).job, node: args[0].node };
     this.safety.sending(api, verb, args);
   }
 
-  landed(api, verb) {
-    if (this.weather.brings('crashed')) this.leaders.crash(api);
-    if (verb !== 'emit' && this.weather.brings('jinxed')) this.#mishapAfter(0);
+  landed(api, verb, args) {
+    // A blow does most harm between the writes of a commit, a rollback or an eviction.
+    const critical = verb !== 'emit' && verb !== 'get' && args.at(-1)?.lane !== 'report';
+    const odds = !critical ? 0.2 : verb === 'bind' ? 1 : 3;
+    if (this.weather.brings('crashed', odds)) this.leaders.crash(api);
+    if (this.weather.brings('jinxed', odds)) this.#mishapAfter(0);
   }
 
   async #comeToRest() {
     await this.clock.advance(CALM_MS);
     checkNoneIsPartial(this);
+    this.evictions.checkNoneIsHalfDone();
+    this.claims.checkDevicesGivenBack();
     // A hold keeps idle room on purpose, but only while there are pods that can end.
     if (!this.leaders.holdsRoom || !this.history.where((pod) => isLive(pod) && pod.job.finite).length)
       checkNothingThatFitsWaits(this);
@@ -116,8 +129,8 @@ class Run {
   }
 
   #narrate() {
-    const { nodes, jobs, rates } = this.scenario;
-    for (const part of [...nodes, ...jobs, rates]) this.#print(JSON.stringify(part));
+    const { nodes, jobs, features, rates } = this.scenario;
+    for (const part of [...nodes, ...jobs, features, rates]) this.#print(JSON.stringify(part));
     this.cluster.onChange(({ kind, before, after }) => {
       const { metadata, spec, status } = after ?? before;
       const state = kind === 'pod' ? [spec.nodeName, status.phase] : [JSON.stringify({ spec, status })];

@@ -1,5 +1,5 @@
 // What must hold at every write. What lands is judged by the truth, and what is sent by what the sender had been told.
-import { brokenRule, canMeet } from './fit.js';
+import { brokenRule, canMeet, withinCap } from './fit.js';
 import { hasSucceeded, isLive, isWaiting, meet, recordIn, takesRoom } from './history.js';
 
 export class Safety {
@@ -49,6 +49,14 @@ export class Safety {
     const neighbours = history.where((other) => other !== pod && takesRoom(other) && other.node === pod.node);
     const rule = brokenRule(pod, node, neighbours);
     if (rule) fail('overcommit', `${pod.name} on ${pod.node} breaks ${rule}`);
+    if (!withinCap(history.where(isLive), [pod])) fail('overcommit', `${pod.name} takes its queue past its cap`);
+    // The zone of a node that has gone is not on record anywhere.
+    const isAstray = (member) =>
+      isLive(member) &&
+      history.hasLasted(member.node) &&
+      scenario.nodes.find(({ name }) => name === member.node).zone !== node.zone;
+    if (pod.job.oneZone && history.members(pod.job).some(isAstray))
+      fail('overcommit', `${pod.name} on ${pod.node} is outside its gang's zone`);
   }
 
   #checkBind(api, { uid, name, node, annotations }) {
@@ -66,14 +74,22 @@ export class Safety {
     const hasStarted = (job) => history.members(job).some((member) => this.settled.has(member) && seemsThere(member));
     if (hasStarted(pod.job)) return void this.#joining.add(pod);
     this.#joining.delete(pod);
+    // A link asks only that the other gang had started when this one was planned.
+    const ranMeanwhile = (job) =>
+      history.members(job).some((member) => this.settled.has(member) && member.endedAt > pod.createdAt);
     const needs = history
       .unitOf(pod.job)
-      .filter((job) => job === pod.job || !hasStarted(job))
+      .filter((job) => job === pod.job || !(hasStarted(job) || ranMeanwhile(job)))
       .map((job) => {
         const members = history.members(job).filter((member) => seemsThere(member) || hasSucceeded(member));
         const waiting = members.filter((member) => !member.node);
-        // The group's watch may lag, so a start may go by the lowest minimum that the group has had.
-        return { job, counted: members.filter((member) => member.node), waiting, minimum: job.firstMinimum };
+        // A group is read afresh before a commit, and so after the pods of that commit were made.
+        return {
+          job,
+          counted: members.filter((member) => member.node),
+          waiting,
+          minimum: job === pod.job ? pod.minimum : job.firstMinimum,
+        };
       });
     if (!canMeet(needs, nodes, history.where(takesRoom)))
       fail('partial', `${name} was sent to ${node} although its unit's minimum could not fit`);
@@ -107,7 +123,8 @@ export class Safety {
     if (kind !== 'pod') return fail('deletion', `${kind} ${name} was deleted`);
     const pod = history.pods.get(uid);
     if (pod?.name !== name) return fail('deletion', `${name} was deleted without its UID`);
-    if (!isLive(pod)) return;
+    pod.evicted = this.#run.evictions.victims.has(pod);
+    if (!isLive(pod) || pod.evicted) return;
     if (this.#wasWhole.has(pod)) fail('deletion', `${name} was deleted although its unit had been whole`);
     if (this.#hasCompleted(pod)) fail('deletion', `${name} was deleted although its commit had completed`);
   }

@@ -11,8 +11,47 @@ export function drawScenario(random) {
   const nodes = times(2 + random.below(4), (index) => drawNode(random, `node-${index}`));
   const jobs = times(2 + random.below(5), (index) => drawUnit(random, `job${index}`)).flat();
   for (const job of jobs) job.firstMinimum = job.minimum;
-  return { nodes, jobs, rates: drawRates(random) };
+  const scenario = { nodes, jobs, queues: [], features: {}, rates: drawRates(random) };
+  for (const [feature, add] of Object.entries(FEATURES))
+    if ((scenario.features[feature] = random.chance(0.3))) add(random, scenario);
+  return scenario;
 }
+
+/** The jobs, grouped by their links. */
+const unitsOf = (jobs) =>
+  [...new Set(jobs.map((job) => job.links ?? job))].map((key) => jobs.filter((job) => (job.links ?? job) === key));
+
+const claimed =
+  (resource, offers, asks) =>
+  (random, { nodes, jobs }) => {
+    for (const { room } of nodes) room[resource] = random.pick(offers);
+    for (const shape of new Set(jobs.flatMap(({ shapes }) => shapes))) shape.asks[resource] = random.pick(asks);
+  };
+
+/** Each is laid over some seeds. */
+const FEATURES = {
+  priorities(random, { jobs }) {
+    for (const unit of unitsOf(jobs)) {
+      const priority = random.pick([0, 10, 100]);
+      for (const job of unit) job.priority = priority;
+    }
+  },
+  queues(random, { jobs, queues }) {
+    const deserved = random.pick([undefined, 4, 8]);
+    for (const name of ['first', 'second']) queues.push({ name, deserved, cap: random.pick([8, 12, 100]) });
+    for (const unit of unitsOf(jobs)) {
+      const queue = random.pick(queues);
+      for (const job of unit) job.queue = queue;
+    }
+  },
+  topology(random, { jobs }) {
+    for (const job of jobs)
+      if (job.dialect && !job.links && !job.needsHead && random.chance(0.6))
+        Object.assign(job, { dialect: 'kueue', oneZone: true });
+  },
+  devices: claimed('device', [0, 2, 4], [0, 1, 1, 2]),
+  volumes: claimed('volume', [0, 2, 3], [0, 1]),
+};
 
 function drawNode(random, name) {
   return {
@@ -25,7 +64,7 @@ function drawNode(random, name) {
 
 function drawShape(random) {
   return {
-    asks: { cpu: random.pick([1, 1, 2, 3, 4]), gpu: random.pick([0, 0, 1, 2, 4]), pods: 1 },
+    asks: { cpu: random.pick([1, 1, 1, 2, 2, 3, 4]), gpu: random.pick([0, 0, 0, 1, 2, 4]), pods: 1 },
     zone: random.chance(0.15) ? random.pick(['a', 'b']) : undefined,
     tolerant: random.chance(0.5),
     hostPort: random.chance(0.08),
@@ -55,6 +94,7 @@ function drawJob(random, name, size) {
     namespace: random.pick(['red', 'blue']),
     shapes: times(size, () => shape),
     minimum: 1,
+    priority: 0,
     /** What the owner calls the replacement of a pod, if it makes one. */
     replaces: random.pick(['new-name', 'new-name', 'same-name', 'same-name', 'never']),
     finite: random.chance(0.5),
@@ -91,11 +131,11 @@ function drawRates(random) {
     failed: sometimes(0.05, 0.4),
     refused: sometimes(0.03, 0.2),
     lost: sometimes(0.05, 0.3),
-    crashed: sometimes(0.01, 0.06),
+    crashed: sometimes(0.03, 0.12),
     /** The chance that a write is followed at once by a mishap, which so lands in the middle of a commit. */
-    jinxed: sometimes(0.03, 0.15),
+    jinxed: sometimes(0.08, 0.3),
     /** The chance that every bind of a job's member is refused, and those of its replacements. */
-    poisoned: sometimes(0.05, 0.15),
+    poisoned: sometimes(0.1, 0.25),
     mishaps: random.pick([0, 4, 12, 25]),
   };
 }

@@ -1,0 +1,87 @@
+// What must hold of preemption: a cause, a unit that then fits, and no gang left below its minimum.
+import { allOf, canMeet } from './fit.js';
+import { hasSucceeded, isLive, meet, takesRoom } from './history.js';
+
+export class Evictions {
+  /** Every pod that a scheduler has set out to evict. */
+  victims = new Set();
+  #run;
+  /** The victims chosen at this instant, which are judged together. */
+  #batch = [];
+
+  constructor(run) {
+    this.#run = run;
+  }
+
+  /** Sees even the calls that a crash cuts off, since the victims of one decision are judged together. */
+  intended(api, verb, [, patch]) {
+    if (verb !== 'patch' || patch.status?.conditions?.[0]?.reason !== 'PreemptionByScheduler') return;
+    const { history, clock } = this.#run;
+    const victim = history.pods.get(patch.metadata.uid);
+    if (this.victims.has(victim) || (api.dead && this.#batch.length === 0)) return;
+    this.victims.add(victim);
+    if (this.#batch.push(victim) > 1) return;
+    const view = {
+      horizon: api.horizon('pod'),
+      nodes: history.openNodes(api.horizon('node')),
+      residents: history.where((pod) => takesRoom(pod) && isLive(pod)),
+      unbound: history.where((pod) => !pod.node),
+    };
+    clock.after(0, () => {
+      for (const pod of this.#batch.splice(0)) this.#judge(pod, view);
+    });
+  }
+
+  /** An eviction that a crash cut short must not leave part of a gang behind. */
+  checkNoneIsHalfDone() {
+    const { history, fail } = this.#run;
+    for (const pod of history.where((pod) => isLive(pod) && this.victims.has(pod))) {
+      const members = history.members(pod.job);
+      const marked = pod.object.status.conditions.some(({ type }) => type === 'DisruptionTarget');
+      const lostPeer = members.some((member) => this.victims.has(member) && member.evicted);
+      if (
+        marked &&
+        lostPeer &&
+        !meet(
+          pod.job,
+          members.filter((member) => isLive(member) || hasSucceeded(member)),
+        )
+      )
+        fail('eviction', `${pod.name} is left over from a gang that was being evicted`);
+    }
+  }
+
+  #judge(victim, view) {
+    const { history, fail } = this.#run;
+    const claimants = history.jobs.filter(
+      (job) => job.priority > victim.job.priority || (job.queue?.deserved && job.queue !== victim.job.queue),
+    );
+    if (!claimants.some((job) => this.#wouldStart(job, view)))
+      fail('eviction', `evicting ${victim.name} lets no unit start that has the right to its room`);
+
+    const spared = history.members(victim.job).filter((pod) => !this.victims.has(pod));
+    const counted = spared.filter((pod) => hasSucceeded(pod) || (pod.node && pod.endedAt > view.horizon));
+    if (spared.some(isLive) && !meet(victim.job, counted, victim.job.firstMinimum))
+      fail('eviction', `evicting ${victim.name} leaves its gang below its minimum`);
+  }
+
+  #wouldStart(job, { horizon, nodes, residents, unbound }) {
+    const { history } = this.#run;
+    const staying = residents.filter((pod) => !this.victims.has(pod));
+    const needOf = (one) => ({
+      job: one,
+      counted: history
+        .members(one)
+        .filter((pod) => !unbound.includes(pod) && (pod.endedAt > horizon || hasSucceeded(pod))),
+      waiting: unbound.filter((pod) => pod.job === one && pod.endedAt > horizon),
+      minimum: one.firstMinimum,
+    });
+    const { counted, waiting } = needOf(job);
+    if (counted.length > 0) return waiting.some((pod) => canMeet([allOf([pod])], nodes, staying));
+    const needs = history
+      .unitOf(job)
+      .map(needOf)
+      .filter((need) => need.counted.length === 0);
+    return canMeet(needs, nodes, staying);
+  }
+}

@@ -1,0 +1,100 @@
+// The simulation can fail: promises are broken on purpose, by patching the scheduler from here, and must be caught.
+import { expect, onTestFinished, test } from 'vitest';
+import { Pods } from '../../src/cluster/pods.js';
+import { Shares } from '../../src/cluster/shares.js';
+import { Signals } from '../../src/cluster/signals.js';
+import { Committer } from '../../src/commit/committer.js';
+import { Flights } from '../../src/loop/flights.js';
+import { Recovery } from '../../src/loop/recovery.js';
+import { Planner } from '../../src/plan/planner.js';
+import { Reporter } from '../../src/report/reporter.js';
+import { runSeed } from './run.js';
+
+const SEEDS_MAX = 400;
+
+/** Replaces a method. `replacement` is given the real one, bound, and then the arguments. */
+function patch(owner, method, replacement) {
+  const real = owner.prototype[method];
+  owner.prototype[method] = function (...args) {
+    return replacement.call(this, real.bind(this), ...args);
+  };
+  onTestFinished(() => void (owner.prototype[method] = real));
+}
+
+const cases = [
+  {
+    name: 'promise 1: a terminating pod gives up its room',
+    sabotage: () => patch(Pods, 'put', (put, uid, pod) => put(uid, pod?.terminating ? undefined : pod)),
+    want: /^overcommit: .* breaks the node's/,
+  },
+  {
+    name: 'promise 1: a retry does not look at its node again',
+    sabotage() {
+      const nodes = new WeakMap();
+      patch(Flights, 'roomFor', (roomFor, pod) => nodes.get(pod) ?? nodes.set(pod, roomFor(pod)).get(pod));
+    },
+    want: /^overcommit: .* known to be gone or cordoned/,
+  },
+  {
+    name: 'promise 1: caps are ignored',
+    sabotage: () => patch(Shares, 'excess', () => []),
+    want: /^overcommit: .* past its cap/,
+  },
+  {
+    name: 'promise 2: a gang that does not fit starts without its last member',
+    sabotage: () =>
+      patch(Planner, 'plan', async (plan, unit) => {
+        const decision = await plan(unit);
+        const short = decision.result === 'no-room' && unit.members.length > 1;
+        return short ? plan({ ...unit, members: unit.members.slice(0, -1) }) : decision;
+      }),
+    want: /^partial: .* could not fit/,
+  },
+  {
+    name: 'promise 2: a new leader does not look for unfinished commits',
+    sabotage: () => patch(Recovery, 'takeOver', () => {}),
+    want: /^partial: .* neither completed nor was rolled back/,
+  },
+  {
+    name: 'promise 3: freed room wakes nobody',
+    sabotage: () => patch(Signals, 'freed', () => {}),
+    want: /^waiting: /,
+  },
+  {
+    name: 'promise 4: a commit that completed is rolled back',
+    sabotage: () =>
+      patch(Committer, 'commit', async function (commit, plan, claims) {
+        const outcome = await commit(plan, claims);
+        const [first, ...rest] = plan.placements.map(({ pod }) => pod);
+        if (outcome.result === 'completed' && rest.length > 0) await this.rollBack([first], 'for no good reason');
+        return outcome;
+      }),
+    want: /^deletion: .* had been whole/,
+  },
+  {
+    name: 'promise 4: a delete names no UID',
+    sabotage: () =>
+      patch(Committer, 'rollBack', (rollBack, members, message) =>
+        rollBack(
+          members.map((pod) => ({ ...pod, uid: undefined, disruption: 'GangRollbackByScheduler' })),
+          message,
+        ),
+      ),
+    want: /^deletion: .* without its UID/,
+  },
+  {
+    name: 'promise 7: no reason is given',
+    sabotage: () => patch(Reporter, 'waiting', () => {}),
+    want: /^reason: /,
+  },
+];
+
+test.for(cases.map((row) => [row.name, row]))('%s', async ([, { sabotage, want }]) => {
+  sabotage();
+  let caught = '';
+  for (let seed = 1; seed <= SEEDS_MAX && !want.test(caught); seed++) {
+    const violation = await runSeed(seed);
+    if (violation) caught = `${violation.kind}: ${violation.message}`;
+  }
+  expect(caught).toMatch(want);
+});
