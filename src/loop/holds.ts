@@ -13,7 +13,8 @@ interface Hold extends Reservation {
   readonly unit: Unit;
   readonly endsAt: number;
   /** Changes when something that will not end moves on to its nodes. */
-  readonly footing: number;
+  footing: number;
+  readonly nodes: ReadonlySet<string>;
   readonly cancelExpiry: () => void;
 }
 
@@ -38,6 +39,7 @@ export class Holds implements Keeper {
     ledger.listeners.push({ charged: ({ pod }, sign) => void (this.#ending += canEnd(pod) ? sign : 0) });
     onNodeChange.push(() => this.#lasting++);
     pods.onChange.push((after, before) => {
+      if (after?.nodeName && !before?.nodeName && !canEnd(after)) this.#unsettle(after.nodeName);
       if (!before || before.canEnd || !isLive(before) || (after && isLive(after))) return;
       this.#lasting++;
       signals.raise('lasting room');
@@ -112,10 +114,20 @@ export class Holds implements Keeper {
       if (other.key === key || other.kind === 'unfinished' || other.priority > unit.priority) return true;
       return other.priority === unit.priority && (clock.now() < agedAt || compareUnits(other, unit) < 0);
     };
-    const hold = { unit, rooms, yieldsTo, endsAt, footing: footingOf(rooms), cancelExpiry };
+    const nodes = new Set(seats.map(({ site }) => site.name));
+    const hold = { unit, rooms, nodes, yieldsTo, endsAt, footing: footingOf(rooms), cancelExpiry };
     this.#holds.set(key, hold);
     cluster.reservations.set(`hold ${key}`, hold);
     return undefined;
+  }
+
+  /** A pod that will not end has moved on to a node, so a hold there may now be in vain. */
+  #unsettle(node: string): void {
+    for (const [key, hold] of this.#holds) {
+      if (!hold.nodes.has(node)) continue;
+      hold.footing = -1;
+      this.#parts.cluster.signals.raise(key);
+    }
   }
 
   /** The holder whose place the unit would have to take, if there is none free. */

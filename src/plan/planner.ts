@@ -7,6 +7,7 @@ import { hasClaims } from './claims/claim-planner.js';
 import { type Fit, Fitter } from './fit.js';
 import { Greedy } from './greedy.js';
 import { Judge } from './judge.js';
+import { mixesOf } from './mixes.js';
 import { groupAlike, smallestFirst } from './order.js';
 import { describeShortfall } from './shortfall.js';
 import { Topology } from './topology/topology.js';
@@ -24,6 +25,9 @@ export interface Adviser {
   /** Why the unit must wait although its members fit. The trial holds their seats, and is undone afterwards. */
   vet?(unit: Unit, trial: Trial): Wait | undefined;
 }
+
+/** How many pods, in all, are tried in further mixes of a gang's members. */
+const MIXED_PODS_MAX = 1024;
 
 /** A unit in, a plan or a reason out. It does no I/O, and leaves the ledger as it found it. */
 export class Planner {
@@ -60,7 +64,7 @@ export class Planner {
 
     let cutShort = first === 'cut-short';
     for (const members of this.#otherChoices(unit)) {
-      const other = await this.#try(unit, members);
+      const other = members === 'cut-short' ? members : await this.#try(unit, members);
       if (typeof other !== 'string' && other.result === 'start') return other;
       cutShort ||= other === 'cut-short';
     }
@@ -119,7 +123,7 @@ export class Planner {
   }
 
   /** When a gang has members to spare and they differ, others than the first may fit: the smallest, or any that do. */
-  *#otherChoices({ kind, needs, members, pods }: Unit): Generator<readonly Pod[]> {
+  *#otherChoices({ kind, needs, members, pods }: Unit): Generator<readonly Pod[] | 'cut-short'> {
     // An unfinished commit must bind the members that its records name, or they would go on reading as evidence.
     if (pods.length === members.length || kind === 'unfinished') return;
     const usable = pods.filter((pod) => !this.judge.refusal(pod));
@@ -145,5 +149,13 @@ export class Planner {
     const fitting = choose(trial.seats.map(({ pod }) => pod));
     trial.undo();
     if (fitting) yield fitting;
+
+    let budget = MIXED_PODS_MAX;
+    if (smallest.length > budget) return yield 'cut-short';
+    for (const mix of mixesOf(this.judge.claims.split(groups), smallest.length)) {
+      if ((budget -= mix.length) < 0) return yield 'cut-short';
+      const chosen = choose(mix);
+      if (chosen) yield chosen;
+    }
   }
 }
