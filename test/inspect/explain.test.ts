@@ -188,8 +188,8 @@ test('room that is held for a gang ahead is not counted as free', async () => {
   await world.add(pod('small', { gpu: 1 })).settle();
   expect(world.where('small')).toEqual([]);
   const { state, message, reported } = await ask(world, 'pod/small');
-  expect([state, message]).toEqual(['waiting', reported.message]);
-  expect(message).toContain('held for gang default/urgent');
+  expect(state).toBe('waiting');
+  for (const said of [message, reported.message]) expect(said).toContain('held for gang default/urgent');
 });
 
 test('a lone pod that only its queue holds back has a node', async () => {

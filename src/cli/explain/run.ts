@@ -13,7 +13,10 @@ export async function runExplain(subject: Omit<Subject, 'namespace'>, flags: Exp
     progress.show('Reading the cluster');
     await viewer.loaded;
     progress.show('Planning');
-    answer = await viewer.read((parts) => explain(parts, { ...subject, namespace: flags.namespace || namespace }));
+    answer = await Promise.race([
+      viewer.read((parts) => explain(parts, { ...subject, namespace: flags.namespace || namespace })),
+      viewer.scheduler.failed.then((fault) => Promise.reject(fault)),
+    ]);
   } finally {
     progress.clear();
   }

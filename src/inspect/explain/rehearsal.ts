@@ -9,6 +9,8 @@ import { loneUnit } from '../../queue/unit-builder.js';
 
 /** The pods that may be planned over all runs, so that the search ends however long the line is. */
 const BUDGET = 1_000_000;
+/** Units that share one ranking of the nodes, as in a round of the scheduler. */
+const BATCH = 64;
 
 export interface Turn {
   readonly decision: Decision;
@@ -34,8 +36,6 @@ export class Rehearsal {
   async run<T>(look: (turn: Turn) => T): Promise<T> {
     const { cluster, planner, line, backoffs } = this.parts;
     const holds = planner.advisers.find((adviser) => adviser instanceof Holds)!;
-    cluster.settle();
-    await planner.prepare([]);
     const ready = new Ready(cluster.shares);
     for (const unit of line.units()) ready.add(unit);
     const trial = planner.trial();
@@ -43,6 +43,10 @@ export class Rehearsal {
     // Until something starts, a pod fares no better than its twin ahead, and a long line is mostly twins.
     const stuck = new Map<Shape, Unit>();
     for (;;) {
+      if (ahead.length % BATCH === 0) {
+        cluster.settle();
+        await planner.prepare(ready.peek(BATCH));
+      }
       const unit = ready.take()!;
       const { shape } = unit.pods[0]!;
       this.#planned += unit.pods.length;
