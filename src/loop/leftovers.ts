@@ -51,7 +51,7 @@ export class Leftovers implements Keeper {
     const idle = new Set<DeviceClaim>();
     for (const pod of unit.pods) {
       for (const { claimName } of pod.deviceClaims) {
-        const claim = claims.deviceStore.claims.items.get(`${pod.namespace}/${claimName}`);
+        const claim = claims.deviceStore.claimNamed(pod.namespace, claimName ?? '');
         if (!claim?.allocation || claims.isBusy(claim) || !cluster.profileOf(pod).filters.has('DynamicResources'))
           continue;
         // Like kube-scheduler, clear an allocation that nobody uses only if it may be what keeps the pod out.

@@ -283,3 +283,19 @@ test('a gang of 300 gets 8 devices a member', async () => {
   ).start();
   expect([new Set(world.where('job')).size, new Set(world.allocated()).size]).toEqual([300, 2400]);
 });
+
+test('a gang that must share a zone goes to the one with devices for all its kinds of member', async () => {
+  const zoned = times(4, (index) => node(`n${index}`, { labels: { [ZONE]: index < 2 ? 'a' : 'b' } }));
+  const job = gang('job', 0, {
+    minimum: 2,
+    each: { annotations: { 'kueue.x-k8s.io/podset-required-topology': ZONE } },
+  });
+  const members = [3, 1].map((count) => [template(`t${count}`, gpus(count)), job.member(3 - count, from(`t${count}`))]);
+  const world = await new ClaimWorld(
+    zoned,
+    [2, 2, 3, 1].map((count, index) => slice(`n${index}`, count)),
+    job,
+    members,
+  ).start();
+  expect(world.where('job')).toEqual(['n2', 'n3']);
+});

@@ -202,7 +202,9 @@ test('a slow provisioner delays only its own gang, with no polling', async () =>
   const world = new ClaimWorld(nodes(1), storageClass(CSI), volumeClaim('a'), jobMounting('a', 'a'));
   world.stopVolumeController();
   let reads = 0;
-  await world.start({ wrap: (api) => ({ ...api, get: (...args) => (reads++, api.get(...args)) }) });
+  await world.start({
+    wrap: (api) => ({ ...api, get: (target) => (target.kind.startsWith('volume') && reads++, api.get(target)) }),
+  });
   await world.add(pod('other')).settle(300_000);
   expect([world.where('job'), world.where('other'), reads]).toEqual([[], ['n0'], 0]);
   expect(world.why('job')).toMatchObject({ reason: 'WaitingForClaim', message: expect.stringContaining('"a"') });

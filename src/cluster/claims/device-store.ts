@@ -8,7 +8,7 @@ import { WrittenCatalog } from './written-catalog.js';
 
 export interface DevicePick extends Allocation {
   /** Spells it out as `status.allocation`. Most picks are trials, which never need that. */
-  readonly write: () => Fields;
+  write(): Fields;
 }
 
 /** Told of each change, and of whether it could help a pod that waits. */
@@ -24,6 +24,7 @@ export class DeviceStore {
   readonly sources: readonly Source[];
   /** Moves when the classes or slices change. */
   supplyVersion = 0;
+  readonly #byNamespace = new Map<string | undefined, Map<string, DeviceClaim>>();
 
   constructor(changed: Changed) {
     const availabilityChanged = (): void => changed(true);
@@ -43,6 +44,7 @@ export class DeviceStore {
     this.claims = new WrittenCatalog('resourceClaim', {
       parse: parseDeviceClaim,
       changed: (after, before, key) => {
+        this.#index(after, (after ?? before)!);
         if (after?.allocation) this.inventory.hold(after.allocation.devices, 1);
         if (before?.allocation) this.inventory.hold(before.allocation.devices, -1);
         changed(this.picks.saw(key, after) || !this.#onlyTakes(after, before));
@@ -52,9 +54,20 @@ export class DeviceStore {
     this.sources = [this.classes, this.slices, this.claims];
   }
 
+  /** Unlike the catalog, this joins no strings, which was most of the cost of planning a pod. */
+  claimNamed(namespace: string, name: string): DeviceClaim | undefined {
+    return this.#byNamespace.get(namespace)?.get(name);
+  }
+
   /** What the claim has, or is about to have. */
   allocationOf(claim: DeviceClaim): Allocation | undefined {
     return claim.allocation ?? this.picks.get(claim.uid);
+  }
+
+  #index(claim: DeviceClaim | undefined, { namespace, name }: DeviceClaim): void {
+    const byName = this.#byNamespace.get(namespace) ?? new Map<string, DeviceClaim>();
+    if (claim) this.#byNamespace.set(namespace, byName.set(name, claim));
+    else if (byName.delete(name) && byName.size === 0) this.#byNamespace.delete(namespace);
   }
 
   /** True of a commit's own writes, which are many and need wake nobody. */

@@ -2,6 +2,10 @@
 export class Groups<K, V> {
   readonly #sets = new Map<K, Set<V>>();
 
+  get size(): number {
+    return this.#sets.size;
+  }
+
   get(key: K): ReadonlySet<V> | undefined {
     return this.#sets.get(key);
   }
@@ -14,10 +18,9 @@ export class Groups<K, V> {
   }
 }
 
-/** Adds to a count, and forgets it at zero. Returns the new count. */
-export function tally<K>(counts: Map<K, number>, key: K, by: number): number {
+/** Adds to a count, and forgets it at zero.  */
+export function tally<K>(counts: Map<K, number>, key: K, by: number): void {
   const count = (counts.get(key) ?? 0) + by;
   if (count === 0) counts.delete(key);
   else counts.set(key, count);
-  return count;
 }

@@ -1,3 +1,4 @@
+import type { Reach } from '../../model/claims/reach.js';
 import {
   type Attachment,
   parseAttachLimits,
@@ -25,7 +26,7 @@ export interface VolumePick {
   readonly volume: Volume | undefined;
   readonly node: string;
   /** The CSIStorageCapacity that a new volume will draw on, and by how much. */
-  readonly draw: { readonly from: string; readonly size: bigint } | undefined;
+  readonly draw: { readonly from: StorageCapacity; readonly size: bigint } | undefined;
 }
 
 /** Everything that is watched about storage, and the bindings that are planned. */
@@ -44,6 +45,8 @@ export class VolumeStore {
   readonly earmarked = new Groups<string, Volume>();
   readonly capacityIndex = new ReachIndex<StorageCapacity>();
   readonly attachedTo = new Groups<string, Attachment>();
+  /** How many attachments each volume has, by name. */
+  readonly attached = new Map<string, number>();
   /** How many nodes limit each driver. */
   readonly limitedDrivers = new Map<string, number>();
 
@@ -51,12 +54,16 @@ export class VolumeStore {
   readonly picked = new Map<string, number>();
   readonly drawn = new Map<string, bigint>();
   readonly picks = new Picks<VolumePick>(({ volume, draw }, sign) => {
+    const source = volume ?? draw?.from;
+    if (source) this.onPicked(source.reach);
     if (volume) tally(this.picked, volume.name, sign);
     if (!draw) return;
-    const total = (this.drawn.get(draw.from) ?? 0n) + draw.size * BigInt(sign);
-    if (total === 0n) this.drawn.delete(draw.from);
-    else this.drawn.set(draw.from, total);
+    const total = (this.drawn.get(draw.from.key) ?? 0n) + draw.size * BigInt(sign);
+    if (total === 0n) this.drawn.delete(draw.from.key);
+    else this.drawn.set(draw.from.key, total);
   });
+  /** Called with the reach of a volume or a capacity when a pick takes from it or gives back. */
+  onPicked: (reach: Reach) => void = () => {};
   /** Called with the key of a claim when it changes, or a volume that names it does. */
   onClaimChange: (key: string) => void = () => {};
 
@@ -98,7 +105,10 @@ export class VolumeStore {
     );
     this.attachments = new Catalog(
       'volumeAttachment',
-      hooks(parseAttachment, (attachment, sign) => this.attachedTo.file(attachment.node, attachment, sign)),
+      hooks(parseAttachment, (attachment, sign) => {
+        this.attachedTo.file(attachment.node, attachment, sign);
+        if (attachment.volumeName) tally(this.attached, attachment.volumeName, sign);
+      }),
     );
     this.sources = [
       this.volumes,

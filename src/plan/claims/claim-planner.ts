@@ -14,6 +14,7 @@ import type { NodeRules } from '../rules/node-rules.js';
 import type { Bearing, Rule } from '../rules/rule.js';
 import { VERDICT } from '../rules/verdicts.js';
 import { DevicePlanner, type DeviceWants } from './device-planner.js';
+import { NodeMemo } from './node-memo.js';
 import type { Selection } from './selections.js';
 import { VOLUME_FILTERS, VolumePlanner, type VolumeWants } from './volume-planner.js';
 import { gateAll, isWait } from './wants.js';
@@ -25,14 +26,15 @@ const minds = {
   devices: ({ filters }: Profile): boolean => filters.has('DynamicResources'),
 };
 
-/** Both sides of one pod's claims. It holds until `version` moves. */
+/** Both sides of one pod's claims. It holds until a claim, or anything that claims depend on, changes. */
 interface Reading {
-  readonly version: number;
   readonly key: string;
   readonly wait: Wait | undefined;
   readonly volumes: VolumeWants | undefined;
   readonly devices: DeviceWants | undefined;
 }
+
+const refused = ({ uid }: Pod, wait: Wait): Reading => ({ key: uid, wait, volumes: undefined, devices: undefined });
 
 /** Makes volumes and devices part of a plan. */
 export class ClaimPlanner {
@@ -44,36 +46,40 @@ export class ClaimPlanner {
   readonly #nodeRules: NodeRules;
   readonly #volumes: VolumePlanner;
   readonly #devices: DevicePlanner;
-  readonly #readings = new WeakMap<Pod, Reading>();
+  readonly #memo: NodeMemo;
+  readonly #readings = new Map<Pod, Reading>();
   /** What each pod was given, by its UID. */
   readonly #taken = new Map<string, { readonly reading: Reading; committed: boolean }>();
-  #version = 0;
 
   constructor(cluster: Cluster, nodeRules: NodeRules) {
     this.#cluster = cluster;
     this.#nodeRules = nodeRules;
+    this.#memo = new NodeMemo(cluster);
     const sharers = new Sharers();
     cluster.pods.onChange.push((after, before) => {
-      if (sharers.count(before, -1)) this.#version++;
-      if (sharers.count(after, 1)) this.#version++;
+      if (!hasClaims(before ?? after!)) return;
+      sharers.count(before, -1);
+      sharers.count(after, 1);
+      this.changed(false);
     });
     this.volumeStore = new VolumeStore(this.changed);
     this.deviceStore = new DeviceStore(this.changed);
-    this.#volumes = new VolumePlanner(cluster, this.volumeStore, sharers.ofVolume);
-    this.#devices = new DevicePlanner(cluster, this.deviceStore, sharers.ofDevices);
+    this.#volumes = new VolumePlanner(cluster, this.volumeStore, sharers.volumes.shared, this.#memo);
+    this.#devices = new DevicePlanner(cluster, this.deviceStore, sharers.devices.shared, this.#memo);
     const profiles = [...cluster.profiles.values()];
     if (profiles.some(minds.volumes)) cluster.sources.push(...this.volumeStore.sources);
     if (profiles.some(minds.devices)) cluster.sources.push(...this.deviceStore.sources);
   }
 
   readonly changed = (mayHelp: boolean): void => {
-    this.#version++;
+    if (this.#readings.size > 0) this.#readings.clear();
+    this.#memo.clear();
     if (mayHelp) this.#cluster.signals.raise('claims');
   };
 
   /** Call it when no column of free devices is in use. */
   startRound(): void {
-    if (this.#devices.trim()) this.#version++;
+    if (this.#devices.trim()) this.changed(false);
   }
 
   /** Why no node will do, whatever room it has. The pod is woken by the topic `claims`. */
@@ -190,7 +196,7 @@ export class ClaimPlanner {
 
   #read(pod: Pod): Reading {
     const known = this.#readings.get(pod);
-    if (known?.version === this.#version) return known;
+    if (known) return known;
     const reading = this.#readAfresh(pod);
     // What a trial has set aside is soon undone, and must not be remembered.
     if (!this.#taken.has(pod.uid)) this.#readings.set(pod, reading);
@@ -198,15 +204,14 @@ export class ClaimPlanner {
   }
 
   #readAfresh(pod: Pod): Reading {
-    const version = this.#version;
     const profile = this.#cluster.profileOf(pod);
-    const refused = (wait: Wait): Reading => ({ version, key: pod.uid, wait, volumes: undefined, devices: undefined });
+
     const volumes = pod.volumes.length > 0 && minds.volumes(profile) ? this.#volumes.wantsOf(pod, profile) : undefined;
-    if (volumes && isWait(volumes)) return refused(volumes);
+    if (volumes && isWait(volumes)) return refused(pod, volumes);
     const devices = pod.deviceClaims.length > 0 && minds.devices(profile) ? this.#devices.wantsOf(pod) : undefined;
-    if (devices && isWait(devices)) return refused(devices);
+    if (devices && isWait(devices)) return refused(pod, devices);
     const key = volumes?.key ? `${volumes.key} ${devices?.key}` : (devices?.key ?? '');
-    return { version, key, wait: undefined, volumes, devices };
+    return { key, wait: undefined, volumes, devices };
   }
 
   #volumeBearing(pod: Pod): Bearing | undefined {

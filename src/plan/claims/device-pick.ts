@@ -1,7 +1,8 @@
 // Turns the allocator's grants for one claim into the allocation that kube-scheduler would write.
 import type { DevicePick } from '../../cluster/claims/device-store.js';
-import { covers, type DeviceSpec } from '../../model/claims/device-claim.js';
+import { covers, type DeviceOption, type DeviceSpec } from '../../model/claims/device-claim.js';
 import type { Device, DeviceClass } from '../../model/claims/devices.js';
+import type { Reach } from '../../model/claims/reach.js';
 import { type Fields, fields, list, texts } from '../../model/raw.js';
 import { parseNodeTerms } from '../../model/selector.js';
 import type { Grant } from './allocator.js';
@@ -41,37 +42,44 @@ function configOf(spec: DeviceSpec, grants: readonly Grant[], classes: ReadonlyM
   return [...fromClasses, ...fromClaim];
 }
 
-export function pickOf(
-  spec: DeviceSpec,
-  grants: readonly Grant[],
-  classes: ReadonlyMap<string, DeviceClass>,
-): DevicePick {
-  const granted = grants.flatMap(({ option, items }) => items.map(({ device }) => ({ option, device: device! })));
-  const nodeSelector = (): Fields | undefined => nodeSelectorOf(granted.map(({ device }) => device));
+function resultOf({ name: request, adminAccess, tolerations }: DeviceOption, { driver, pool, name }: Device): Fields {
+  const written = tolerations.map((one) => ({ ...one, operator: one.value === undefined ? 'Exists' : 'Equal' }));
   return {
-    devices: granted.filter(({ option }) => !option.adminAccess).map(({ device }) => device.id),
-    get reach() {
-      return parseNodeTerms(nodeSelector());
-    },
-    write() {
-      const results = granted.map(({ option, device: { driver, pool, name } }) => ({
-        request: option.name,
-        driver,
-        pool,
-        device: name,
-        ...(option.adminAccess && { adminAccess: true }),
-        ...(option.tolerations.length > 0 && {
-          tolerations: option.tolerations.map(({ key, value, effect }) => ({
-            key,
-            effect,
-            value,
-            operator: value === undefined ? 'Exists' : 'Equal',
-          })),
-        }),
-      }));
-      const config = configOf(spec, grants, classes);
-      const where = nodeSelector();
-      return { devices: { results, ...(config.length > 0 && { config }) }, ...(where && { nodeSelector: where }) };
-    },
+    request,
+    driver,
+    pool,
+    device: name,
+    ...(adminAccess && { adminAccess }),
+    ...(written.length > 0 && { tolerations: written }),
   };
+}
+
+export class PlannedAllocation implements DevicePick {
+  readonly devices: string[] = [];
+  /** For each grant. Its items may lose their devices before the allocation is written. */
+  readonly #granted: Device[][] = [];
+
+  constructor(
+    private readonly spec: DeviceSpec,
+    private readonly grants: readonly Grant[],
+    private readonly classes: ReadonlyMap<string, DeviceClass>,
+  ) {
+    for (const { option, items } of grants) {
+      this.#granted.push(items.map(({ device }) => device!));
+      if (!option.adminAccess) for (const { id } of items) this.devices.push(id);
+    }
+  }
+
+  get reach(): Reach {
+    return parseNodeTerms(nodeSelectorOf(this.#granted.flat()));
+  }
+
+  write(): Fields {
+    const results = this.grants.flatMap(({ option }, index) =>
+      this.#granted[index]!.map((one) => resultOf(option, one)),
+    );
+    const config = configOf(this.spec, this.grants, this.classes);
+    const nodeSelector = nodeSelectorOf(this.#granted.flat());
+    return { devices: { results, ...(config.length > 0 && { config }) }, ...(nodeSelector && { nodeSelector }) };
+  }
 }

@@ -10,9 +10,10 @@ import type { Pod, Wait } from '../../model/types.js';
 import { gateTerms } from '../rules/node-selector.js';
 import { VERDICT } from '../rules/verdicts.js';
 import { DeviceDemand } from './device-demand.js';
-import { pickOf } from './device-pick.js';
+import { PlannedAllocation } from './device-pick.js';
+import type { NodeMemo } from './node-memo.js';
 import { Selections } from './selections.js';
-import { gateAll, gateEach, waitForClaim, waitForKinds, type Wants } from './wants.js';
+import { gateAll, waitForClaim, waitForKinds, type Wants } from './wants.js';
 
 /** Beyond these, what was worked out is dropped at the start of the next round. */
 const MAX_SELECTIONS = 256;
@@ -25,6 +26,9 @@ export interface DeviceWants extends Wants {
   readonly terms: readonly FitTerm[];
 }
 
+const waitFor = (claimName: string, state: string): Wait => waitForClaim(`resourceclaim "${claimName}" ${state}`);
+const isOpen = ({ allocation }: DeviceClaim): boolean => !allocation;
+
 /** The DynamicResources plugin: which nodes can serve a pod's claims, and with which devices. */
 export class DevicePlanner {
   readonly selections: Selections;
@@ -32,16 +36,18 @@ export class DevicePlanner {
   readonly returning = new Set<string>();
   readonly #cluster: Cluster;
   readonly #store: DeviceStore;
-  readonly #sharers: ReadonlyMap<string, number>;
+  readonly #shared: ReadonlySet<string>;
+  readonly #memo: NodeMemo;
   readonly #demands = new Map<string, DeviceDemand>();
   /** The pods that are planned, by the UID of their claim. */
   readonly #consumers = new Groups<string, string>();
   #supplyVersion = 0;
 
-  constructor(cluster: Cluster, store: DeviceStore, sharers: ReadonlyMap<string, number>) {
+  constructor(cluster: Cluster, store: DeviceStore, shared: ReadonlySet<string>, memo: NodeMemo) {
+    this.#memo = memo;
     this.#cluster = cluster;
     this.#store = store;
-    this.#sharers = sharers;
+    this.#shared = shared;
     this.selections = new Selections(cluster, store.inventory);
   }
 
@@ -62,13 +68,13 @@ export class DevicePlanner {
     const store = this.#store;
     const claims = this.#claimsOf(pod);
     if (!Array.isArray(claims)) return claims;
-    const open = claims.filter(({ allocation }) => !allocation);
-    const unread = open.length > 0 ? waitForKinds(store.classes, store.slices) : undefined;
-    if (unread) return unread;
+    const open = claims.every(isOpen) ? claims : claims.filter(isOpen);
+    if (open.length > 0 && (store.classes.unknown ?? store.slices.unknown))
+      return waitForKinds(store.classes, store.slices)!;
     const demand = this.#demandOf(open);
     if (demand?.problem) return demand.problem;
 
-    const isOwn = ({ key, uid }: DeviceClaim): boolean => (this.#sharers.get(key) ?? 0) <= 1 && !store.picks.get(uid);
+    const isOwn = this.#isOwn;
     const exclude = (verdicts: Pointer): void => this.#exclude(pod, claims, verdicts);
     if (demand && open.length === claims.length && open.every(isOwn)) {
       const { key, terms, spansNodes, isCounted } = demand;
@@ -78,7 +84,7 @@ export class DevicePlanner {
     const others = claims.filter((claim) => claim.allocation ?? !isOwn(claim));
     return {
       key: `${others.map(({ uid }) => uid).join()} ${own?.key}`,
-      entangled: others.some(({ allocation }) => !allocation) || demand?.spansNodes === true,
+      entangled: others.some(isOpen) || demand?.spansNodes === true,
       exclude,
       claims,
       demand,
@@ -97,7 +103,7 @@ export class DevicePlanner {
       if (claim.allocation) continue;
       const index = open.indexOf(claim);
       const own = grants.filter((grant) => grant.claim === index);
-      picks.take(claim.uid, pod.uid, picks.get(claim.uid) ?? pickOf(claim.spec, own, classes.items));
+      picks.take(claim.uid, pod.uid, picks.get(claim.uid) ?? new PlannedAllocation(claim.spec, own, classes.items));
     }
     return true;
   }
@@ -113,6 +119,8 @@ export class DevicePlanner {
     return this.returning.has(claim.uid) || this.#consumers.get(claim.uid) !== undefined;
   }
 
+  readonly #isOwn = ({ key, uid }: DeviceClaim): boolean => !this.#shared.has(key) && !this.#store.picks.get(uid);
+
   #claimsOf(pod: Pod): DeviceClaim[] | Wait {
     const { claims: catalog } = this.#store;
     if (catalog.unknown) return waitForKinds(catalog)!;
@@ -120,14 +128,15 @@ export class DevicePlanner {
     for (const { name, claimName, fromTemplate } of pod.deviceClaims) {
       if (claimName === undefined)
         return waitForClaim(`waiting for the resourceclaim controller to create the resourceclaim for "${name}"`);
-      const claim = catalog.items.get(`${pod.namespace}/${claimName}`);
-      const wait = (state: string): Wait => waitForClaim(`resourceclaim "${claimName}" ${state}`);
-      if (!claim) return wait('not found');
-      if (claim.deleting) return wait('is being deleted');
-      if (fromTemplate && claim.owner !== pod.uid) return wait('was not created for this pod (pod is not owner)');
-      if (this.returning.has(claim.uid)) return wait('is giving back its devices');
+      const claim = this.#store.claimNamed(pod.namespace, claimName);
+
+      if (!claim) return waitFor(claimName, 'not found');
+      if (claim.deleting) return waitFor(claimName, 'is being deleted');
+      if (fromTemplate && claim.owner !== pod.uid)
+        return waitFor(claimName, 'was not created for this pod (pod is not owner)');
+      if (this.returning.has(claim.uid)) return waitFor(claimName, 'is giving back its devices');
       if (claim.reservedFor.length >= MAX_CONSUMERS && !claim.reservedFor.includes(pod.uid))
-        return wait(`is in use by ${MAX_CONSUMERS} pods, the most that can share one`);
+        return waitFor(claimName, `is in use by ${MAX_CONSUMERS} pods, the most that can share one`);
       if (!claim.allocation && claim.spec.problem)
         return { reason: 'Invalid', message: `resourceclaim "${claimName}": ${claim.spec.problem}` };
       if (!claims.includes(claim)) claims.push(claim);
@@ -163,6 +172,6 @@ export class DevicePlanner {
       if (consumers.size > MAX_CONSUMERS) gateAll(this.#cluster, verdicts, VERDICT.claimFull);
     }
     const demand = this.#demandOf(open);
-    if (demand) gateEach(this.#cluster, verdicts, (site) => demand.verdictOn(site));
+    if (demand) this.#memo.gate(verdicts, demand.spansNodes ? undefined : demand.key, (site) => demand.verdictOn(site));
   }
 }

@@ -56,12 +56,12 @@ function provision(
   if (!store.tracksCapacity.items.get(driver)) return { volume: undefined, node: node.name, draw: undefined };
   // The published capacity does not yet show what plans are about to take from it.
   const drawn = (key: string): bigint =>
-    earlier.reduce((sum, { draw }) => sum + (draw?.from === key ? draw.size : 0n), store.drawn.get(key) ?? 0n);
+    earlier.reduce((sum, { draw }) => sum + (draw?.from.key === key ? draw.size : 0n), store.drawn.get(key) ?? 0n);
   const source = store.capacityIndex.best(
     className,
     node,
     ({ key, capacity, largest }) => size <= largest && (capacity === undefined || size + drawn(key) <= capacity),
     (a, b) => compareText(a.key, b.key),
   );
-  return source ? { volume: undefined, node: node.name, draw: { from: source.key, size } } : VERDICT.noStorage;
+  return source ? { volume: undefined, node: node.name, draw: { from: source, size } } : VERDICT.noStorage;
 }

@@ -10,8 +10,9 @@ import type { NodeTerm, Pod, Requirement, Wait } from '../../model/types.js';
 import { gateTerms } from '../rules/node-selector.js';
 import { VERDICT } from '../rules/verdicts.js';
 import { attachablesOf, exceedsLimit } from './attach-limits.js';
+import type { NodeMemo } from './node-memo.js';
 import { chooseVolumes, earmarkedFor } from './volume-choice.js';
-import { gateAll, gateEach, isWait, waitForClaim, waitForKinds, type Wants } from './wants.js';
+import { gateAll, isWait, waitForClaim, waitForKinds, type Wants } from './wants.js';
 
 export const VOLUME_FILTERS = ['VolumeRestrictions', 'NodeVolumeLimits', 'VolumeBinding', 'VolumeZone'] as const;
 
@@ -38,13 +39,16 @@ function zoneTerms(zone: Requirement): NodeTerm[] {
 export class VolumePlanner {
   readonly #cluster: Cluster;
   readonly #store: VolumeStore;
-  readonly #sharers: ReadonlyMap<string, number>;
+  readonly #shared: ReadonlySet<string>;
+  readonly #memo: NodeMemo;
   readonly #mounts = new Mounts();
 
-  constructor(cluster: Cluster, store: VolumeStore, sharers: ReadonlyMap<string, number>) {
+  constructor(cluster: Cluster, store: VolumeStore, shared: ReadonlySet<string>, memo: NodeMemo) {
+    this.#memo = memo;
+    store.onPicked = (reach) => memo.forgetWithin(reach);
     this.#cluster = cluster;
     this.#store = store;
-    this.#sharers = sharers;
+    this.#shared = shared;
     cluster.ledger.listeners.push(this.#mounts);
   }
 
@@ -131,7 +135,7 @@ export class VolumePlanner {
   }
 
   #isShared({ key }: VolumeClaim): boolean {
-    return (this.#sharers.get(key) ?? 0) > 1;
+    return this.#shared.has(key);
   }
 
   #terms(terms: readonly NodeTerm[], code: number): Check {
@@ -176,14 +180,18 @@ export class VolumePlanner {
     // A volume that is, or may come to be, on a node already costs nothing there. Any other is as good as the next.
     const anonymous =
       claims.length === pod.volumes.length &&
-      claims.every((one) => !this.#isShared(one) && !this.#mounts.ofClaim.has(one.key));
+      claims.every(
+        (one) =>
+          !this.#isShared(one) && !this.#mounts.ofClaim.has(one.key) && !store.attached.has(one.volumeName ?? ''),
+      );
     const verdictOn = (site: Site): number =>
       exceedsLimit(store, this.#mounts, wanted, site) ? VERDICT.volumeLimit : 0;
+    const key = wanted.map(({ driver, id }) => (anonymous ? driver : `${driver} ${id}`)).join();
     return [
       {
+        key,
         entangled: claims.some((one) => this.#isShared(one) && !one.bound),
-        key: wanted.map(({ driver, id }) => (anonymous ? driver : `${driver} ${id}`)).join(),
-        exclude: (verdicts) => gateEach(this.#cluster, verdicts, verdictOn),
+        exclude: (verdicts) => this.#memo.gate(verdicts, `limits ${key}`, verdictOn),
       },
     ];
   }
@@ -200,10 +208,12 @@ export class VolumePlanner {
       const picks = chooseVolumes(store, unbound, node!);
       return typeof picks === 'number' ? picks : 0;
     };
+    const key = keyOf(unbound.map(describe));
+    const memoKey = unbound.some(isTied) ? undefined : `volumes ${key}`;
     return {
-      key: keyOf(unbound.map(describe)),
+      key,
       entangled: unbound.some((claim) => this.#isShared(claim)),
-      exclude: (verdicts) => gateEach(this.#cluster, verdicts, verdictOn),
+      exclude: (verdicts) => this.#memo.gate(verdicts, memoKey, verdictOn),
     };
   }
 }

@@ -1,5 +1,4 @@
 import type { Cluster } from '../../cluster/cluster.js';
-import type { Site } from '../../cluster/sites.js';
 import type { Pointer } from '../../engine/kernels.js';
 import type { Wait } from '../../model/types.js';
 
@@ -20,12 +19,6 @@ export const waitForClaim = (message: string): Wait => ({ reason: 'WaitingForCla
 export function waitForKinds(...catalogs: readonly { readonly unknown: string | undefined }[]): Wait | undefined {
   const message = catalogs.find(({ unknown }) => unknown)?.unknown;
   return message === undefined ? undefined : { reason: 'SchedulerError', message };
-}
-
-/** Asks for a verdict on each node that still passes. This is the slow path: it visits nodes one by one. */
-export function gateEach({ engine, sites }: Cluster, verdicts: Pointer, verdictOn: (site: Site) => number): void {
-  const { u8 } = engine.heap;
-  for (const site of sites.ordered) if (u8[verdicts + site.slot] === 0) u8[verdicts + site.slot] = verdictOn(site);
 }
 
 export function gateAll({ engine }: Cluster, verdicts: Pointer, code: number): void {
