@@ -18,6 +18,8 @@ export class Leftovers implements Keeper {
   readonly #parts: Parts;
   /** Units that wait for something other than room, to be looked at in the next round. */
   readonly #held = new Set<string>();
+  /** Each version of a claim is given back once. In a dry run nothing changes, and the unit would try for ever. */
+  readonly #returned = new WeakSet<DeviceClaim>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -52,7 +54,12 @@ export class Leftovers implements Keeper {
     for (const pod of unit.pods) {
       for (const { claimName } of pod.deviceClaims) {
         const claim = claims.deviceStore.claimNamed(pod.namespace, claimName ?? '');
-        if (!claim?.allocation || claims.isBusy(claim) || !cluster.profileOf(pod).filters.has('DynamicResources'))
+        if (
+          !claim?.allocation ||
+          claims.isBusy(claim) ||
+          this.#returned.has(claim) ||
+          !cluster.profileOf(pod).filters.has('DynamicResources')
+        )
           continue;
         // Like kube-scheduler, clear an allocation that nobody uses only if it may be what keeps the pod out.
         const blocks = lacksRoom && claim.allocation.reach !== undefined;
@@ -87,6 +94,8 @@ export class Leftovers implements Keeper {
       if (seen.node) return `pod ${pod.name} is bound`;
     }
     const step = returnDevices(new Set(claim.reservedFor), pods.length === 0);
-    return (await deskOf(this.#parts).editor.edit('resourceClaim', claim, step)).problem;
+    const { problem } = await deskOf(this.#parts).editor.edit('resourceClaim', claim, step);
+    if (problem === undefined) this.#returned.add(claim);
+    return problem;
   }
 }

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { withoutWrites } from '../../src/cli/dry-run.js';
+import { silentLog } from '../../src/runtime/log.js';
 import { gang, pod } from '../support/objects.js';
 import {
   claiming,
@@ -166,4 +168,11 @@ test.each(times(6, (writes) => writes))('a crash after %i writes leaves nothing 
   });
   await world.start();
   expect([world.where('job'), world.allocated()]).toEqual([['n0', 'n1'], ALL]);
+});
+
+test('a dry run that would give back devices comes to rest', async () => {
+  const world = await crashedBeforeBinding();
+  world.cluster.delete({ kind: 'node', name: 'n1' });
+  await world.start({ wrap: (api) => withoutWrites(api, silentLog) });
+  expect(world.allocated()).toEqual(ALL);
 });
