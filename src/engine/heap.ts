@@ -2,6 +2,9 @@ import type { Pointer, SharedMemory } from './kernels.js';
 
 const PAGE_BYTES = 65536;
 const MIN_BLOCK_BITS = 4;
+/** A kernel reads a dozen columns in step. A whole number of cache ways apart, they would evict one another. */
+const CACHE_WAY_BITS = 12;
+const STAGGER_BYTES = 320;
 
 /** Lays out the shared memory, in blocks of a power of two. Read the views afresh after any allocation. */
 export class Heap {
@@ -25,7 +28,7 @@ export class Heap {
     const reused = this.#spare[bits]!.pop();
     if (reused !== undefined) return reused;
     const at = this.#top;
-    const top = at + 2 ** bits;
+    const top = at + 2 ** bits + (bits < CACHE_WAY_BITS ? 0 : STAGGER_BYTES);
     if (top > this.u8.length) {
       this.#memory.grow(Math.ceil((top - this.u8.length) / PAGE_BYTES));
       this.#view();
