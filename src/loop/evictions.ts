@@ -1,3 +1,4 @@
+import type { Gang } from '../cluster/gang.js';
 import type { Pod, Wait } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { type Preemption, Preemptor } from '../plan/preemption/preemptor.js';
@@ -30,6 +31,8 @@ export class Evictions implements Keeper {
   readonly #nominations: Nominations;
   readonly #verdicts: Verdicts;
   readonly #costlyMisses = new WeakMap<Unit, { readonly miss: Miss; readonly until: number }>();
+  /** Gangs that an earlier leader marked as victims, until their group has been read. */
+  readonly #marked = new Set<Gang>();
   #patientUntil = 0;
 
   constructor(parts: Parts) {
@@ -56,11 +59,12 @@ export class Evictions implements Keeper {
     }
     this.#patientUntil = clock.now() + UNREAD_PATIENCE_MS;
     if (held.length > 0) turns.later(UNREAD_PATIENCE_MS, () => held.forEach((key) => cluster.signals.raise(key)));
-    this.#finishEvictions();
+    for (const gang of cluster.gangs.all()) if (gang.ours && markedMembers(gang).length > 0) this.#marked.add(gang);
   }
 
   review(): void {
     this.#nominations.review();
+    for (const gang of this.#marked) this.#finishEviction(gang);
   }
 
   propose(unit: Unit): readonly Seat[] | undefined {
@@ -103,7 +107,7 @@ export class Evictions implements Keeper {
     if (!mayPreempt(cluster, unit)) return this.#release(unit);
     if (this.#nominations.isPending(unit)) return this.#waitForVictims(unit, wait);
     const costly = this.#costlyMisses.get(unit);
-    if (costly && costly.until > clock.now()) return { ...costly.miss, sawCommit: true };
+    if (costly && costly.until > clock.now()) return { ...costly.miss, transient: true };
 
     const plan = await this.#preemptor.plan(unit, this.#nominations.seatsOf(unit));
     if (plan.result === 'none') {
@@ -139,15 +143,15 @@ export class Evictions implements Keeper {
   }
 
   /** Every victim is marked before any is deleted, so a gang that an earlier leader left half evicted shows it. */
-  #finishEvictions(): void {
+  #finishEviction(gang: Gang): void {
     const { gangs } = this.#parts.cluster;
-    for (const gang of gangs.all()) {
-      const live = gang.members('bound', 'running');
-      if (live.length === 0 || live.some(({ disruption }) => disruption !== PREEMPTED)) continue;
-      const linked = linkedWith(gangs, gang, () => true) ?? [gang];
-      if (gang.ours && linked.some((one) => one.spec && !one.isMetBy('bound', 'running', 'succeeded')))
-        this.#remove(live, `${live[0]!.schedulerName}: preempting the rest of a gang`);
-    }
+    const kind = gang.spec ? undefined : gang.anyMember?.membership?.groupKind;
+    if (kind && gangs.groups[kind].unknown) return;
+    this.#marked.delete(gang);
+    const live = markedMembers(gang);
+    const linked = linkedWith(gangs, gang, () => true) ?? [gang];
+    if (live.length > 0 && linked.some((one) => one.spec && !one.isMetBy('bound', 'running', 'succeeded')))
+      this.#remove(live, `${live[0]!.schedulerName}: preempting the rest of a gang`);
   }
 
   /** The victims, and the pods leaving the same nodes. If there are none of either, the room comes from elsewhere. */
@@ -173,8 +177,8 @@ export class Evictions implements Keeper {
   }
 
   /** Room freed anywhere may complete what evictions alone could not. */
-  #wakeAfter({ hopeful, sawCommit }: Miss): Wake {
-    const at = sawCommit ? this.#parts.clock.now() + SEARCH_AGAIN_MS : undefined;
+  #wakeAfter({ hopeful, transient }: Miss): Wake {
+    const at = transient ? this.#parts.clock.now() + SEARCH_AGAIN_MS : undefined;
     return { topics: hopeful ? ['queue edits', 'nodes'] : ['queue edits'], room: hopeful ? 'any' : undefined, at };
   }
 
@@ -189,4 +193,10 @@ export class Evictions implements Keeper {
   #isPatientWith({ reason }: Wait): boolean {
     return reason === 'SchedulerError' && this.#parts.clock.now() < this.#patientUntil;
   }
+}
+
+/** A gang's live members, if every one of them is marked as a victim. */
+function markedMembers(gang: Gang): Pod[] {
+  const live = gang.members('bound', 'running');
+  return live.every(({ disruption }) => disruption === PREEMPTED) ? live : [];
 }

@@ -23,8 +23,8 @@ export type Preemption =
       readonly result: 'none';
       /** Whether any pod was one that the unit might evict, or its queue has a share. */
       readonly hopeful: boolean;
-      /** Whether some were passed over only because their commit is under way. */
-      readonly sawCommit: boolean;
+      /** Whether some were passed over for a reason that will soon end, such as a commit under way. */
+      readonly transient: boolean;
       readonly examined: Scene['examined'];
     };
 
@@ -44,7 +44,7 @@ export class Preemptor {
   /** For a unit that does not fit as things are. `earlier` are the seats that it was nominated for, if any. */
   async plan(unit: Unit, earlier?: readonly Seat[]): Promise<Preemption> {
     const { cluster } = this.#planner;
-    const none = { result: 'none', hopeful: false, sawCommit: false, examined: new Map() } as const;
+    const none = { result: 'none', hopeful: false, transient: false, examined: new Map() } as const;
     this.survey.refresh();
     const rights = new Rights(cluster, unit);
     if (!earlier && rights.grounds(this.survey).length === 0) return { ...none, hopeful: rights.hasShare };
@@ -55,15 +55,15 @@ export class Preemptor {
     try {
       const seats = leaving.length > 0 && (await this.#verify(unit, earlier));
       if (seats) return { result: 'found', victims: [], seats };
-      let sawCommit = false;
+      let transient = false;
       const remaining = leaving.length > 0 ? new Rights(cluster, unit) : rights;
       for (const grounds of remaining.grounds(this.survey)) {
         const scene = this.#scene(unit, remaining, grounds, none.examined);
         const found = await this.#search(scene);
         if (found) return found;
-        sawCommit ||= scene.victims.sawCommit;
+        transient ||= scene.victims.transient;
       }
-      return { ...none, hopeful: true, sawCommit };
+      return { ...none, hopeful: true, transient };
     } finally {
       for (const { pod, site } of leaving) cluster.ledger.charge(pod, site);
     }
@@ -85,7 +85,7 @@ export class Preemptor {
     const { survey, budgets } = this;
     const { cluster, judge } = planner;
     const groups = hardestFirst(groupAlike(unit.members));
-    const sizes = new Sizes(cluster.ledger, judge, groups);
+    const sizes = new Sizes(cluster, judge, groups);
     const victims = new Victims(cluster, budgets, unit, sizes, rights, grounds);
     const constrained = groups.some((pods) =>
       pods.some((pod, at) => hasClaims(pod) || (pod.labels !== pods[at - 1]?.labels && judge.isConstrained(pod))),
@@ -147,8 +147,9 @@ export function roomsOf(seats: readonly Seat[]): Map<Site, Amounts> {
   for (let start = 0, end = 1; start < seats.length; start = end++) {
     const { pod, site } = seats[start]!;
     while (end < seats.length && seats[end]!.site === site && seats[end]!.pod.shape === pod.shape) end++;
-    if (!rooms.has(site)) rooms.set(site, new Map());
-    addPods(rooms.get(site)!, pod, BigInt(end - start));
+    let room = rooms.get(site);
+    if (!room) rooms.set(site, (room = new Map<string, bigint>()));
+    addPods(room, pod, BigInt(end - start));
   }
   return rooms;
 }

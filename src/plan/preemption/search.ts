@@ -147,9 +147,10 @@ function spareNeedless(stage: Stage): void {
   const couldStay = ({ site, size }: Victim): boolean => !seatsOn.has(site) || seatsIn(stage.room(site), size) > 0;
   const isInTheWay = ({ site, size }: Victim): boolean =>
     seatsOn.has(site) && stage.room(site).some((room, at) => room < 0 && size[at]! > 0);
-  const candidates = [...stage.taken].filter(([, victims]) => victims.every(couldStay));
+  const candidates = [...stage.taken.keys()].filter((bundle) => stage.taken.get(bundle)!.every(couldStay));
   const wholes = [...stage.taken.keys()].filter(({ kind }) => kind === 'whole');
-  for (const [bundle, victims] of candidates.sort(([a], [b]) => dearestFirst(a, b))) {
+  for (const bundle of candidates.sort(dearestFirst)) {
+    const victims = stage.taken.get(bundle)!;
     if (bundle.kind === 'surplus' && wholes.some((whole) => stage.taken.has(whole) && covers(whole, bundle))) continue;
     stage.spare(bundle);
     let needless = !victims.some(isInTheWay) && shares.excess(unit.members).length === 0;

@@ -20,6 +20,10 @@ interface Offer {
   readonly version: number;
 }
 
+/** The survey does not know whose queue ranks lowest, so in a reclaim any node might. */
+const mightBeat = (topPriority: number, { bundles, cost }: Offer): boolean =>
+  bundles.length > 0 && (topPriority === cost.topPriority || cost.queueRank > -Infinity);
+
 /** Seats pods of one shape by always taking the evictions that cost least for each seat won. */
 export class Seating {
   /** The last evictions, if they won more seats than were still wanted. They may make earlier ones needless. */
@@ -62,7 +66,7 @@ export class Seating {
   #pass(sites: readonly Site[]): void {
     const stage = this.#stage;
     const shortlist = new Shortlist(stage.scene, this.#pods[0]!, this.#wanted, sites, this.#usable);
-    const budget = { sure: FEWEST_COMPARED, doubtful: Math.max(FEWEST_COMPARED, sites.length / 10) };
+    let spare = Math.max(FEWEST_COMPARED, sites.length / 10);
     this.#offers.clear();
     this.#gains.clear();
     for (const site of new Set(Array.from(stage.gone, ({ site }) => site))) this.#offer(site);
@@ -74,7 +78,8 @@ export class Seating {
         (!best ||
           best.cost.breaks > 0 ||
           next.topPriority < best.cost.topPriority ||
-          (best.bundles.length > 0 && (budget.sure-- > 0 || (next.harm < best.cost.harm && budget.doubtful-- > 0))));
+          (mightBeat(next.topPriority, best) &&
+            (this.#offers.size < FEWEST_COMPARED || (next.harm < best.cost.harm && spare-- > 0))));
       if (look) {
         const site = shortlist.pop();
         if (!this.#offers.has(site)) this.#offer(site);
@@ -136,17 +141,17 @@ export class Seating {
   #accept({ site, bundles, seats }: Offer): void {
     const stage = this.#stage;
     if (bundles.length > 0) this.overshoot = seats > this.#wanted && stage.taken.size > 0 ? bundles : [];
-    const freed = new Set([site]);
+    const freed = [site];
     for (const bundle of bundles) {
       stage.take(bundle);
-      if (bundle.kind === 'whole') for (const other of bundle.bySite.keys()) freed.add(other);
+      if (bundle.kind === 'whole') for (const other of bundle.bySite.keys()) if (other !== site) freed.push(other);
     }
     const before = this.#seated;
     for (const one of freed) {
       while (this.#wanted > 0 && this.#usable[one.slot] && stage.fits(this.#pods[this.#seated]!, one))
         stage.seat(this.#pods[this.#seated++]!, one);
     }
-    this.#gains.clear();
+    if (this.#gains.size > 0) this.#gains.clear();
     if (this.#seated === before) this.#offers.set(site, undefined);
     else if (this.#wanted > 0) for (const one of freed) this.#offer(one);
   }

@@ -1,9 +1,11 @@
-import TinyQueue from 'tinyqueue';
 import type { Site } from '../../cluster/sites.js';
+import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
 import { RESOLVABLE } from '../rules/verdicts.js';
 import { harmOf } from './cost.js';
+import { readAmount } from './sizes.js';
 import type { Scene } from './stage.js';
+import { type Ladder, RUNG } from './survey.js';
 import { descending } from './victims.js';
 
 /** By slot: 1 where the pod could go once some pods had left. Evictions never help with volumes or devices. */
@@ -25,56 +27,78 @@ export class Shortlist {
   /** By index in `#sites`. */
   readonly #priority: Float64Array;
   readonly #harm: Float64Array;
-  readonly #heap: TinyQueue<number>;
+  /** Indexes by priority, the lowest last. */
+  readonly #tiers: number[][];
+  #tier: number[] = [];
 
   /** `sites` are in order of name. */
   constructor(scene: Scene, pod: Pod, wanted: number, sites: readonly Site[], usable: Uint8Array) {
-    const { survey, sizes, unit, victims, planner } = scene;
+    const { survey, sizes, unit, victims, planner, examined } = scene;
     const { i32, f64 } = planner.cluster.engine.heap;
     this.#sites = sites;
-    const priority = (this.#priority = new Float64Array(sites.length));
+    const priority = (this.#priority = new Float64Array(sites.length).fill(-Infinity));
     const harm = (this.#harm = new Float64Array(sites.length));
-    // First the fewest victims for each seat, which the scarcest resource decides. Infinity rules a node out.
+    const slots = new Int32Array(sites.length);
+    for (let at = 0; at < sites.length; at++) slots[at] = sites[at]!.slot;
+    const ceiling = victims.grounds.includes('reclaim') ? Infinity : unit.priority;
+    // The scarcest resource decides. A priority of Infinity rules a node out.
     sizes.of(pod).forEach((amount, resource) => {
-      if (amount === 0) return;
       const { free, total } = sizes.accounts[resource]!;
-      const [freeAt, totalAt] = [free.at >> 2, total.column.at >> 3];
+      const [freeAt, totalAt] = [free.at >> 3, total.column.at >> 3];
       // Asked for only once a node is large enough, so that made-up resources cost no memory.
-      let largest: readonly number[] | undefined;
-      for (let at = 0; at < sites.length; at++) {
-        const { slot } = sites[at]!;
-        const room = (i32[freeAt + 2 * slot]! >>> 0) + i32[freeAt + 2 * slot + 1]! * 2 ** 32;
+      let ladders: readonly Ladder[] | undefined;
+      for (let at = 0; at < slots.length; at++) {
+        const slot = slots[at]!;
+        const room = readAmount(i32, freeAt + slot);
         if (room >= amount) continue;
-        const each = f64[totalAt + slot]! < amount ? 0 : (largest ??= survey.largest(sizes.names[resource]!))[slot]!;
-        const count = Math.ceil((amount - room) / each);
-        const perSeat = each > 0 ? count / Math.min(wanted, Math.floor((room + count * each) / amount)) : Infinity;
-        if (perSeat > harm[at]!) harm[at] = perSeat;
+        const ladder =
+          f64[totalAt + slot]! < amount ? NONE : (ladders ??= survey.ladders(sizes.names[resource]!))[slot]!;
+        let rung = 0;
+        while (rung < ladder.length && room + ladder[rung + 1]! < amount) rung += RUNG;
+        const needed = rung < ladder.length ? ladder[rung]! : Infinity;
+        priority[at] = Math.max(priority[at]!, needed);
+        if (needed >= ceiling) {
+          // A lone pod's message counts the nodes whose victims would not be enough.
+          if (unit.kind === 'lone' && usable[slot] && ladder.length > 0 && ladder[0]! < ceiling)
+            examined.set(sites[at]!, [sizes.names[resource]!]);
+          continue;
+        }
+        const largest = ladder[rung + 2]!;
+        const count = Math.ceil((amount - room) / largest);
+        const seats = Math.min(wanted, Math.floor((room + count * largest) / amount));
+        harm[at] = Math.max(harm[at]!, harmOf(count, ladder[rung]! + (count - 1) * ladder[0]!) / seats);
       }
     });
 
-    const ceiling = victims.grounds.includes('reclaim') ? Infinity : unit.priority;
-    const listed: number[] = [];
-    for (let at = 0; at < sites.length; at++) {
-      const { slot } = sites[at]!;
-      const [perSeat, lowest, lightest] = [harm[at]!, survey.lowest[slot]!, survey.lightest[slot]!];
-      if (usable[slot] === 0 || perSeat === Infinity || (perSeat > 0 && lowest >= ceiling)) continue;
-      priority[at] = perSeat === 0 ? -Infinity : lowest;
-      harm[at] = perSeat === 0 || lightest === 0 ? 0 : Math.max(perSeat, lightest / wanted) * harmOf(1, lowest);
-      listed.push(at);
+    const tiers = new Map<number, number[]>();
+    for (let at = 0; at < slots.length; at++) {
+      const slot = slots[at]!;
+      if (usable[slot] === 0 || priority[at]! >= ceiling) continue;
+      const lightest = survey.lightest[slot]!;
+      if (lightest === 0) harm[at] = 0;
+      else if (lightest > 1 && harm[at]! > 0)
+        harm[at] = Math.max(harm[at]!, (lightest / wanted) * harmOf(1, priority[at]!));
+      const tier = tiers.get(priority[at]!);
+      if (tier) tier.push(at);
+      else tiers.set(priority[at]!, [at]);
     }
-    this.#heap = new TinyQueue(
-      listed,
-      (a, b) => descending(priority[b]!, priority[a]!) || harm[a]! - harm[b]! || a - b,
-    );
+    this.#tiers = [...tiers].sort(([a], [b]) => descending(a, b)).map(([, tier]) => tier);
   }
 
   /** The estimate for the next node. */
   peek(): { readonly topPriority: number; readonly harm: number } | undefined {
-    const at = this.#heap.peek();
+    const at = this.#lowestTier().at(-1);
     return at === undefined ? undefined : { topPriority: this.#priority[at]!, harm: this.#harm[at]! };
   }
 
   pop(): Site {
-    return this.#sites[this.#heap.pop()!]!;
+    return this.#sites[this.#lowestTier().pop()!]!;
+  }
+
+  /** Cheapest last. Most tiers are never reached, and so never sorted. */
+  #lowestTier(): number[] {
+    const harm = this.#harm;
+    if (this.#tier.length === 0) this.#tier = this.#tiers.pop()?.sort((a, b) => harm[b]! - harm[a]! || b - a) ?? [];
+    return this.#tier;
   }
 }

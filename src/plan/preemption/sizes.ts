@@ -1,6 +1,7 @@
 import type { Account } from '../../cluster/account.js';
-import type { Ledger } from '../../cluster/ledger.js';
+import type { Cluster } from '../../cluster/cluster.js';
 import type { Site } from '../../cluster/sites.js';
+import type { Engine } from '../../engine/engine.js';
 import type { Pod, Shape } from '../../model/types.js';
 import type { Judge } from '../judge.js';
 
@@ -11,11 +12,13 @@ export type Vector = readonly number[];
 export class Sizes {
   readonly names: readonly string[];
   readonly accounts: readonly Account[];
+  readonly #engine: Engine;
   /** The most that a member needs. */
   readonly #scale: Vector;
   readonly #byShape = new Map<Shape, Vector>();
 
-  constructor(ledger: Ledger, judge: Judge, groups: readonly (readonly Pod[])[]) {
+  constructor({ engine, ledger }: Cluster, judge: Judge, groups: readonly (readonly Pod[])[]) {
+    this.#engine = engine;
     this.names = [...new Set(groups.flatMap(([pod]) => judge.fitTerms(pod!).map(({ name }) => name)))];
     this.accounts = this.names.map((name) => ledger.account(name));
     this.#scale = this.names.map((_, at) => groups.reduce((most, [pod]) => Math.max(most, this.of(pod!)[at]!), 1));
@@ -31,7 +34,10 @@ export class Sizes {
 
   /** Below zero where reservations count on room that is not free yet. */
   freeOn({ slot }: Site): number[] {
-    return this.accounts.map((account) => Number(account.freeAt(slot)));
+    const { i32 } = this.#engine.heap;
+    return this.accounts.map(
+      (account) => readAmount(i32, (account.free.at >> 3) + slot) || Number(account.freeAt(slot)),
+    );
   }
 
   /** How much of a member's needs a pod of this size would meet. */
@@ -39,6 +45,10 @@ export class Sizes {
     return size.reduce((sum, amount, at) => sum + Math.min(1, amount / this.#scale[at]!), 0);
   }
 }
+
+/** The i64 at this index, without making a bigint. */
+export const readAmount = (i32: Int32Array, index: number): number =>
+  (i32[2 * index]! >>> 0) + i32[2 * index + 1]! * 2 ** 32;
 
 export function add(room: number[], size: Vector, sign: 1 | -1): void {
   for (let at = 0; at < room.length; at++) room[at]! += sign * size[at]!;

@@ -3,10 +3,18 @@ import type { LedgerListener } from '../../cluster/ledger.js';
 import type { Queue } from '../../cluster/queues/queue.js';
 import type { Tree } from '../../cluster/queues/tree.js';
 import type { Resident, Site } from '../../cluster/sites.js';
+import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
 
 /** The queue whose share a pod counts towards. The root stands for none. */
 export const homeOf = ({ shares: { usage } }: Cluster, pod: Pod): Queue => usage.routeOf(pod).home ?? usage.tree.root;
+
+/**
+ * How much of a resource each priority would free on one node. It is flat, to be quick to walk: for each priority
+ * from the lowest up, that priority, what it and all below it use, and the most that one of those pods uses.
+ */
+export type Ladder = readonly number[];
+export const RUNG = 3;
 
 /**
  * A summary of each node's residents, by slot, from which the cost of evicting there is estimated without a look at
@@ -15,13 +23,11 @@ export const homeOf = ({ shares: { usage } }: Cluster, pod: Pod): Queue => usage
 export class Survey implements LedgerListener {
   /** UIDs of the charged pods that are on their way out. */
   readonly leaving = new Set<string>();
-  /** The lowest priority. */
-  readonly lowest: number[] = [];
   /** The fewest pods that an eviction disrupts: 0 for a surplus member, 1 for a lone pod, or a gang's minimum. */
   readonly lightest: number[] = [];
   readonly #cluster: Cluster;
-  /** The most that one resident asks for, of each resource that some stuck unit has wanted. */
-  readonly #largest = new Map<string, number[]>();
+  /** For each resource that some stuck unit has lacked. */
+  readonly #ladders = new Map<string, Ladder[]>();
   /** Where each queue has pods, by the lowest priority that it has there. */
   readonly #tiers = new Map<Queue, Map<number, Set<Site>>>();
   readonly #filed = new Map<Site, Map<Queue, number>>();
@@ -69,11 +75,11 @@ export class Survey implements LedgerListener {
     this.#stale.clear();
   }
 
-  largest(resource: string): readonly number[] {
-    let column = this.#largest.get(resource);
+  ladders(resource: string): readonly Ladder[] {
+    let column = this.#ladders.get(resource);
     if (column) return column;
-    this.#largest.set(resource, (column = []));
-    for (const site of this.#cluster.sites.ordered) write(column, site.slot, largestOn(site, resource));
+    this.#ladders.set(resource, (column = []));
+    for (const site of this.#cluster.sites.ordered) write(column, site.slot, this.#ladderOf(site, resource), NONE);
     return column;
   }
 
@@ -97,22 +103,37 @@ export class Survey implements LedgerListener {
     // Its row may be another node's by now.
     if (cluster.sites.named(site.name) !== site) return;
     const lows = new Map<Queue, number>();
-    let [lowest, lightest] = [Infinity, Infinity];
+    let lightest = Infinity;
     for (const { pod } of site.residents) {
       const [home, priority, gang] = [homeOf(cluster, pod), cluster.priorityOf(pod), cluster.gangs.of(pod)];
       lows.set(home, Math.min(priority, lows.get(home) ?? Infinity));
-      lowest = Math.min(lowest, priority);
       const minimum = gang?.spec?.minimum ?? 1;
       lightest = Math.min(lightest, gang && gang.size > minimum ? 0 : minimum);
     }
-    write(this.lowest, site.slot, lowest);
-    write(this.lightest, site.slot, lightest);
-    for (const [resource, column] of this.#largest) write(column, site.slot, largestOn(site, resource));
+    write(this.lightest, site.slot, lightest, 0);
+    for (const [resource, column] of this.#ladders) write(column, site.slot, this.#ladderOf(site, resource), NONE);
     if (lows.size > 0) this.#filed.set(site, lows);
     for (const [home, priority] of lows) {
       const tiers = this.#tiers.get(home) ?? new Map<number, Set<Site>>();
       this.#tiers.set(home, tiers.set(priority, (tiers.get(priority) ?? new Set<Site>()).add(site)));
     }
+  }
+
+  #ladderOf({ residents }: Site, resource: string): Ladder {
+    const users = residents
+      .map(({ pod }) => ({
+        priority: this.#cluster.priorityOf(pod),
+        amount: resource === 'pods' ? 1 : Number(pod.shape.requests.get(resource) ?? 0n),
+      }))
+      .filter(({ amount }) => amount > 0)
+      .sort((a, b) => a.priority - b.priority);
+    const ladder: number[] = [];
+    let [sum, largest] = [0, 0];
+    users.forEach(({ priority, amount }, at) => {
+      [sum, largest] = [sum + amount, Math.max(largest, amount)];
+      if (users[at + 1]?.priority !== priority) ladder.push(priority, sum, largest);
+    });
+    return ladder;
   }
 
   #unfile(site: Site): void {
@@ -126,18 +147,8 @@ export class Survey implements LedgerListener {
   }
 }
 
-function largestOn({ residents }: Site, resource: string): number {
-  if (resource === 'pods') return Math.min(1, residents.length);
-  let largest = 0n;
-  for (const { pod } of residents) {
-    const amount = pod.shape.requests.get(resource);
-    if (amount !== undefined && amount > largest) largest = amount;
-  }
-  return Number(largest);
-}
-
 /** Leaves no hole, which would turn the array into a dictionary. */
-function write(column: number[], slot: number, value: number): void {
-  while (column.length < slot) column.push(0);
+function write<T>(column: T[], slot: number, value: T, filler: T): void {
+  while (column.length < slot) column.push(filler);
   column[slot] = value;
 }

@@ -5,6 +5,7 @@ import { addPods, type Amounts, type Queue } from '../../cluster/queues/queue.js
 import type { Site } from '../../cluster/sites.js';
 import type { Budget } from '../../model/budget.js';
 import { chooseMinimum } from '../../model/minimum.js';
+import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
 import { linkedWith } from '../../queue/links.js';
@@ -101,17 +102,22 @@ export interface Losses {
   readonly lostBy: ReadonlyMap<Gang, number>;
 }
 
+interface Occupants {
+  readonly lone: Bundle[];
+  members: Map<Gang, Victim[]> | undefined;
+}
+
 /** The pods that one unit may evict on some grounds, found as they are asked for. */
 export class Victims {
-  /** Set once a pod has been passed over only because its commit is under way. */
-  sawCommit = false;
+  /** Set once a pod has been passed over only because its commit is under way, or its group is being read. */
+  transient = false;
   readonly rights: Rights;
   readonly grounds: readonly Ground[];
   readonly #cluster: Cluster;
   readonly #budgets: Budgets;
   readonly #unit: Unit;
   readonly #sizes: Sizes;
-  readonly #bySite = new Map<Site, { lone: readonly Bundle[]; members: ReadonlyMap<Gang, readonly Victim[]> }>();
+  readonly #bySite = new Map<Site, Occupants>();
   readonly #members = new Map<string, Victim | undefined>();
   readonly #wholes = new Map<Gang, Bundle | undefined>();
 
@@ -128,14 +134,14 @@ export class Victims {
   on(site: Site, losses: Losses): Bundle[] {
     const { lone, members } = this.#bySite.get(site) ?? this.#visit(site);
     const bundles = lone.filter(({ head }) => !losses.gone.has(head));
-    for (const [gang, all] of members) {
+    for (const [gang, all] of members ?? NONE) {
       const here = all.filter((victim) => !losses.gone.has(victim));
       const spare = this.#spareAmong(gang, here, losses);
       for (const victim of spare) bundles.push(new Bundle('surplus', [victim]));
       const whole = spare.length < here.length ? this.#whole(gang) : undefined;
       if (whole && !bundles.includes(whole)) bundles.push(whole);
     }
-    if (members.size > 0) bundles.sort(dearestFirst);
+    if (members) bundles.sort(dearestFirst);
     if (!this.grounds.includes('reclaim')) return bundles;
     return bundles.filter((bundle) => !bundle.reclaimed || this.rights.mayReclaim(bundle.uses));
   }
@@ -163,16 +169,17 @@ export class Victims {
     });
   }
 
-  #visit(site: Site): { lone: Bundle[]; members: Map<Gang, Victim[]> } {
-    const found = { lone: [] as Bundle[], members: new Map<Gang, Victim[]>() };
+  #visit(site: Site): Occupants {
+    const found: Occupants = { lone: [], members: undefined };
     for (const { pod } of site.residents) {
       const victim = pod.membership ? this.#member(pod) : this.#consider(pod, site);
-      if (victim?.gang) found.members.set(victim.gang, [...(found.members.get(victim.gang) ?? []), victim]);
+      if (victim?.gang)
+        (found.members ??= new Map()).set(victim.gang, [...(found.members.get(victim.gang) ?? []), victim]);
       else if (victim) found.lone.push(new Bundle('lone', [victim]));
     }
     found.lone.sort((a, b) => mattersMore(a.head, b.head));
     // Surplus is taken from the front: those that the gang ranks lowest, and of them those that free the most.
-    for (const members of found.members.values()) {
+    for (const members of found.members?.values() ?? NONE) {
       members.sort(
         (a, b) =>
           a.pod.membership!.rank - b.pod.membership!.rank ||
@@ -211,11 +218,13 @@ export class Victims {
     const gang = cluster.gangs.of(pod);
     if (!ground || (gang && this.#unit.names.includes(gang.id))) return undefined;
 
-    const standing = cluster.pods.standingOf(pod);
-    if (standing === 'flying' || gang?.committing || gang?.unfinished) return void (this.sawCommit = true);
+    // A lone pod that is leaving has been discharged already.
+    const standing = !gang && pod.nodeName ? 'bound' : cluster.pods.standingOf(pod);
+    if (standing === 'flying' || gang?.committing || gang?.unfinished) return void (this.transient = true);
     if (standing !== 'bound' && standing !== 'running') return undefined;
     // A gang whose minimum cannot be read is left alone.
     const unread = gang && !gang.spec && pod.membership!.groupKind;
+    if (unread && cluster.gangs.groups[unread].availability === 'loading') this.transient = true;
     if (unread && cluster.gangs.groups[unread].unknown) return undefined;
     return {
       pod,
