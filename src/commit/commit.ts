@@ -57,7 +57,8 @@ export class Commit {
 
   /** The members that no bind is known to have reached. */
   get neverBound(): Pod[] {
-    return this.#members.filter(({ state }) => state !== 'bound').map(({ pod }) => pod);
+    const { host } = this.context;
+    return this.#members.filter(({ pod, wasBound }) => !wasBound && !host.pod(pod.uid)?.nodeName).map(({ pod }) => pod);
   }
 
   async run(): Promise<Outcome> {

@@ -23,6 +23,8 @@ export interface Setback {
 /** One pod of a commit, and what is known about its bind. */
 export class Member {
   state: 'unbound' | 'bound' | 'gone' = 'unbound';
+  /** Stays set for one that was bound and is now leaving, which may still be using its devices. */
+  wasBound = false;
   /** Set while a bind may have landed unseen: the time from which a read can show that it has not. */
   doubtUntil: number | undefined;
   /** Whether the last definite answer to a bind was a refusal. */
@@ -89,6 +91,7 @@ export class Member {
     if (this.state !== 'unbound' || (!node && !leaving)) return;
     this.state = leaving ? 'gone' : 'bound';
     this.doubtUntil = undefined;
+    this.wasBound = Boolean(node);
     if (node) this.context.host.bound(this.pod, node);
   }
 }

@@ -22,7 +22,7 @@ const recordedIn = (gang: Gang): Pod[] =>
     .members('bound', 'running', 'succeeded', 'failed', 'leaving')
     .filter(({ record, nodeName }) => record && nodeName);
 
-/** The commits that a gang's records show to be unfinished. `unproven` is set if a PodGroup that is missing may add one. */
+/** The commits that a gang's records show to be unfinished. `unproven` is set if a missing PodGroup may hide a link. */
 export function cutShortIn({ gangs, pods }: Cluster, gang: Gang): { commits: CutShort[]; unproven: boolean } {
   const witnesses = recordedIn(gang).filter(({ record }) => pods.isWaiting(record!.next.uid));
   if (witnesses.length === 0) return { commits: [], unproven: false };
@@ -30,7 +30,7 @@ export function cutShortIn({ gangs, pods }: Cluster, gang: Gang): { commits: Cut
   // A record may speak only of gangs that start together with its own.
   const linked = new Set(linkedWith(gangs, gang, () => true) ?? [gang]);
   const namedBy = new Map<string, Pod[]>();
-  let unproven = false;
+  let unproven = gang.spec?.links.some((id) => gangs.get(id) && !gangs.get(id)!.spec) ?? true;
   for (const { record } of witnesses) {
     const next = pods.get(record!.next.uid)!;
     const itsGang = gangs.of(next);

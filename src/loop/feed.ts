@@ -6,26 +6,8 @@ import type { Turns } from './turns.js';
 /** No decision is made without a whole and current view of these. */
 const ESSENTIAL: readonly Kind[] = ['pod', 'node'];
 
-/**
- * Any pod might depend on these, and there is no telling until they are read. They get a short while at the start,
- * so that one which never answers cannot stop the cluster.
- */
-const AWAITED: readonly Kind[] = [
-  'service',
-  'replicaSet',
-  'statefulSet',
-  'replicationController',
-  'namespace',
-  'koordinatorGroup',
-  'elasticQuota',
-  'disruptionBudget',
-  'volcanoQueue',
-  'hyperNode',
-  'kueueTopology',
-  'kaiTopology',
-  'koordinatorTopology',
-];
-const PATIENCE_MS = 5000;
+/** How much longer the other kinds are waited for, so that one which never answers cannot stop the cluster. */
+const PATIENCE_MS = 3000;
 
 /** Runs the watches, and applies what they bring between rounds. A list is applied only once it is whole. */
 export class Feed {
@@ -55,14 +37,12 @@ export class Feed {
     const running = this.#watches.size > 0;
     for (const source of this.#sources) {
       if (running && source.availability !== 'ready' && !ESSENTIAL.includes(source.kind)) continue;
-      if (running || ESSENTIAL.includes(source.kind) || AWAITED.includes(source.kind)) this.#behind.add(source.kind);
+      this.#behind.add(source.kind);
       if (running) this.#watches.get(source)!.relist();
       else this.#watches.set(source, this.#api.watch(source.kind, this.#sinkFor(source)));
     }
     this.#cancelPatience?.();
-    this.#cancelPatience = this.#turns.later(PATIENCE_MS, () => {
-      for (const kind of this.#behind) if (!ESSENTIAL.includes(kind)) this.#behind.delete(kind);
-    });
+    this.#cancelPatience = undefined;
   }
 
   stop(): void {
@@ -73,7 +53,7 @@ export class Feed {
     const turns = this.#turns;
     let listed = new Map<string, unknown>();
     let wholeAt = -1;
-    const caughtUp = (epoch: number): void => void (epoch === this.#epoch && this.#behind.delete(source.kind));
+    const caughtUp = (epoch: number): void => void (epoch === this.#epoch && this.#stopAwaiting(source));
     return {
       listStarted: () => void (listed = new Map()),
       listed(objects) {
@@ -98,12 +78,32 @@ export class Feed {
     };
   }
 
+  #stopAwaiting({ kind }: Source): void {
+    this.#behind.delete(kind);
+    if (this.#behind.size === 0) {
+      this.#cancelPatience?.();
+      this.#cancelPatience = undefined;
+    } else if (!ESSENTIAL.some((essential) => this.#behind.has(essential))) {
+      this.#cancelPatience ??= this.#turns.later(PATIENCE_MS, () => this.#losePatience());
+    }
+  }
+
+  #losePatience(): void {
+    this.#cancelPatience = undefined;
+    for (const source of this.#sources) {
+      if (ESSENTIAL.includes(source.kind) || !this.#behind.delete(source.kind)) continue;
+      // What a standby had read may lack the last leader's writes, such as a device given out.
+      if (source.availability === 'ready') source.setAvailability('failing');
+    }
+  }
+
   #interrupt(source: Source, outage: Outage): void {
     if (ESSENTIAL.includes(source.kind)) return void this.#behind.add(source.kind);
     if (outage === 'absent') replace(source, new Map());
-    // What was read before an outage is still the best that is known.
-    if (outage === 'absent' || source.availability !== 'ready') source.setAvailability(outage);
-    if (outage !== 'failing') this.#behind.delete(source.kind);
+    // What was read before an outage is still the best that is known, unless it dates from before a takeover.
+    if (outage === 'absent' || source.availability !== 'ready' || this.#behind.has(source.kind))
+      source.setAvailability(outage);
+    if (outage !== 'failing') this.#stopAwaiting(source);
   }
 }
 

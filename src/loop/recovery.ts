@@ -42,7 +42,7 @@ export class Recovery {
       gangs.touch(gang);
     }
     gangs.onRegrouped.push(() => {
-      for (const gang of [...this.#unproven]) this.#reopen(gang);
+      for (const gang of [...this.#unproven]) if (!gang.committing && !gang.rollingBack) this.#reopen(gang);
     });
   }
 

@@ -13,7 +13,7 @@ export function drawScenario(random) {
   for (const job of jobs) job.firstMinimum = job.minimum;
   const scenario = { nodes, jobs, queues: [], features: {}, rates: drawRates(random) };
   for (const [feature, add] of Object.entries(FEATURES))
-    if ((scenario.features[feature] = random.chance(0.3))) add(random, scenario);
+    if ((scenario.features[feature] = random.chance(feature === 'priorities' ? 0.45 : 0.3))) add(random, scenario);
   return scenario;
 }
 
