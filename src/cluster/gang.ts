@@ -34,8 +34,10 @@ export class Gang {
   };
   readonly waiting = new Map<string, Pod>();
   group: PodGroup | undefined;
-  /** Whether a member has ever named one of tutti's profiles. */
-  ours = false;
+  /** How many members name one of tutti's profiles. */
+  ownMembers = 0;
+  /** Whether the last member to leave did, unless the group has been made again since. */
+  wasOurs = false;
   /** The minimum that it met when it was last whole. It lapses once no member is live. */
   metMinimum: number | undefined;
   /** Set while a commit of its minimum is under way. Resolves to whether that completed. */
@@ -45,8 +47,8 @@ export class Gang {
   rollingBack = false;
   /** Why its minimum waits, for its group's status. */
   wait: Wait | undefined;
-  /** When a member last began to wait. */
-  grewAt = 0;
+  /** When a member last began to wait, or was lost. */
+  stirredAt = 0;
   readonly #members = new Map<string, { pod: Pod; standing: Standing }>();
   /** Undefined when it has to be looked for again. */
   #declarer: { readonly pod: Pod | undefined } | undefined;
@@ -57,6 +59,11 @@ export class Gang {
 
   get size(): number {
     return this.#members.size;
+  }
+
+  /** Whether its group's status is tutti's to write. */
+  get ours(): boolean {
+    return this.size > 0 ? this.ownMembers > 0 : this.wasOurs;
   }
 
   get anyMember(): Pod | undefined {

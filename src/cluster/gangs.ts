@@ -44,10 +44,13 @@ export class Gangs {
   }
 
   /** With no standing, the pod leaves its gang. */
-  setMember(pod: Pod, standing: Standing | undefined): Gang | undefined {
+  setMember(pod: Pod, standing: Standing | undefined, ours: boolean): Gang | undefined {
     if (!pod.membership) return undefined;
     const gang = this.#open(pod.membership.gang);
+    const { size } = gang;
     if (gang.set(pod, standing)) this.touch(gang);
+    if (ours) gang.ownMembers += gang.size - size;
+    gang.wasOurs = ours;
     this.#closeIfEmpty(gang);
     return gang;
   }
@@ -58,6 +61,7 @@ export class Gangs {
     // A fresh read may have run ahead of the watch.
     if (group && before?.uid === group.uid && group.generation < before.generation) return;
     gang.group = group;
+    if (before?.uid !== group?.uid) gang.wasOurs = false;
     this.progressed.add(gang);
     if (before?.uid !== group?.uid || before?.specKey !== group?.specKey) {
       this.changed.add(gang);

@@ -144,10 +144,10 @@ export class Pods implements Source<Pod> {
   }
 
   #update(entry: Entry, pod: Pod, before: Pod | undefined): void {
-    const { ledger, gangs } = this.#cluster;
+    const { ledger } = this.#cluster;
     const differs = !before || !plansAlike(before, pod);
     entry.pod = pod;
-    if (before && before.membership?.gang !== pod.membership?.gang) gangs.setMember(before, undefined);
+    if (before && before.membership?.gang !== pod.membership?.gang) this.#leaveGang(before);
     if (isFinished(pod)) this.#charge(pod, undefined, differs);
     else if (pod.nodeName) {
       const site = this.#charge(pod, pod.nodeName, differs);
@@ -157,6 +157,12 @@ export class Pods implements Source<Pod> {
     this.#file(entry, differs);
   }
 
+  #leaveGang(pod: Pod): void {
+    const { gangs, profiles, clock } = this.#cluster;
+    const gang = gangs.setMember(pod, undefined, profiles.has(pod.schedulerName));
+    if (gang?.started) gang.stirredAt = clock.now();
+  }
+
   #surprise(site: Site): void {
     site.version++;
     this.foreignBinds++;
@@ -164,7 +170,7 @@ export class Pods implements Source<Pod> {
 
   #remove(entry: Entry): void {
     this.#charge(entry.pod, undefined, false);
-    this.#cluster.gangs.setMember(entry.pod, undefined);
+    this.#leaveGang(entry.pod);
     this.#setPending(entry, undefined);
     this.#entries.delete(entry.pod.uid);
   }
@@ -193,14 +199,15 @@ export class Pods implements Source<Pod> {
     const { pod } = entry;
     const standing = this.#standing(pod, entry);
     const ours = profiles.has(pod.schedulerName);
-    const gang = gangs.setMember(pod, standing);
-    if (gang && ours) gang.ours = true;
+    const lost = (standing === 'failed' || standing === 'leaving') && gangs.of(pod)?.standingOf(pod.uid) !== standing;
+    const gang = gangs.setMember(pod, standing, ours);
+    if (lost && gang?.started) gang.stirredAt = clock.now();
     const waited = entry.pending === 'waiting';
     this.#setPending(entry, standing === 'waiting' ? 'waiting' : ours && standing === 'idle' ? 'gated' : undefined);
     if (standing !== 'waiting' || (waited && !differs)) return;
     this.changed.add(pod.uid);
     if (!gang) return;
-    gang.grewAt = clock.now();
+    gang.stirredAt = clock.now();
     gangs.touch(gang);
   }
 

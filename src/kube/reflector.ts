@@ -9,7 +9,9 @@ import { until } from './until.js';
 
 const BACKOFF_FIRST_MS = 100;
 const BACKOFF_MAX_MS = 5000;
+/** A permission is most often granted soon after the start, so the pause grows to this by steps. */
 const FORBIDDEN_RETRY_MS = 30_000;
+const FORBIDDEN_STEP_MS = 2000;
 /** A watch that ends sooner counts as a setback, so that a server that ends each one at once causes no spin. */
 const HEALTHY_WATCH_MS = 1000;
 
@@ -29,6 +31,7 @@ export class Reflector implements Watch {
   private setbacks = 0;
   /** Lists in a row that were whole but led to no healthy watch. */
   private futileLists = 0;
+  private refusals = 0;
 
   constructor(
     private readonly kind: Kind,
@@ -69,7 +72,8 @@ export class Reflector implements Watch {
       } else if (failure.status === 403 && !routine) {
         outages.refused(kind, failure.message);
         this.interrupt('forbidden', failure.message);
-        await until(signal, (wake) => clock.after(this.mayBeAbsent() ? FORBIDDEN_RETRY_MS : BACKOFF_MAX_MS, wake));
+        const longestMs = this.mayBeAbsent() ? FORBIDDEN_RETRY_MS : BACKOFF_MAX_MS;
+        await until(signal, (wake) => clock.after(Math.min(++this.refusals * FORBIDDEN_STEP_MS, longestMs), wake));
       } else {
         if (failure.status === DAMAGED) outages.damaged(kind, failure.message);
         await this.backOff(routine ? undefined : failure, signal);

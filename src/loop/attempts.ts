@@ -36,6 +36,7 @@ export class Attempts {
     if (decision.result === 'start') {
       observer.attempted(unit.profile.name, 'scheduled', seconds, decision.seats.length);
       this.#flights.launch(unit, decision.seats, line.started(unit));
+      consulted?.launched();
       for (const keeper of this.#keepers) keeper.started?.(unit, decision.seats);
       return;
     }

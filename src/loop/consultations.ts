@@ -1,21 +1,34 @@
 import type { Advice, Extenders } from '../kube/extenders.js';
 import type { Pod, Wait } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
+import { shortfallOf, tallyOf } from '../plan/shortfall.js';
+import { VERDICT, VERDICT_TEXT } from '../plan/rules/verdicts.js';
 import type { Parts } from './parts.js';
 
 /** An extender's state is its own, so a unit that it refuses is simply asked about again. */
 export const CONSULT_AGAIN_MS = 10_000;
+/** How long a commit may keep the next unit from being asked about. */
+const COMMIT_PATIENCE_MS = 2000;
+
+interface Consultation {
+  readonly unit: Unit;
+  answered: boolean;
+  refusal?: Wait | undefined;
+  cancelPatience?: () => void;
+}
 
 /**
  * Asks the HTTP extenders about the units that they manage, while other units go on being planned.
- * One unit is asked about at a time, until its commit ends, because an extender judges by the binds before.
+ * One unit is asked about at a time, until its commit ends or stalls, because an extender judges by the binds before.
  */
 export class Consultations {
   readonly #parts: Parts;
   readonly #extenders: Extenders;
   /** Keys, first come first served. */
   readonly #waiting = new Set<string>();
-  #current: { readonly unit: Unit; readonly pods: Pod[]; answered: boolean; refusal: Wait | undefined } | undefined;
+  /** The pods that have advice, by their unit's key. It lasts through the commit, for a member that is placed again. */
+  readonly #advised = new Map<string, readonly Pod[]>();
+  #current: Consultation | undefined;
 
   constructor(parts: Parts, extenders: Extenders) {
     this.#parts = parts;
@@ -36,11 +49,21 @@ export class Consultations {
     return 'pending';
   }
 
+  /** The unit that was answered has started its commit. */
+  launched(): void {
+    this.#current!.cancelPatience = this.#parts.turns.later(COMMIT_PATIENCE_MS, () => this.#moveOn());
+  }
+
   /** The unit has failed, landed or gone. */
   done(key: string): void {
-    if (this.#current?.unit.key !== key) return;
+    for (const { uid } of this.#advised.get(key) ?? []) this.#parts.planner.judge.advice.scores.delete(uid);
+    this.#advised.delete(key);
+    if (this.#current?.unit.key === key) this.#moveOn();
+  }
+
+  #moveOn(): void {
+    this.#current?.cancelPatience?.();
     this.#current = undefined;
-    this.#parts.planner.judge.advice.scores.clear();
     this.#parts.turns.defer(() => this.#next());
   }
 
@@ -54,25 +77,32 @@ export class Consultations {
       cluster.settle();
       cluster.reservations.viewAs(unit);
       const pods = unit.pods.filter((pod) => this.#extenders.manages(pod));
-      const current = (this.#current = {
-        unit,
-        pods,
-        answered: false as boolean,
-        refusal: undefined as Wait | undefined,
-      });
+      const current: Consultation = (this.#current = { unit, answered: false });
       const offers = pods.map((pod) => this.#candidates(pod, unit));
       turns.after(this.#consult(pods, offers), (answers) => {
         if (this.#current !== current) return;
         current.answered = true;
-        current.refusal =
-          typeof answers === 'string'
-            ? { reason: 'SchedulerError', message: answers }
-            : refusalIn(unit, answers, offers, cluster.sites.ordered.length);
-        if (typeof answers !== 'string')
+        if (typeof answers === 'string') current.refusal = { reason: 'SchedulerError', message: answers };
+        else {
+          this.#advised.set(key, pods);
           pods.forEach(({ uid }, index) => planner.judge.advice.scores.set(uid, answers[index]!.scores));
+          current.refusal = this.#refusal(unit, answers);
+        }
         cluster.signals.raise(key);
       });
     }
+  }
+
+  /** A lone pod that the extenders refuse everywhere is told their own words, beside those of the other filters. */
+  #refusal(unit: Unit, [advice]: readonly Advice[]): Wait | undefined {
+    if (unit.pods.length > 1 || !advice || advice.scores.size > 0 || advice.refusals.size === 0) return undefined;
+    const { cluster, planner } = this.#parts;
+    cluster.settle();
+    cluster.reservations.viewAs(unit);
+    const reasons = new Map(shortfallOf(planner, unit.pods).reasons);
+    reasons.delete(VERDICT_TEXT[VERDICT.extender]!);
+    for (const reason of advice.refusals.values()) reasons.set(reason, (reasons.get(reason) ?? 0) + 1);
+    return tallyOf(cluster.sites.ordered.length, reasons);
   }
 
   /** The nodes that pass tutti's own filters. For a gang, also those that its other members could open up. */
@@ -101,23 +131,4 @@ export class Consultations {
     }
     return answers;
   }
-}
-
-/** A lone pod that the extenders refuse everywhere is told their own words. */
-function refusalIn(
-  unit: Unit,
-  [advice]: readonly Advice[],
-  [offered]: readonly string[][],
-  nodes: number,
-): Wait | undefined {
-  if (unit.pods.length > 1 || !advice || advice.scores.size > 0 || advice.refusals.size === 0) return undefined;
-  const counts = new Map<string, number>();
-  for (const reason of advice.refusals.values()) counts.set(reason, (counts.get(reason) ?? 0) + 1);
-  if (nodes > offered!.length) counts.set('node(s) failed other filters', nodes - offered!.length);
-  const entries = [...counts].map(([reason, count]) => `${count} ${reason}`).sort();
-  return {
-    reason: 'Unschedulable',
-    message: `0/${nodes} nodes are available: ${entries.join(', ')}.`,
-    cause: [...counts.keys()].sort().join(),
-  };
 }

@@ -27,10 +27,10 @@ export class Statuses {
     for (const gang of gangs) {
       const { group } = gang;
       const before = this.#reported.get(gang);
-      if (before && before.uid !== group?.uid) reporter.forget(before.uid);
       // A podless Volcano group does not say which scheduler it is for.
-      if (group && (gang.ours || (gang.size === 0 && group.kind === 'volcanoGroup' && this.#standsInForVolcano)))
-        this.#report(gang, group);
+      const ours = gang.ours || (gang.size === 0 && group?.kind === 'volcanoGroup' && this.#standsInForVolcano);
+      if (before && (before.uid !== group?.uid || !ours)) reporter.forget(before.uid);
+      if (group && ours) this.#report(gang, group);
     }
   }
 

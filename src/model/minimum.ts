@@ -76,6 +76,29 @@ export function chooseMinimum(
   return { chosen: waiting.filter((pod) => choice.pods.has(pod)) };
 }
 
+/** Of a gang whose minimum cannot be met yet, the waiting members that bring it nearer. */
+export function chooseReplacements(spec: GangSpec, counted: readonly Pod[], waiting: readonly Pod[]): readonly Pod[] {
+  if (spec.roles.some(({ type }) => type === 'parts')) return waiting;
+  const choice = new Choice(spec.roles, counted);
+  choice.take(waiting, Infinity, true);
+  const absent = spec.roles.reduce((sum, { name }) => sum + choice.shortOf(name), 0);
+  choice.take(waiting, spec.minimum - absent - counted.length - choice.pods.size, false);
+  return waiting.filter((pod) => choice.pods.has(pod));
+}
+
+/** The subgroups that are not whole and have members waiting, with how many more each needs. */
+export function openParts(
+  spec: GangSpec,
+  counted: readonly Pod[],
+  waiting: readonly Pod[],
+): { rule: PartsRule; short: number; waiting: readonly Pod[] }[] {
+  return [...splitIntoParts(spec.roles, counted, waiting)].flatMap(([rule, parts]) =>
+    [...parts.values()]
+      .filter((part) => part.counted < rule.size && part.waiting.length > 0)
+      .map((part) => ({ rule, short: rule.size - part.counted, waiting: part.waiting })),
+  );
+}
+
 /** A pod belongs to the first rule that selects it. Each rule's parts are in the order of their first pods. */
 function splitIntoParts(
   roles: readonly RoleRule[],

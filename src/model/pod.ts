@@ -100,10 +100,16 @@ function parsePhase(phase: unknown): Pod['phase'] {
 
 function parseController(owners: unknown, kept: Pod['controller']): Pod['controller'] {
   for (const item of list(owners)) {
-    const { controller, kind, name, uid } = fields(item);
+    const { controller, apiVersion, kind: bareKind, name, uid } = fields(item);
     if (controller !== true) continue;
+    const kind = qualified(text(bareKind) ?? '', text(apiVersion) ?? '');
     if (kept && kept.uid === uid && kept.name === name && kept.kind === kind) return kept;
-    return { kind: text(kind) ?? '', name: text(name) ?? '', uid: text(uid) ?? '' };
+    return { kind, name: text(name) ?? '', uid: text(uid) ?? '' };
   }
   return undefined;
+}
+
+/** A custom resource may borrow a built-in kind's name, as OpenKruise's StatefulSet does. */
+function qualified(kind: string, apiVersion: string): string {
+  return apiVersion.includes('.') ? `${kind}.${apiVersion.split('/')[0]}` : kind;
 }

@@ -5,6 +5,7 @@ import type { Pod, Wait } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { groupAlike, hardestFirst } from './order.js';
 import type { Planner } from './planner.js';
+import { namesConflict } from './rules/node-rules.js';
 
 export interface Shortfall {
   /** How many members a greedy pass seats. */
@@ -17,6 +18,19 @@ export interface Shortfall {
 }
 
 const NO_NODES: Wait = { reason: 'Unschedulable', message: 'no nodes available to schedule pods' };
+
+/** kube-scheduler's words, although the terms are those of node affinity. */
+const NAMES_CONFLICT = 'pod affinity terms conflict';
+
+/** kube-scheduler's message, from how many nodes each reason turns away. */
+export function tallyOf(nodes: number, reasons: ReadonlyMap<string, number>): Wait {
+  const entries = [...reasons].map(([reason, count]) => `${count} ${reason}`).sort();
+  return {
+    reason: 'Unschedulable',
+    message: `0/${nodes} nodes are available: ${entries.join(', ')}.`,
+    cause: [...reasons.keys()].sort().join(),
+  };
+}
 
 export function shortfallOf(planner: Planner, members: readonly Pod[]): Shortfall {
   const { cluster, judge, greedy, topology } = planner;
@@ -37,14 +51,17 @@ export function describeShortfall(planner: Planner, unit: Unit, cutShort: boolea
   const nodes = planner.cluster.sites.ordered.length;
   if (nodes === 0) return NO_NODES;
   const { fitted, misfit, reasons, phrase } = shortfallOf(planner, unit.members);
-  const entries = [...reasons].map(([reason, count]) => `${count} ${reason}`).sort();
-  const tally = `0/${nodes} nodes are available: ${entries.join(', ')}.`;
-  const causes = [...reasons.keys()].sort().join();
+  const { message: tally, cause: causes } =
+    misfit && namesConflict(misfit.shape)
+      ? { message: `0/${nodes} nodes are available: ${NAMES_CONFLICT}.`, cause: NAMES_CONFLICT }
+      : tallyOf(nodes, reasons);
   const where = phrase ? ` ${phrase}` : '';
   if (unit.needs.length === 0) {
+    const { length } = unit.members;
+    const together = length > 1 ? ` ${fitted} of the ${length} members that its subgroup needs fit.` : '';
     return {
       reason: 'Unschedulable',
-      message: phrase ? `${tally} It must run with its gang${where}.` : tally,
+      message: `${tally}${together}${phrase ? ` It must run with its gang${where}.` : ''}`,
       cause: causes,
     };
   }

@@ -27,6 +27,10 @@ interface Entry {
 /** How far failed attempts may outnumber starts before wake-ups are held back, so that new work gets its turn. */
 const MAX_DEBT = 256;
 
+/** Room that is not enough for a unit may still change why it waits. It is told in time, the later the more there are. */
+const RETELL_MS = 3000;
+const RETELL_MS_PER_POD = 10;
+
 /** Every unit that waits: ready to be tried, or parked until something changes that could help it. */
 export class Line {
   readonly ready: Ready;
@@ -37,6 +41,9 @@ export class Line {
   readonly #entries = new Map<string, Entry>();
   readonly #byTopic = new Map<Topic, Set<Entry>>();
   readonly #wantRoom = new Set<Entry>();
+  /** Those of `#wantRoom` that have been passed over for some. */
+  readonly #outdated = new Set<Entry>();
+  #cancelRetelling: (() => void) | undefined;
   #debt = 0;
 
   constructor(cluster: Cluster, observer: Observer, mayFit: (pod: Pod, site: Site) => boolean) {
@@ -117,11 +124,23 @@ export class Line {
     this.#cluster.reservations.viewAs(undefined);
     for (const entry of this.#wantRoom) {
       if (entry.wake!.room === 'any' || entry.unit.pods.some(fits)) this.#activate(entry, 'AssignedPodDelete');
+      else this.#outdated.add(entry);
     }
+    if (this.#outdated.size > 0) this.#cancelRetelling ??= this.#retellLater();
   }
 
   stop(): void {
     for (const entry of this.#entries.values()) entry.cancelTimer?.();
+    this.#cancelRetelling?.();
+  }
+
+  #retellLater(): () => void {
+    const { clock, signals } = this.#cluster;
+    return clock.after(RETELL_MS + RETELL_MS_PER_POD * this.podsIn.unschedulable, () => {
+      this.#cancelRetelling = undefined;
+      for (const entry of this.#outdated) this.#activate(entry, 'AssignedPodDelete');
+      signals.onRaised();
+    });
   }
 
   #park(entry: Entry, place: Place, wake: Wake): void {
@@ -151,6 +170,7 @@ export class Line {
       if (entries?.delete(entry) && entries.size === 0) this.#byTopic.delete(topic);
     }
     this.#wantRoom.delete(entry);
+    this.#outdated.delete(entry);
     entry.cancelTimer?.();
     entry.wake = entry.cancelTimer = undefined;
     this.#move(entry, 'active');

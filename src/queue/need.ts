@@ -5,7 +5,7 @@ import type { GangSpec } from '../model/gang.js';
 import { describeGang } from '../model/group.js';
 import { resourceName } from '../model/kinds.js';
 import { LARGEST_GANG } from '../model/limits.js';
-import { chooseMinimum } from '../model/minimum.js';
+import { chooseMinimum, chooseReplacements } from '../model/minimum.js';
 import type { Pod, Wait } from '../model/types.js';
 import type { Need } from '../model/unit.js';
 
@@ -50,10 +50,9 @@ export function isWhole(gang: Gang): boolean {
   if (gang.committing) return true;
   if (gang.unfinished) return false;
   if (gang.spec?.countsRunning === false) return gang.spec.minimum <= 1 && gang.started;
-  return (
-    (gang.started && gang.isMetBy('flying', 'bound', 'running', 'succeeded')) ||
-    (gang.spec?.links.length === 0 && gang.isMetBy())
-  );
+  if (gang.started && gang.isMetBy('flying', 'bound', 'running', 'succeeded')) return true;
+  // Even with no minimum, the first member waits for the gang's links and for room for its minResources.
+  return gang.spec?.links.length === 0 && gang.spec.minResources.size === 0 && gang.isMetBy();
 }
 
 /** Whether a gang that links to this one need wait for it no longer. */
@@ -82,9 +81,13 @@ export function needOf(gang: Gang, spec: GangSpec): { need: Need; notBefore: num
   const choice = chooseMinimum(spec, counted, waiting);
   if ('chosen' in choice) return { need: need(counted, choice.chosen), notBefore: 0 };
 
-  const notBefore = gang.grewAt + REPAIR_GRACE_MS;
+  const notBefore = gang.stirredAt + REPAIR_GRACE_MS;
   // The replacements that exist go ahead of those that may never come, unless the minimum has been raised.
-  if (counts && gang.started && spec.minimum <= gang.metMinimum!) return { need: need(counted, waiting), notBefore };
+  if (counts && gang.started && spec.minimum <= gang.metMinimum!) {
+    const replacements = chooseReplacements(spec, counted, waiting);
+    // With none, its surplus goes on, one by one.
+    return { need: need(counted, replacements.length > 0 ? replacements : waiting.slice(0, 1)), notBefore };
+  }
 
   const finished = live ? [] : finishedPeers(gang, spec, waiting);
   const rest = finished.length > 0 ? chooseMinimum(spec, finished, waiting) : choice;

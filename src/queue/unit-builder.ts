@@ -61,7 +61,7 @@ export function gangUnit(
     }
   }
   blocked ??= linkProblem(cluster, gangs);
-  if (blocked) notBefore = gangs.reduce((latest, { grewAt }) => Math.max(latest, grewAt + QUIET_MS), 0);
+  if (blocked) notBefore = gangs.reduce((latest, { stirredAt }) => Math.max(latest, stirredAt + QUIET_MS), 0);
   // Linked gangs that all ask for no one still have to start somewhere.
   const first = needs.find(({ waiting }) => waiting.length > 0);
   if (first && needs.every(({ chosen }) => chosen.length === 0))

@@ -7,6 +7,7 @@ import type { Backoffs } from './backoffs.js';
 import type { Line } from './line.js';
 import { Backlinks, linkedWith } from './links.js';
 import { hasStarted, isWhole, specProblem } from './need.js';
+import { Subgroups } from './subgroups.js';
 import { gangUnit, loneUnit } from './unit-builder.js';
 
 /** Keeps the line in step with the pods and gangs that wait. */
@@ -16,6 +17,7 @@ export class Units {
   readonly #cluster: Cluster;
   readonly #line: Line;
   readonly #backoffs: Backoffs;
+  readonly #subgroups: Subgroups;
   readonly #backlinks = new Backlinks();
   /** The gangs of the unit that each gang was last put in. The first is the unit's key. */
   readonly #queuedWith = new Map<GangId, readonly GangId[]>();
@@ -26,6 +28,7 @@ export class Units {
     this.#cluster = cluster;
     this.#line = line;
     this.#backoffs = backoffs;
+    this.#subgroups = new Subgroups(cluster);
     cluster.gangs.onRegrouped.push((gang) => gang.waiting.forEach(({ uid }) => cluster.pods.changed.add(uid)));
   }
 
@@ -35,7 +38,9 @@ export class Units {
     for (const uid of pods.changed) {
       const pod = pods.isWaiting(uid) ? pods.get(uid) : undefined;
       const gang = pod && gangs.of(pod);
-      if (pod && (!gang || this.#whole.has(gang))) this.#line.put(loneUnit(this.#cluster, this.#backoffs, pod));
+      const alone = pod && (!gang || this.#whole.has(gang)) && loneUnit(this.#cluster, this.#backoffs, pod);
+      const unit = alone && gang ? this.#subgroups.unitFor(gang, alone) : alone;
+      if (unit) this.#line.put(unit);
       else this.#drop(uid);
     }
     pods.changed.clear();
@@ -66,6 +71,7 @@ export class Units {
     const cluster = this.#cluster;
     const whole = isWhole(gang) && !specProblem(cluster, gang);
     this.#setWhole(gang, whole);
+    for (const uid of this.#subgroups.update(gang, whole)) cluster.pods.changed.add(uid);
     if (whole || gang.waiting.size === 0) gang.wait = undefined;
     if (whole || gang.waiting.size === 0 || gang.committing || gang.rollingBack) return;
 

@@ -57,3 +57,13 @@ test("executors' GPUs may be on nodes that the driver does not tolerate, and quo
   const world = await new World(node('plain'), tainted, app).start();
   expect(world.where('app')).toEqual(['plain']);
 });
+
+test('a group with minResources and no minMember keeps room too', async () => {
+  const apps = ['a', 'b'].map((name) => spark(name, { cpu: '4' }, {}, { minMember: undefined }));
+  const world = await new World(node('n', { cpu: 6 }), apps).start();
+  expect([world.where('a'), world.where('b')]).toEqual([['n'], []]);
+  await world.add([1, 2, 3].map((index) => apps[0].member(index))).settle();
+  expect(world.where('a')).toHaveLength(4);
+  await world.finish('a').settle();
+  expect(world.where('b')).toEqual(['n']);
+});

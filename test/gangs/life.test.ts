@@ -119,3 +119,23 @@ test('at rest it writes nothing and sets no timer', async () => {
   await world.add(node('n', { annotations: { beat: '1' } }), node('useless', { cpu: '1m' })).settle(120_000);
   expect([world.cluster.writes - writes, world.clock.nextDueAt]).toEqual([0, undefined]);
 });
+
+test('a group whose pods move to another scheduler is left alone from then on', async () => {
+  const job = gang('job', 2, { dialect: 'volcano' });
+  const world = await new World(node('n'), job).start();
+  await world.remove('job').settle();
+  const [before] = structuredClone(world.cluster.objects('volcanoGroup'));
+  await world
+    .add([0, 1].map((index) => job.member(index, { spec: { schedulerName: 'other', nodeName: 'n' } })))
+    .settle();
+  expect(world.cluster.objects('volcanoGroup')).toEqual([before]);
+});
+
+test("YuniKorn's task groups hold without an application id", async () => {
+  const { pods } = gang('job', 2, { dialect: 'yunikorn', ...oneCpu });
+  const anonymous = pods.map((one) => ({ ...one, metadata: { ...one.metadata, labels: {} } }));
+  const world = await new World(node('a', { cpu: 1 }), anonymous).start();
+  expect(world.where('job')).toEqual([]);
+  await world.add(node('b', { cpu: 1 })).settle();
+  expect(world.where('job')).toEqual(['a', 'b']);
+});

@@ -25,8 +25,9 @@ export const yunikorn: Dialect = {
       labels.get(APP_ID) ||
       text(annotations[APP_ID]) ||
       labels.get('applicationId') ||
-      labels.get('spark-app-selector');
-    if (!name) return undefined;
+      labels.get('spark-app-selector') ||
+      // YuniKorn's admission controller gives this id to every pod that has none.
+      `yunikorn-${pod.namespace}-autogen`;
     const gang = gangId('yunikorn', pod.namespace, name);
     return { gang, name, groupKind: undefined, declared: parseDeclared(pod), needsGroup: false, role, rank: 0 };
   },

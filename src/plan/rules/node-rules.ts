@@ -170,3 +170,10 @@ function namedNodes({ nodeAffinity: { required } }: Shape): NodeTerm[] | undefin
   }));
   return terms?.length && terms.every(({ fields }) => fields.length > 0) ? terms : undefined;
 }
+
+/** Whether every term asks for a node to have two names at once. */
+export function namesConflict(shape: Shape): boolean {
+  const isMet = ({ fields }: NodeTerm): boolean =>
+    fields[0]!.values.some((name) => fields.every(({ values }) => values.includes(name)));
+  return namedNodes(shape)?.some(isMet) === false;
+}

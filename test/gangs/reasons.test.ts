@@ -1,0 +1,38 @@
+import { expect, test } from 'vitest';
+import { gang, node, object, pod, ZONE } from '../support/objects.js';
+import { World } from '../support/world.js';
+
+const waiters = [
+  { name: 'a pod', objects: pod('job', { cpu: 2, gpu: 2 }) },
+  { name: 'a gang', objects: gang('job', 2, { each: { cpu: 1, gpu: 1 } }) },
+];
+test.each(waiters)('$name stops naming a resource that has come free', async ({ objects }) => {
+  const spec = { nodeName: 'n' };
+  const hogs = [pod('cpus', { cpu: 2, spec }), pod('gpus', { gpu: 2, spec })];
+  const world = await new World(node('n', { cpu: 2, gpu: 2 }), hogs, objects).start();
+  expect(world.why('job').message).toMatch(/1 Insufficient cpu, 1 Insufficient nvidia.com\/gpu\./);
+  await world.remove('gpus').settle();
+  expect(world.why('job').message).toMatch(/available: 1 Insufficient cpu\./);
+});
+
+test("a pod that asks for a node with two names gets kube-scheduler's words", async () => {
+  const matchFields = ['a', 'b'].map((name) => ({ key: 'metadata.name', operator: 'In', values: [name] }));
+  const nodeAffinity = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchFields }] } };
+  const world = await new World(node('a'), node('b'), pod('p', { spec: { affinity: { nodeAffinity } } })).start();
+  expect(world.why('p').message).toMatch(/^0\/2 nodes are available: pod affinity terms conflict\./);
+});
+
+test.each([
+  { apiVersion: 'apps/v1', want: [] },
+  { apiVersion: 'apps.kruise.io/v1beta1', want: ['no-zone'] },
+])('only a built-in controller brings default constraints: $apiVersion', async ({ apiVersion, want }) => {
+  const labels = { app: 'db' };
+  const ownerReferences = [{ apiVersion, kind: 'StatefulSet', name: 'db', uid: 'db', controller: true }];
+  const rule = { topologyKey: ZONE, maxSkew: 1, hard: true, minDomains: 1, honorsAffinity: true, honorsTaints: false };
+  const world = await new World(
+    node('no-zone'),
+    object('statefulSet', 'db', { spec: { selector: { matchLabels: labels } } }),
+    pod('p', { labels, ownerReferences }),
+  ).start({ profiles: [{ defaultSpread: [rule] }] });
+  expect(world.where('p')).toEqual(want);
+});
