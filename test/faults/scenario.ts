@@ -10,10 +10,10 @@ const times = (count, make) => Array.from({ length: count }, (_, index) => make(
 export function drawScenario(random) {
   const nodes = times(2 + random.below(4), (index) => drawNode(random, `node-${index}`));
   const jobs = times(2 + random.below(5), (index) => drawUnit(random, `job${index}`)).flat();
-  for (const job of jobs) job.firstMinimum = job.minimum;
   const scenario = { nodes, jobs, queues: [], features: {}, rates: drawRates(random) };
   for (const [feature, add] of Object.entries(FEATURES))
-    if ((scenario.features[feature] = random.chance(feature === 'priorities' ? 0.45 : 0.3))) add(random, scenario);
+    if ((scenario.features[feature] = random.chance(0.3))) add(random, scenario);
+  for (const job of jobs) job.firstMinimum = job.minimum;
   return scenario;
 }
 
@@ -30,10 +30,17 @@ const claimed =
 
 /** Each is laid over some seeds. */
 const FEATURES = {
-  priorities(random, { jobs }) {
+  priorities(random, { nodes, jobs }) {
     for (const unit of unitsOf(jobs)) {
       const priority = random.pick([0, 10, 100]);
-      for (const job of unit) job.priority = priority;
+      for (const job of unit) Object.assign(job, { priority, arrivesAt: Math.min(job.arrivesAt + priority * 200, STORM_MS) });
+    }
+    // Work of no priority fills the cluster first, so that the rest has to preempt.
+    for (const index of nodes.keys()) {
+      if (random.chance(0.4)) continue;
+      const filler = drawGang(random, `filler${index}`, random.pick(DIALECTS), 3);
+      const shape = { ...drawShape(random), asks: { cpu: 3, gpu: random.pick([0, 2]), pods: 1 } };
+      jobs.push({ ...filler, shapes: filler.shapes.map(() => shape), arrivesAt: 0 });
     }
   },
   queues(random, { jobs, queues }) {
