@@ -120,7 +120,7 @@ export class Scheduler {
 
   /** Plans nothing more, and resolves once the commits in flight have ended. */
   async stop(): Promise<void> {
-    const { committer, reporter, clock, line, turns } = this.parts;
+    const { cluster, committer, reporter, clock, line, turns } = this.parts;
     this.#role = 'stopping';
     let cancel!: () => void;
     await Promise.race([
@@ -131,6 +131,7 @@ export class Scheduler {
     await reporter.stop();
     this.#feed.stop();
     line.stop();
+    cluster.shares.stop();
     turns.stop();
     await this.working;
   }
