@@ -100,7 +100,8 @@ function ageOf(gang: Gang): number {
 function linkProblem(cluster: Cluster, gangs: readonly Gang[]): Wait | undefined {
   const together = new Set(gangs);
   for (const gang of gangs) {
-    if (gang.started || gang.unfinished) continue;
+    // An unfinished first start still needs its partners. A repair does not.
+    if (gang.metMinimum !== undefined) continue;
     for (const id of gang.spec!.links) {
       const other = cluster.gangs.get(id);
       if (other && (together.has(other) || hasStarted(other))) continue;
