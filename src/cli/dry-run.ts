@@ -2,6 +2,7 @@ import type { Api, Reply, Target, WatchSink } from '../kube/api.js';
 import type { Extenders } from '../kube/extenders.js';
 import { resourceName, type ApiObject, type Kind } from '../model/kinds.js';
 import type { Log } from '../runtime/log.js';
+import { CLAIM_KINDS, PretendedClaims } from './pretended-claims.js';
 
 const done = <T>(value: T): Promise<Reply<T>> => Promise.resolve({ ok: true, value });
 const nameOf = ({ namespace, name }: Omit<Target, 'kind'>): string => (namespace ? `${namespace}/${name}` : name);
@@ -9,30 +10,38 @@ const nodeOf = (pod: ApiObject): string | undefined => (pod.spec as { nodeName?:
 
 /**
  * An API whose writes are logged and answered as if they had been made. A direct read shows a pod on its pretended
- * node, so that a commit does not try again. Watches show the real cluster, whose own scheduler has the last word.
+ * node, so that a commit does not try again. The real cluster's own scheduler has the last word.
  */
 export function withoutWrites(api: Api, log: Log): Api {
   const pretendedNodes = new Map<string | undefined, string>();
+  const claims = new PretendedClaims(api);
 
   function asPretended(object: ApiObject): ApiObject {
     const nodeName = pretendedNodes.get(object.metadata.uid);
-    return nodeName && !nodeOf(object) ? { ...object, spec: { ...(object.spec as object), nodeName } } : object;
+    if (nodeName && !nodeOf(object)) return { ...object, spec: { ...(object.spec as object), nodeName } };
+    return claims.get(object.metadata.uid) ?? object;
   }
 
-  const forgetting = (sink: WatchSink): WatchSink => ({
+  function forget({ metadata: { uid } }: ApiObject): void {
+    pretendedNodes.delete(uid);
+    claims.overtaken(uid);
+  }
+
+  const forgetting = (kind: Kind, sink: WatchSink): WatchSink => ({
     listStarted() {
-      pretendedNodes.clear();
+      if (kind === 'pod') pretendedNodes.clear();
+      claims.relisting(kind);
       sink.listStarted();
     },
-    changed(pod) {
-      if (nodeOf(pod)) pretendedNodes.delete(pod.metadata.uid);
-      sink.changed(pod);
+    changed(object) {
+      if (kind !== 'pod' || nodeOf(object)) forget(object);
+      sink.changed(object);
     },
-    deleted(pod) {
-      pretendedNodes.delete(pod.metadata.uid);
-      sink.deleted(pod);
+    deleted(object) {
+      forget(object);
+      sink.deleted(object);
     },
-    listed: (pods) => sink.listed(pods),
+    listed: (objects) => sink.listed(objects),
     listFinished: () => sink.listFinished(),
     interrupted: (outage, message) => sink.interrupted(outage, message),
     resumed: () => sink.resumed(),
@@ -50,7 +59,10 @@ export function withoutWrites(api: Api, log: Log): Api {
   }
 
   return {
-    watch: (kind, sink) => api.watch(kind, kind === 'pod' ? forgetting(sink) : sink),
+    watch(kind, sink) {
+      if (CLAIM_KINDS.includes(kind)) claims.sinks.set(kind, sink);
+      return api.watch(kind, kind === 'pod' || claims.sinks.has(kind) ? forgetting(kind, sink) : sink);
+    },
     async get(target, options) {
       const reply = await api.get(target, options);
       return reply.ok ? done(asPretended(reply.value)) : reply;
@@ -67,7 +79,10 @@ export function withoutWrites(api: Api, log: Log): Api {
       return done(undefined);
     },
     create: (kind, object) => would('Would create', kind, object.metadata, object),
-    update: (kind, object) => would('Would update', kind, object.metadata, object),
+    update(kind, object) {
+      if (claims.sinks.has(kind)) claims.write(kind, object);
+      return would('Would update', kind, object.metadata, object);
+    },
     patch: (target, patch) => would('Would patch', target.kind, target, undefined, patch),
     remove: (target) => would('Would delete', target.kind, target, undefined),
     emit({ reason, note }) {

@@ -1,6 +1,19 @@
 import { expect, test } from 'vitest';
 import { withoutWrites } from '../../src/cli/dry-run.js';
 import { silentLog } from '../../src/runtime/log.js';
+import {
+  claiming,
+  ClaimWorld,
+  deviceClaim,
+  gpus,
+  mounting,
+  nodes,
+  slice,
+  storageClass,
+  volume,
+  volumeClaim,
+} from '../claims/objects.js';
+import * as make from '../support/objects.js';
 
 const pod = { metadata: { namespace: 'ns', name: 'p', uid: 'u' }, spec: {} };
 const target = { kind: 'pod', namespace: 'ns', name: 'p' };
@@ -38,4 +51,31 @@ test('a read shows the pretended node until the pod has gone', async () => {
   expect((await api.get(target)).value.spec).toEqual({ nodeName: 'n' });
   cluster.sink.deleted(pod);
   expect((await api.get(target)).value.spec).toEqual({});
+});
+
+async function shadowing(...objects) {
+  const lines: string[] = [];
+  const info = (message, { pod, object, patch = '' }) => lines.push(`${message} ${pod ?? object} ${patch}`.trim());
+  const world = await new ClaimWorld(...objects).start({ wrap: (api) => withoutWrites(api, { ...silentLog, info }) });
+  return { world, lines, binds: () => lines.filter((line) => line.startsWith('Would bind')) };
+}
+
+test('a pretended device stays taken until its pod has gone', async () => {
+  const claims = [deviceClaim('a', gpus(1)), deviceClaim('b', gpus(1))];
+  const { world, binds } = await shadowing(nodes(1), slice('n0', 1), claims, make.pod('p', claiming('a')));
+  await world.add(make.pod('q', claiming('b'))).settle(600_000);
+  expect(binds()).toEqual([expect.stringMatching(/\/p$/)]);
+  world.cluster.delete({ kind: 'pod', ...world.pods('p')[0].metadata });
+  await world.settle(60_000);
+  expect(binds()).toEqual([expect.stringMatching(/\/p$/), expect.stringMatching(/\/q$/)]);
+  expect(world.allocated()).toEqual([]);
+});
+
+test.each([
+  { name: 'an existing volume', storage: [storageClass(), volume('disk', 'n0')] },
+  { name: 'a provisioned volume', storage: [storageClass('csi.example.com')] },
+])('a pod that needs $name waits for it, and does not fail', async ({ storage }) => {
+  const { world, lines } = await shadowing(nodes(1), storage, volumeClaim('c'), make.pod('p', mounting('c')));
+  await world.settle(60_000);
+  expect(lines).toEqual([expect.stringMatching(/^Would update/), expect.stringContaining('to be bound')]);
 });
