@@ -10,7 +10,10 @@ function refuse(wanted: string): never {
 /** Rewrites the spellings that Go's flag parser takes and commander does not. */
 export function fromGoStyle(argument: string): string {
   if (/^--version=(true|raw)$/.test(argument)) return '--version';
-  return argument.replace(/^-v=/, '--v=').replace(/^--[^=]+/, (name) => name.replaceAll('_', '-'));
+  return argument
+    .replace(/^-v=/, '--v=')
+    .replace(/^(-[no])=(?=.)/, '$1')
+    .replace(/^--[^=]+/, (name) => name.replaceAll('_', '-'));
 }
 
 export function boolean(text: string): boolean {

@@ -16,9 +16,31 @@ const { version } = JSON.parse(readFileSync(manifest, 'utf8')) as { version: str
 // kubectl runs a plugin by this name. Someone who types only `kubectl tutti` wants help, not a scheduler.
 const isPlugin = basename(process.argv[1]!) === 'kubectl-tutti';
 
+// A reader such as `head` has seen enough.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', ({ code, message }: NodeJS.ErrnoException) => {
+    if (code === 'EPIPE' || stream === process.stderr) return;
+    process.stderr.write(`tutti: cannot write the output: ${message}\n`);
+    process.exit(1);
+  });
+}
+
+/** As with kubectl, a flag may come before the command. Dropping a `--kubeconfig` would read the wrong cluster. */
+function handDownFlags(parent: Command, command: Command): void {
+  for (const option of parent.options) {
+    const key = option.attributeName();
+    if (parent.getOptionValueSource(key) !== 'cli') continue;
+    if (!command.options.some(({ long }) => long === option.long))
+      throw new UsageError(`${command.name()} does not take ${option.long}`);
+    command.setOptionValue(key, parent.getOptionValue(key));
+  }
+}
+
 const program = new Command(isPlugin ? 'kubectl tutti' : 'tutti')
   .version(`tutti ${version}`, '--version', 'print the version')
   .enablePositionalOptions()
+  .helpCommand(true)
+  .hook('preSubcommand', handDownFlags)
   .exitOverride()
   .configureOutput({ outputError() {} });
 

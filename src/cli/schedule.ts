@@ -38,7 +38,7 @@ export function addSchedule(program: Command): void {
     .action(async ([stray]: string[], flags: Flags) => {
       if (stray) {
         const commands = program.commands.map((command) => command.name());
-        throw new UsageError(`unknown command "${stray}"; ${nearest(stray, [...commands, '--help'])}`);
+        throw new UsageError(`unknown command "${stray}"; ${nearest(stray, [...commands, 'help', '--version'])}`);
       }
       const shutdown = shutdownSignal();
       const log = createLog(flags.loggingFormat ?? 'text', flags.v ?? 0);

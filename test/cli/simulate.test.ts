@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
@@ -58,6 +58,16 @@ clientConnection: { kubeconfig: /nowhere }
 profiles: [{ schedulerName: other }]`;
   const { waits } = report([DEMO, '--config', file('config.yaml', config)]);
   expect(waits.map(({ reason }) => reason)).toEqual(Array(16).fill('OtherScheduler'));
+});
+
+test('a directory may hold other YAML, but not a broken manifest', () => {
+  const mixed = join(folder, 'mixed');
+  mkdirSync(mixed);
+  const values = file('mixed/values.yaml', 'replicas: 2');
+  expect(report([DEMO, mixed]).notes).toEqual([`skipped ${values}, which holds no Kubernetes object`]);
+  expect(run([DEMO, values]).status).toBe(1);
+  file('mixed/pod.yaml', 'metadata: { name: p }');
+  expect(run([DEMO, mixed]).stderr).toContain('pod.yaml:1: this document has no kind');
 });
 
 test('a name cannot steer the terminal', () => {

@@ -27,6 +27,11 @@ describe('workloads', () => {
       input: [workload('Job', 'parallelism: 5, completions: 3', 'status: {succeeded: 1}')],
       want: ['w-0', 'w-1'],
     },
+    {
+      name: 'a ReplicationController has pods',
+      input: [workload('ReplicationController', 'replicas: 2').replace('apps/', '')],
+      want: ['w-0', 'w-1'],
+    },
     { name: 'a suspended Job has no pods', input: [workload('Job', 'suspend: true')], want: [] },
     {
       name: 'nor has a finished one',

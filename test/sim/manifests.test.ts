@@ -91,7 +91,7 @@ describe('refuses', () => {
     },
     { name: 'an alias bomb', input: `${POD}a0: &a0 x\n${aliases.join('\n')}`, want: 'values added by YAML aliases' },
     { name: 'an alias that holds itself', input: `${POD}loop: &loop [*loop]`, want: /^f:13: .*more than 100 levels/ },
-    { name: 'deep YAML', input: `${POD}deep: ${deep}`, want: /^f:13: nesting exceeded/ },
+    { name: 'deep YAML', input: `${POD}deep: ${deep}`, want: /^f:13: this is nested more than 100/ },
     { name: 'deep JSON', input: deep, want: /^f:1: .*more than 100 levels/ },
     {
       name: 'a huge input',

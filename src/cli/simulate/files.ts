@@ -7,6 +7,8 @@ import { INPUT_BYTES_MAX, tooLarge } from '../../sim/input/manifests.js';
 export interface InputFile {
   readonly source: string;
   readonly bytes: Uint8Array;
+  /** False if it was found in a directory. */
+  readonly wasNamed: boolean;
 }
 
 /** Reads files, directories and `-` in the order given. The limit on size is for all of them together. */
@@ -14,7 +16,8 @@ export async function* readInputs(inputs: readonly string[]): AsyncIterable<Inpu
   let bytesLeft = INPUT_BYTES_MAX;
   let path = '';
   try {
-    for (path of inputs) {
+    for (const input of inputs) {
+      path = input;
       for (path of path === '-' ? [path] : await filesAt(path)) {
         const source = path === '-' ? 'standard input' : path;
         if (path !== '-' && (await stat(path)).size > bytesLeft) throw tooLarge(source);
@@ -24,7 +27,7 @@ export async function* readInputs(inputs: readonly string[]): AsyncIterable<Inpu
           if ((bytesLeft -= chunk.length) < 0) throw tooLarge(source);
           chunks.push(chunk);
         }
-        yield { source, bytes: Buffer.concat(chunks) };
+        yield { source, bytes: Buffer.concat(chunks), wasNamed: path === input };
       }
     }
   } catch (error) {

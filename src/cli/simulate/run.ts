@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import type { ApiObject } from '../../model/kinds.js';
 import { silentLog, type Log } from '../../runtime/log.js';
-import { parseManifests } from '../../sim/input/manifests.js';
+import { NotManifests, parseManifests } from '../../sim/input/manifests.js';
 import type { Report } from '../../sim/report.js';
 import { simulate } from '../../simulation.js';
 import { loadConfig } from '../config/load.js';
@@ -25,9 +25,14 @@ export async function runSimulate(inputs: readonly string[], flags: SimulateFlag
   let report: Report;
   try {
     const files: ApiObject[][] = [];
-    for await (const { source, bytes } of readInputs(inputs)) {
+    for await (const { source, bytes, wasNamed } of readInputs(inputs)) {
       progress.show(`Reading ${printable(source)}`);
-      files.push(parseManifests(bytes, source));
+      try {
+        files.push(parseManifests(bytes, source));
+      } catch (error) {
+        if (wasNamed || !(error instanceof NotManifests)) throw error;
+        notes.push(`skipped ${source}, which holds no Kubernetes object`);
+      }
     }
     const objects = files.flat();
     if (objects.length === 0) throw new Error(`${inputs.join(', ')}: the input holds no Kubernetes object`);

@@ -8,6 +8,9 @@ import { isWorkload, Workloads } from './workloads.js';
 /** Admission reads these, so they go in before all else, wherever they stand in the input. */
 const READ_BY_ADMISSION = new Set<StoredKind | undefined>(['priorityClass', 'runtimeClass', 'storageClass']);
 
+/** Kinds whose controllers are not simulated, such as CronJob, PyTorchJob, JobSet and RayCluster. */
+const POD_MAKER = /^(\w*Job|JobSet|DaemonSet|LeaderWorkerSet|RayCluster) /;
+
 /** Fills an empty cluster with a user's objects, and returns notes on what it left out. */
 export function load(cluster: EmbeddedCluster, objects: readonly ApiObject[]): string[] {
   const workloads = new Workloads(objects);
@@ -40,7 +43,13 @@ export function load(cluster: EmbeddedCluster, objects: readonly ApiObject[]): s
   }
   // A dump without queues says nothing about them, which is not the same as saying that they are missing.
   for (const kind of QUEUE_KINDS) cluster.setServed(kind, cluster.objects(kind).length > 0);
-  return [...skipped].map(([type, count]) => `skipped ${count} of kind ${type}, which tutti does not read`);
+  return [...skipped].map(([type, count]) => `skipped ${count} of kind ${type}, ${whySkipped(type)}`);
+}
+
+function whySkipped(type: string): string {
+  if (type.startsWith('KubeSchedulerConfiguration ')) return 'which applies only if given with --config';
+  if (POD_MAKER.test(type)) return 'whose pods count only if they are in the input';
+  return 'which tutti does not read';
 }
 
 function readyPod(pod: ApiObject): ApiObject {

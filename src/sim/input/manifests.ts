@@ -17,6 +17,12 @@ const SPELLINGS = new Map(
     .map((type) => [looseSpelling(type), type]),
 );
 
+/** The file is well-formed, and nothing in it looks like an attempt at a Kubernetes object. */
+export class NotManifests extends Error {}
+
+const looksLikeObject = (value: unknown): boolean =>
+  isFields(value) && ['kind', 'metadata', 'spec', 'items'].some((key) => key in value);
+
 const origins = new WeakMap<ApiObject, () => string>();
 
 /**
@@ -72,12 +78,14 @@ export function parseManifests(input: string | Uint8Array, source = 'input'): Ap
     }
   };
 
+  const documents = parseDocuments(text, source);
   try {
-    parseDocuments(text, source).forEach((document, index) => collect(document, [index]));
+    documents.forEach((document, index) => collect(document, [index]));
   } catch (error) {
     if (!(error instanceof FieldError)) throw error;
     const subject = error.path.at(-1) === 'kind' ? 'type' : error.path.length > 1 ? 'item' : 'document';
-    throw new Error(`${placeOf(error.path)}: this ${subject} ${error.message}`, {
+    const Fault = documents.flat().some(looksLikeObject) ? Error : NotManifests;
+    throw new Fault(`${placeOf(error.path)}: this ${subject} ${error.message}`, {
       cause: error,
     });
   }

@@ -1,4 +1,4 @@
-// What the controllers of Jobs, Deployments, ReplicaSets and StatefulSets would create.
+// What the controllers of Jobs, Deployments and the like would create.
 import { createHash } from 'node:crypto';
 import type { ApiObject, ObjectMeta } from '../../model/kinds.js';
 import type { Fields } from '../../model/raw.js';
@@ -13,6 +13,7 @@ const EXPANSIONS = new Map<string, Expansion>([
   ['batch/v1 Job', jobPods],
   ['apps/v1 Deployment', deploymentObjects],
   ['apps/v1 ReplicaSet', replicaSetPods],
+  ['v1 ReplicationController', replicaSetPods],
   ['apps/v1 StatefulSet', statefulSetObjects],
 ]);
 

@@ -63,7 +63,10 @@ export function parseDocuments(text: string, source: string): unknown[] {
       const upToFault = text.split('\n', line + 1).join('\n');
       const pasted = PASTED.find(({ pattern }) => pattern.test(upToFault));
       if (pasted) throw new Error(`${at(text.search(pasted.pattern))}: ${pasted.cause}`, { cause: error });
-      throw new Error(`${source}:${line + 1}: ${error.reason}`, { cause: error });
+      const reason = error.reason.includes('maxDepth')
+        ? `this is nested more than ${DEPTH_MAX} levels deep`
+        : error.reason;
+      throw new Error(`${source}:${line + 1}: ${reason}`, { cause: error });
     }
   }
 }
