@@ -61,10 +61,10 @@ rules:
   # Volumes and devices.
   - apiGroups: ['']
     resources: [persistentvolumes, persistentvolumeclaims]
-    verbs: [update, patch]
+    verbs: [update]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaims/status]
-    verbs: [update, patch]
+    verbs: [update]
 
   # Reports. Some PodGroup definitions have no status subresource.
   - apiGroups: ['']
@@ -75,7 +75,7 @@ rules:
     verbs: [create, patch]
   - apiGroups: [scheduling.k8s.io, scheduling.sigs.k8s.io, scheduling.x-k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, podgroups/status]
-    verbs: [update, patch]
+    verbs: [patch]
 
   # Volcano's `root` and `default` queues.
   - apiGroups: [scheduling.volcano.sh]
