@@ -32,6 +32,8 @@ export function readMarks(pod: PodSource, kept: Membership | undefined): Marks {
     if (dialect.forbidsEviction?.(pod)) preemptible = false;
   }
 
+  // Its gang goes by a sound member if there is one, but this pod may have meant something else.
+  problem ??= membership?.declared?.problem;
   if (membership && kept && sameMembership(membership, kept)) {
     membership = kept;
   } else if (membership && !isName(membership.name)) {

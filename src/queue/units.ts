@@ -5,7 +5,7 @@ import { describeGang } from '../model/group.js';
 import { LARGEST_LINK_SET } from '../model/limits.js';
 import type { Backoffs } from './backoffs.js';
 import type { Line } from './line.js';
-import { Backlinks, linkedWith } from './links.js';
+import { Backlinks, LinkSets } from './links.js';
 import { hasStarted, isWhole, specProblem } from './need.js';
 import { Subgroups } from './subgroups.js';
 import { gangUnit, loneUnit } from './unit-builder.js';
@@ -60,14 +60,15 @@ export class Units {
       oldKeys.add(unit[0]!);
       for (const other of unit) ids.add(other);
     }
+    const linkSets = new LinkSets(gangs, (other) => !hasStarted(other) && !other.committing && !other.unfinished);
     for (const id of ids) {
       const gang = gangs.get(id);
-      if (gang && !this.#queuedWith.has(id)) this.#queue(gang);
+      if (gang && !this.#queuedWith.has(id)) this.#queue(gang, linkSets);
     }
     for (const key of oldKeys) if (this.#queuedWith.get(key)?.[0] !== key) this.#drop(key);
   }
 
-  #queue(gang: Gang): void {
+  #queue(gang: Gang, linkSets: LinkSets): void {
     const cluster = this.#cluster;
     const whole = isWhole(gang) && !specProblem(cluster, gang);
     this.#setWhole(gang, whole);
@@ -75,11 +76,7 @@ export class Units {
     if (whole || gang.waiting.size === 0) gang.wait = undefined;
     if (whole || gang.waiting.size === 0 || gang.committing || gang.rollingBack) return;
 
-    const together =
-      gang.unfinished?.gangs ??
-      (gang.started
-        ? [gang]
-        : linkedWith(cluster.gangs, gang, (other) => !hasStarted(other) && !other.committing && !other.unfinished));
+    const together = gang.unfinished?.gangs ?? (gang.started ? [gang] : linkSets.of(gang));
     const message = `gang ${describeGang(gang.id)} is linked to more than the limit of ${LARGEST_LINK_SET} gangs`;
     const unit = gangUnit(
       cluster,

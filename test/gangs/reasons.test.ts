@@ -36,3 +36,12 @@ test.each([
   ).start({ profiles: [{ defaultSpread: [rule] }] });
   expect(world.where('p')).toEqual(want);
 });
+
+test('a member with a malformed minimum waits, and its sound peers start without it', async () => {
+  const job = gang('job', 2, { dialect: 'koordinator' });
+  const bad = job.member('bad', { annotations: { 'gang.scheduling.koordinator.sh/min-available': 'two' } });
+  const world = await new World(node('n'), bad, job.pods[0]).start();
+  expect([world.where('job'), world.why('job').message]).toEqual([[], expect.stringMatching(/min-available is "two"/)]);
+  await world.add(job.pods[1]).settle();
+  expect([world.where('job'), world.why('job-bad').reason]).toEqual([['n', 'n'], 'Invalid']);
+});
