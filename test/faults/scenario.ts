@@ -33,7 +33,8 @@ const FEATURES = {
   priorities(random, { nodes, jobs }) {
     for (const unit of unitsOf(jobs)) {
       const priority = random.pick([0, 10, 100]);
-      for (const job of unit) Object.assign(job, { priority, arrivesAt: Math.min(job.arrivesAt + priority * 200, STORM_MS) });
+      for (const job of unit)
+        Object.assign(job, { priority, arrivesAt: Math.min(job.arrivesAt + priority * 200, STORM_MS) });
     }
     // Work of no priority fills the cluster first, so that the rest has to preempt.
     for (const index of nodes.keys()) {

@@ -1,0 +1,65 @@
+// Races that few seeds reach, each played directly.
+import { expect, test } from 'vitest';
+import { gang, node } from '../support/objects.js';
+import { World } from '../support/world.js';
+
+const NODES = [node('a'), node('b')];
+const THROTTLED = { ok: false, status: 429, message: 'too many requests' };
+const NO_REPLY = { ok: false, status: 0, message: 'timed out' };
+
+/** Throttles the binds of the pods whose names are in `held` at the time. */
+const holding = (held) => (api) => ({
+  ...api,
+  bind: async (binding, options) => (held.has(binding.name) ? THROTTLED : api.bind(binding, options)),
+});
+
+test('a commit binds no more members once a bound one has failed, and is rolled back', async () => {
+  const held = new Set(['job-2']);
+  const world = await new World(NODES, gang('job', 3)).start({ wrap: holding(held) });
+  await world.finish('job-0', 'Failed').settle();
+  held.clear();
+  await world.settle(120_000);
+  expect(world.where('job')).toEqual([]);
+  expect([...world.evicted]).toEqual(['job-1']);
+});
+
+test('a replacement is not bound once its gang has lost its last live member', async () => {
+  const job = gang('job', 2);
+  const held = new Set(['job-2']);
+  const world = await new World(NODES, job).start({ wrap: holding(held) });
+  await world.remove('job-0').add(job.member(2)).settle();
+  await world.remove('job-1').settle();
+  held.clear();
+  await world.settle(60_000);
+  expect(world.where('job')).toEqual([]);
+  expect(world.why('job').message).toMatch(/too few members/);
+});
+
+test('a gang whose last bind landed unanswered is not rolled back when that member is deleted', async () => {
+  const world = new World(NODES, gang('job', 2));
+  const wrap = (api) => ({
+    ...api,
+    async bind(binding, options) {
+      const reply = await api.bind(binding, options);
+      if (binding.name !== 'job-1') return reply;
+      world.remove('job-1');
+      return NO_REPLY;
+    },
+  });
+  await world.start({ wrap, settleMs: 300_000 });
+  expect(world.where('job-0')).toHaveLength(1);
+});
+
+test('a new leader rolls back a linked commit whose PodGroup it could not see at first', async () => {
+  const links = ['default/left', 'default/right'];
+  const [left, right] = ['left', 'right'].map((name) => gang(name, 1, { dialect: 'koordinatorGroup', links }));
+  const wrap = holding(new Set(['right-0']));
+  const world = await new World(NODES, left, right).start({ wrap });
+  world.crash();
+  world.cluster.delete({ kind: 'koordinatorGroup', name: 'right' });
+  world.cluster.patch({ kind: 'node', name: 'a' }, { spec: { unschedulable: true } });
+  world.cluster.patch({ kind: 'node', name: 'b' }, { spec: { unschedulable: true } });
+  await world.start();
+  await world.add(right.group).settle(120_000);
+  expect([...world.evicted]).toEqual(['left-0']);
+});
