@@ -46,11 +46,13 @@ export class Viewer {
       },
       clock,
       engine,
-      settings: settings ?? defaultSettings([]),
+      settings: settings ?? defaultSettings(),
       log: silentLog,
       observer: blindObserver,
       host: 'viewer',
     });
+    // The default profile has only decided which kinds are watched. Those that count come with the pods.
+    if (!settings) this.scheduler.parts.cluster.profiles.clear();
     this.loaded = new Promise((resolve, reject) => (this.#load = { resolve, reject }));
     void this.scheduler.failed.then(this.#load.reject);
     this.scheduler.watch();

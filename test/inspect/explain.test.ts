@@ -1,6 +1,17 @@
 import { describe, expect, test } from 'vitest';
 import { explanationLines } from '../../src/cli/explain/text.js';
 import { explain } from '../../src/inspect/explain/explain.js';
+import {
+  claiming,
+  ClaimWorld,
+  deviceClaim,
+  gpus,
+  mounting,
+  slice,
+  storageClass,
+  volume,
+  volumeClaim,
+} from '../claims/objects.js';
 import { gang, GPU, HOSTNAME, node, object, pod } from '../support/objects.js';
 import { readFrom, viewerOn } from '../support/viewing.js';
 import { World } from '../support/world.js';
@@ -273,4 +284,15 @@ test('text from the cluster cannot steer the terminal', async () => {
   const answer = await ask(new World(pod('p')), 'pod/p');
   const lines = explanationLines({ ...answer, reported: { reason: '\x1b[2J', message: 'a\nb' } }, false);
   expect(lines).toEqual(expect.arrayContaining(['The scheduler last said: \uFFFD[2J', '  a\uFFFDb']));
+});
+
+test('claims are read, and a device goes to the pod ahead', async () => {
+  const devices = [slice('n', 1), deviceClaim('a', gpus(1)), deviceClaim('b', gpus(1))];
+  const storage = [storageClass(), volume('disk', 'n'), volumeClaim('c')];
+  const pods = [pod('p', claiming('a')), pod('q', claiming('b')), pod('v', mounting('c'))];
+  const world = new ClaimWorld(node('n'), devices, storage, pods);
+  const viewer = await viewerOn(world, {});
+  expect(await ask(world, 'pod/q', { viewer })).toMatchObject({ state: 'waiting', reason: 'Unschedulable' });
+  expect(await ask(world, 'pod/p', { viewer })).toMatchObject({ state: 'fits' });
+  expect(await ask(world, 'pod/v', { viewer })).toMatchObject({ state: 'fits' });
 });
