@@ -7,12 +7,16 @@ import type { Site } from './sites.js';
 export interface Reservation {
   /** Amounts may be more than is free, so that room is caught as it comes free. */
   readonly rooms: readonly { readonly site: Site; readonly room: Resources }[];
+  /** Nodes whose free devices are kept too. */
+  readonly deviceSites?: readonly Site[];
   /** Whether this unit may use the room, as its owner or by outranking it. */
   yieldsTo(unit: Unit): boolean;
 }
 
 /** Room kept for pods that are not placed: nominations, holds and `minResources`. */
 export class Reservations {
+  /** Those that keep devices from the unit in view. */
+  readonly keepingDevices = new Set<Reservation>();
   readonly #ledger: Ledger;
   readonly #signals: Signals;
   /** `taken` is the part that the ledger shows now. */
@@ -38,6 +42,7 @@ export class Reservations {
     if (!entry) return;
     this.#book(entry.taken, -1);
     this.#entries.delete(key);
+    this.keepingDevices.delete(entry.reservation);
     for (const { site } of entry.reservation.rooms) this.#signals.freed(site);
   }
 
@@ -50,6 +55,8 @@ export class Reservations {
       // The row of a node that has gone may be another node's by now.
       entry.taken = applies ? entry.reservation.rooms.filter(({ site }) => site.node) : undefined;
       this.#book(entry.taken, 1);
+      if (applies && entry.reservation.deviceSites?.length) this.keepingDevices.add(entry.reservation);
+      else this.keepingDevices.delete(entry.reservation);
     }
   }
 
