@@ -292,7 +292,11 @@ test('claims are read, and a device goes to the pod ahead', async () => {
   const pods = [pod('p', claiming('a')), pod('q', claiming('b')), pod('v', mounting('c'))];
   const world = new ClaimWorld(node('n'), devices, storage, pods);
   const viewer = await viewerOn(world, {});
-  expect(await ask(world, 'pod/q', { viewer })).toMatchObject({ state: 'waiting', reason: 'Unschedulable' });
+  expect(await ask(world, 'pod/q', { viewer })).toMatchObject({
+    state: 'waiting',
+    reason: 'Unschedulable',
+    notes: [expect.stringContaining('no devices')],
+  });
   expect(await ask(world, 'pod/p', { viewer })).toMatchObject({ state: 'fits' });
   expect(await ask(world, 'pod/v', { viewer })).toMatchObject({ state: 'fits' });
 });

@@ -4,6 +4,7 @@ import type { Parts } from '../../loop/parts.js';
 import { compareText } from '../../model/intern.js';
 import type { Pod } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
+import { hasClaims } from '../../plan/claims/claim-planner.js';
 import { groupAlike, hardestFirst } from '../../plan/order.js';
 import type { Planner } from '../../plan/planner.js';
 import { type Shortfall, shortfallOf } from '../../plan/shortfall.js';
@@ -52,6 +53,8 @@ export async function explainWaiting(parts: Parts, unit: Unit, pod: Pod): Promis
   const remedy = await findRemedy(rehearsal, modelsFor(planner, neediest, unit.members));
   if (rehearsal.isSpent)
     notes.push(`The search for more nodes or quota was cut short at its limit${remedy ? ', so less may do' : ''}.`);
+  else if (!remedy && unit.members.some(hasClaims))
+    notes.push('No count of nodes was found, but more may still help: the copies tried have no devices or volumes.');
   else if (!remedy) notes.push('Neither more quota nor copies of the nodes that suit it best would let it start.');
   return { ...common, state: 'waiting', reason, message, fit: fitOf(parts, unit, shortfall), remedy, notes };
 }
