@@ -1,4 +1,6 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
+import { ADDED_NODES_MAX } from '../sim/input/added-nodes.js';
+import { wholeNumber } from './flag-values.js';
 
 export interface SimulateFlags {
   readonly config?: string;
@@ -28,18 +30,13 @@ Examples:
 
 Exits 0 whether or not pods wait, 1 for bad input and 2 for a bad command line.`;
 
-function wholeNumber(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
-  return Number(text);
-}
-
 export function addSimulate(program: Command): void {
   program
     .command('simulate')
     .description('run the scheduler on manifests or a cluster dump, in memory, and print what it would do')
     .argument('<input...>', 'YAML or JSON files, directories of them, or - for standard input')
     .option('--config <file>', 'a KubeSchedulerConfiguration (default: a profile for each schedulerName in the input)')
-    .option('--add-nodes <count>', 'add this many copies of a node first', wholeNumber)
+    .option('--add-nodes <count>', 'add this many copies of a node first', wholeNumber(ADDED_NODES_MAX))
     .option('--like <node>', 'the node that --add-nodes copies, if the input has more than one')
     .option('--html <file>', 'also write the result as a web page that stands alone')
     .addOption(new Option('-o, --output <format>', 'how to print the result').choices(['text', 'json']).default('text'))
