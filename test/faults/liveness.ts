@@ -2,17 +2,27 @@
 import { allOf, canMeet } from './fit.js';
 import { hasSucceeded, isLive, isWaiting, meet, takesRoom } from './history.js';
 
+const conditionOf = ({ object }) => object.status.conditions?.find(({ type }) => type === 'PodScheduled');
+
 export function checkNoneIsPartial({ history, safety, fail }) {
   for (const pod of history.where((pod) => isLive(pod) && !safety.settled.has(pod)))
     fail('partial', `${pod.name} is left bound by a commit that neither completed nor was rolled back`);
 }
 
 export function checkEveryWaitHasAReason({ history, fail }) {
-  for (const { name, object } of history.where(isWaiting)) {
-    const condition = object.status.conditions?.find(({ type }) => type === 'PodScheduled');
+  for (const pod of history.where(isWaiting)) {
+    const { name } = pod;
+    const condition = conditionOf(pod);
     if (!condition?.reason || !condition.message) fail('reason', `${name} waits with no reason`);
     else if (condition.reason === 'SchedulerError') fail('reason', `${name} still says: ${condition.message}`);
   }
+}
+
+/** A hold keeps a node's or a queue's room idle on purpose, but only while there are pods that can end. */
+export function isHeldUp({ history, leaders }) {
+  const saysSo = (pod) => isWaiting(pod) && / is held for gang /.test(conditionOf(pod)?.message);
+  const held = leaders.holdsRoom || history.where(saysSo).length > 0;
+  return held && history.where((pod) => isLive(pod) && pod.job.finite).length > 0;
 }
 
 export function checkNothingThatFitsWaits({ history, scenario, claims, fail }) {

@@ -8,7 +8,7 @@ import { Evictions } from './evictions.js';
 import { Weather } from './faulty-api.js';
 import { History, isLive } from './history.js';
 import { Leaders } from './leaders.js';
-import { checkEveryWaitHasAReason, checkNoneIsPartial, checkNothingThatFitsWaits } from './liveness.js';
+import { checkEveryWaitHasAReason, checkNoneIsPartial, checkNothingThatFitsWaits, isHeldUp } from './liveness.js';
 import { nodeManifest, queueManifest } from './manifests.js';
 import { collectOrphans, MISHAPS } from './mishaps.js';
 import { Owners } from './owners.js';
@@ -111,9 +111,7 @@ class Run {
     checkNoneIsPartial(this);
     this.evictions.checkNoneIsHalfDone();
     this.claims.checkDevicesGivenBack();
-    // A hold keeps idle room on purpose, but only while there are pods that can end.
-    if (!this.leaders.holdsRoom || !this.history.where((pod) => isLive(pod) && pod.job.finite).length)
-      checkNothingThatFitsWaits(this);
+    if (!isHeldUp(this)) checkNothingThatFitsWaits(this);
     checkEveryWaitHasAReason(this);
     this.#mustBeQuiet = true;
     await this.clock.advance(QUIET_MS);
