@@ -12,6 +12,7 @@ import { VirtualClock } from './sim/clock.js';
 import { EmbeddedCluster } from './sim/cluster.js';
 import { addNodes, type AddedNodes } from './sim/input/added-nodes.js';
 import { load } from './sim/input/load.js';
+import { addStandInQueues } from './sim/input/stand-in-queues.js';
 import { runKubelet } from './sim/kubelet.js';
 import type { PodObject } from './sim/objects.js';
 import { Recorder, type Report } from './sim/report.js';
@@ -42,6 +43,7 @@ export async function simulate(options: SimulateOptions): Promise<Report> {
   const cluster = new EmbeddedCluster(clock);
   const notes = new Set(load(cluster, options.objects));
   if (options.addNodes) addNodes(cluster, options.addNodes);
+  const removeStandIns = addStandInQueues(cluster);
   const settings = options.settings ?? settingsFor(cluster);
 
   const recorder = new Recorder(cluster);
@@ -65,6 +67,7 @@ export async function simulate(options: SimulateOptions): Promise<Report> {
     if (failure) throw failure;
     if (options.onPage) await options.onPage(await pageOf(scheduler));
     // The scheduler needs no stopping: it lives on this clock, which never moves again.
+    removeStandIns();
     return recorder.report(settings, [...notes]);
   } finally {
     await engine.close();

@@ -79,6 +79,10 @@ export class Shares {
     this.#cluster.signals.raise('queues');
   }
 
+  stop(): void {
+    this.#admissions.stop();
+  }
+
   /** The queue that orders a pod. */
   queueOf(pod: Pod): QueueId {
     if (!this.usage.counting) return DEFAULT_QUEUE;
@@ -127,6 +131,20 @@ export class Shares {
     return excess.length > 0 && this.usage.earmarks.size > 0
       ? excessOf(demand, this.#totals, this.loadSeenBy(pods))
       : excess;
+  }
+
+  /** Whether these pods would be within every limit once the pods that can end have ended. */
+  mayEverPass(pods: readonly Pod[]): boolean {
+    if (this.excess(pods).length === 0) return true;
+    const [load, ending] = [this.loadSeenBy(pods), this.usage.ending()];
+    const lasting = (queue: Queue, name: string): bigint => load(queue, name) - amountOf(ending.get(queue), name);
+    return excessOf(this.demandOf(pods), this.#totals, lasting).length === 0;
+  }
+
+  /** Whether a queue is below what it deserves, or is guaranteed. */
+  isOwed(id: QueueId): boolean {
+    const queue = this.usage.tree.get(id);
+    return queue !== undefined && this.#rankOf(queue).owed;
   }
 
   demandOf(pods: readonly Pod[]): Demand {

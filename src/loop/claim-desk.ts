@@ -1,6 +1,7 @@
 import { progressOf } from '../cluster/claims/binding-progress.js';
 import { Groups } from '../cluster/claims/groups.js';
 import { type EditedKind, Editor } from '../commit/claims/editor.js';
+import { fence } from '../commit/claims/steps.js';
 import type { DeviceClaim } from '../model/claims/device-claim.js';
 import type { VolumeOrder } from '../model/claims/orders.js';
 import type { Stored } from '../model/claims/stored.js';
@@ -10,6 +11,7 @@ import type { Parts } from './parts.js';
 
 /** Most volumes are bound sooner than this, and their pods are then spared a status write. */
 const EXPLAIN_AFTER_MS = 2000;
+const FENCE_AFTER_MS = 5000;
 
 const desks = new WeakMap<Parts, ClaimDesk>();
 
@@ -46,6 +48,17 @@ export class ClaimDesk {
     this.#parts.turns.defer(() => {
       picks.doubt(claim.uid, target);
       picks.saw(target.key, this.#catalogOf(kind).items.get(target.key));
+      this.#fenceLater(kind, target);
+    });
+  }
+
+  /** A write that never lands would stay in doubt for ever, so the version that it needs is done away with. */
+  #fenceLater(kind: EditedKind, target: Stored): void {
+    const { turns } = this.#parts;
+    turns.later(FENCE_AFTER_MS, () => {
+      const known = this.#catalogOf(kind).items.get(target.key);
+      if (known?.uid !== target.uid || known.resourceVersion !== target.resourceVersion) return;
+      turns.after(this.editor.edit(kind, known, fence(known.resourceVersion)), () => this.#fenceLater(kind, target));
     });
   }
 

@@ -1,8 +1,10 @@
+import { describeQueue, waitForQueue } from '../cluster/queues/tree.js';
 import type { Reservation } from '../cluster/reservations.js';
 import type { Site } from '../cluster/sites.js';
 import { isLive } from '../model/pod.js';
 import type { Pod, Wait } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
+import { deviceSitesOf } from '../plan/claims/claim-planner.js';
 import { canEnd, planHold } from '../plan/hold.js';
 import type { Seat } from '../plan/trial.js';
 import { compareUnits } from '../queue/ready.js';
@@ -12,16 +14,20 @@ import type { Parts } from './parts.js';
 interface Hold extends Reservation {
   readonly unit: Unit;
   readonly endsAt: number;
+  /** While its queue holds it up, it keeps quota and no nodes. */
+  readonly capped: boolean;
   /** Changes when something that will not end moves on to its nodes. */
   footing: number;
-  readonly nodes: ReadonlySet<string>;
+  readonly sites: ReadonlySet<Site>;
   readonly cancelExpiry: () => void;
 }
 
 /** Holds leave room idle, so only the first gang of each queue and priority has one, and only this many in all. */
 const MAX_HOLDS = 8;
+/** A capped gang is not otherwise woken when the nodes that it counts on change. */
+const WATCH_NODES: Word = { wake: { topics: ['nodes'] } };
 
-/** Keeps room for gangs that smaller work would otherwise starve. */
+/** Keeps room, on nodes and under caps, for gangs that smaller work would otherwise starve. */
 export class Holds implements Keeper {
   readonly #parts: Parts;
   readonly #holds = new Map<string, Hold>();
@@ -48,11 +54,33 @@ export class Holds implements Keeper {
 
   async stuck(unit: Unit, wait: Wait, provided: boolean): Promise<Word | undefined> {
     if (provided) return void this.#end(unit.key);
-    const word = unit.needs.length > 0 ? await this.#hold(unit) : undefined;
+    const word = unit.needs.length > 0 ? await this.#hold(unit, false) : undefined;
     const holder = this.#holds.size > 0 ? this.#inTheWayOf(unit) : undefined;
     if (!holder) return word;
     const note = ` Room is held for gang ${holder.label}, which is ahead in line.`;
     return { ...word, wait: { ...wait, message: wait.message + note, cause: (wait.cause ?? wait.message) + note } };
+  }
+
+  async capped(unit: Unit): Promise<Word | undefined> {
+    if (unit.needs.length > 0 && !this.#parts.cluster.shares.problem(unit.members)) return this.#hold(unit, true);
+    return void this.dropped(unit.key);
+  }
+
+  /** Keeps a unit from the quota that a holder in its own queue needs. */
+  vet(unit: Unit): Wait | undefined {
+    const { shares } = this.#parts.cluster;
+    for (const hold of this.#holds.values()) {
+      if (hold.unit.queue !== unit.queue || hold.yieldsTo(unit)) continue;
+      const taken = shares
+        .excess(hold.unit.members)
+        .find(({ resource }) => resource === 'pods' || unit.members.some(({ shape }) => shape.requests.has(resource)));
+      if (!taken) continue;
+      const owner = taken.queue.parent
+        ? `that ${describeQueue(taken.queue.spec)} has left`
+        : 'not guaranteed to a queue';
+      return waitForQueue(`the ${taken.resource} ${owner} is held for gang ${hold.unit.label}, which is ahead in line`);
+    }
+    return undefined;
   }
 
   started({ key }: Unit): void {
@@ -64,7 +92,7 @@ export class Holds implements Keeper {
     this.#end(key);
   }
 
-  /** What the holds keep that no pod is using: cores for cpu, whole units for the rest. */
+  /** The room and quota that the holds keep and no pod is using: cores for cpu, whole units for the rest. */
   idle(): Map<string, number> {
     const held = new Map<Site, Map<string, bigint>>();
     for (const { site, room } of [...this.#holds.values()].flatMap(({ rooms }) => rooms)) {
@@ -73,30 +101,41 @@ export class Holds implements Keeper {
       held.set(site, sums);
     }
     const idle = new Map<string, number>();
+    const count = (name: string, amount: number): void =>
+      void idle.set(name, (idle.get(name) ?? 0) + Math.max(0, amount) / (name === 'cpu' ? 1000 : 1));
     for (const [site, sums] of held) {
-      for (const [name, amount] of sums) {
-        const unused = Math.max(0, Math.min(Number(amount), Number(this.#unused(site, name))));
-        idle.set(name, (idle.get(name) ?? 0) + (name === 'cpu' ? unused / 1000 : unused));
-      }
+      for (const [name, amount] of sums) count(name, Math.min(Number(amount), Number(this.#unused(site, name))));
+    }
+    for (const { unit, capped } of this.#holds.values()) {
+      const [limit] = capped ? this.#parts.cluster.shares.excess(unit.members) : [];
+      if (limit) count(limit.resource, Number(limit.wanted - limit.short));
     }
     return idle;
   }
 
-  async #hold(unit: Unit): Promise<Word | undefined> {
+  async #hold(unit: Unit, capped: boolean): Promise<Word | undefined> {
     const { cluster, planner, clock, turns } = this.#parts;
     const { key, profile } = unit;
     const before = this.#holds.get(key);
-    if (before?.unit === unit && before.footing === footingOf(before.rooms)) return undefined;
+    const { shares } = cluster;
+    const stands = before?.unit === unit && before.capped === capped && before.footing === footingOf(before.sites);
+    if (stands && (!capped || shares.mayEverPass(unit.members))) return capped ? WATCH_NODES : undefined;
     const restsUntil = this.#resting.get(key) ?? 0;
     if (restsUntil > clock.now()) return { wake: { topics: [], at: restsUntil } };
     const displaced = before ? undefined : this.#rivalOf(unit);
     if (displaced && compareUnits(displaced, unit) < 0) return { wake: { topics: ['holds'] } };
 
-    const mayHelp = this.#ending > 0 && profile.holdMaxAgeMs > 0 && this.#hopeless.get(unit) !== this.#lasting;
+    // Both only ever go up, so their sum moves when either does.
+    const lasting = (): number => this.#lasting + planner.judge.claims.deviceStore.supplyVersion;
+    const mayHelp =
+      this.#ending > 0 &&
+      profile.holdMaxAgeMs > 0 &&
+      this.#hopeless.get(unit) !== lasting() &&
+      shares.mayEverPass(unit.members);
     const seats = mayHelp ? await planHold(planner, unit) : undefined;
     if (!seats) {
       this.#end(key);
-      if (mayHelp) this.#hopeless.set(unit, this.#lasting);
+      if (mayHelp) this.#hopeless.set(unit, lasting());
       return { wake: { topics: ['holds', 'lasting room'] } };
     }
     if (displaced) this.#end(displaced.key);
@@ -107,26 +146,28 @@ export class Holds implements Keeper {
       this.#end(key);
       cluster.signals.raise(key);
     });
-    const rooms = roomsOf(seats);
+    const rooms = capped ? [] : roomsOf(seats);
     const agedAt =
       unit.members.reduce((oldest, { createdAt }) => Math.min(oldest, createdAt), Infinity) + profile.holdAfterMs;
     const yieldsTo = (other: Unit): boolean => {
       if (other.key === key || other.kind === 'unfinished' || other.priority > unit.priority) return true;
+      if (other.queue !== unit.queue && shares.isOwed(other.queue) && !shares.isOwed(unit.queue)) return true;
       return other.priority === unit.priority && (clock.now() < agedAt || compareUnits(other, unit) < 0);
     };
-    const nodes = new Set(seats.map(({ site }) => site.name));
-    const hold = { unit, rooms, nodes, yieldsTo, endsAt, footing: footingOf(rooms), cancelExpiry };
+    const sites = new Set(seats.map(({ site }) => site));
+    const deviceSites = capped ? [] : deviceSitesOf(seats);
+    const hold = { unit, capped, rooms, deviceSites, sites, yieldsTo, endsAt, footing: footingOf(sites), cancelExpiry };
     this.#holds.set(key, hold);
     cluster.reservations.set(`hold ${key}`, hold);
-    return undefined;
+    return capped ? WATCH_NODES : undefined;
   }
 
-  /** A pod that will not end has moved on to a node, so a hold there may now be in vain. */
+  /** A pod that will not end has moved on to a node, so a hold there, or on quota, may now be in vain. */
   #unsettle(node: string): void {
     for (const [key, hold] of this.#holds) {
-      if (!hold.nodes.has(node)) continue;
-      hold.footing = -1;
-      this.#parts.cluster.signals.raise(key);
+      const touched = hold.sites.has(this.#parts.cluster.sites.named(node)!);
+      if (touched) hold.footing = -1;
+      if (touched || hold.capped) this.#parts.cluster.signals.raise(key);
     }
   }
 
@@ -156,21 +197,22 @@ export class Holds implements Keeper {
   #end(key: string): void {
     const hold = this.#holds.get(key);
     if (!hold) return;
-    const { reservations, signals } = this.#parts.cluster;
+    const { reservations, shares, signals } = this.#parts.cluster;
     hold.cancelExpiry();
     this.#holds.delete(key);
     this.#lasting++;
     reservations.delete(`hold ${key}`);
     signals.raise('holds');
+    if (shares.usage.counting) signals.raise('queues');
   }
 }
 
 const roomsOf = (seats: readonly Seat[]): Reservation['rooms'] =>
   seats.map(({ pod, site }) => ({ site, room: new Map(pod.shape.requests).set('pods', 1n) }));
 
-function footingOf(rooms: Reservation['rooms']): number {
-  return rooms.reduce(
-    (sum, { site }) => sum + site.version + site.residents.filter(({ pod }) => !canEnd(pod)).length,
+function footingOf(sites: ReadonlySet<Site>): number {
+  return [...sites].reduce(
+    (sum, site) => sum + site.version + site.residents.filter(({ pod }) => !canEnd(pod)).length,
     0,
   );
 }

@@ -2,6 +2,7 @@ import type { Site } from '../cluster/sites.js';
 import { isCritical } from '../model/budget.js';
 import type { Pod, Resources } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
+import { deviceSitesOf } from '../plan/claims/claim-planner.js';
 import { roomsOf } from '../plan/preemption/preemptor.js';
 import type { Seat } from '../plan/trial.js';
 import type { Parts } from './parts.js';
@@ -152,6 +153,7 @@ export class Nominations {
     this.#index(this.#bySite, rooms.keys(), nomination, true);
     cluster.reservations.set(`nominated ${key}`, {
       rooms: Array.from(rooms, ([site, room]) => ({ site, room })),
+      deviceSites: deviceSitesOf(seats),
       yieldsTo: (other) => other.key === key || other.kind === 'unfinished' || outranks(other, unit),
     });
     const ranks = (pod: Pod): boolean =>

@@ -1,4 +1,5 @@
 import type { Resident, Site } from '../cluster/sites.js';
+import type { DeviceClaim } from '../model/claims/device-claim.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { groupAlike } from './order.js';
@@ -21,11 +22,17 @@ export async function planHold(planner: Planner, unit: Unit): Promise<readonly S
     return undefined;
   const blockers = blockersByNode(usable, unit);
   const lifted: Resident[] = [];
+  const { claims } = planner.judge;
+  const { byUser, unused } = deviceClaimsInTheWay(planner, unit);
+  const restorers = [claims.lift(unused)];
   const trial = planner.trial();
   let seats: Seat[] | undefined;
-  // In doubling batches, so that the cost follows the gang's size and not the cluster's.
-  for (let from = 0, size = 1; from < blockers.length && !seats; from += size, size *= 2) {
-    for (const resident of blockers.slice(from, from + size).flat()) {
+  // In doubling batches, so that the cost follows the gang's size and not the cluster's. A gang that only its queue
+  // holds up may have no pod in its way.
+  for (let from = 0, size = 1; from < Math.max(1, blockers.length) && !seats; from += size, size *= 2) {
+    const batch = blockers.slice(from, from + size).flat();
+    restorers.push(claims.lift(batch.flatMap(({ pod }) => byUser.get(pod.uid) ?? [])));
+    for (const resident of batch) {
       ledger.discharge(resident.pod.uid);
       lifted.push(resident);
     }
@@ -33,7 +40,26 @@ export async function planHold(planner: Planner, unit: Unit): Promise<readonly S
   }
   trial.undo();
   for (const { pod, site } of lifted) ledger.charge(pod, site);
+  for (const restore of restorers) restore();
   return seats;
+}
+
+/** The allocated claims that will come free: each under one of its users, or as unused if they have all ended. */
+function deviceClaimsInTheWay(
+  { cluster, judge }: Planner,
+  unit: Unit,
+): { byUser: Map<string, DeviceClaim[]>; unused: DeviceClaim[] } {
+  const found = { byUser: new Map<string, DeviceClaim[]>(), unused: [] as DeviceClaim[] };
+  if (unit.members.every(({ deviceClaims }) => deviceClaims.length === 0)) return found;
+  for (const claim of judge.claims.deviceStore.claims.items.values()) {
+    const { allocation, reservedFor } = claim;
+    if (!allocation || reservedFor.length === 0 || reservedFor.some((uid) => cluster.pods.isWaiting(uid))) continue;
+    const users = reservedFor.flatMap((uid) => cluster.ledger.resident(uid)?.pod ?? []);
+    const [first] = users;
+    if (!first) found.unused.push(claim);
+    else if (users.every(canEnd)) found.byUser.set(first.uid, [...(found.byUser.get(first.uid) ?? []), claim]);
+  }
+  return found;
 }
 
 /** A quick bound, which spares a gang that is plainly too large the lifting of every pod in the cluster. */

@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { gang, GPU, node, pod } from '../support/objects.js';
+import { counts, gpuNodes, gpus, job, queue, times } from '../support/sharing.js';
 import { World } from '../support/world.js';
 
 const batch = (name, nodeName, priority = 0) =>
@@ -78,4 +79,80 @@ test('two large gangs do not hold room against each other, and the second gets i
   expect(world.where('small')).toEqual([]);
   await world.finish('first').settle();
   expect(world.where('second')).toHaveLength(3);
+});
+
+describe('under a cap', () => {
+  const IN_TEAM = { annotations: { 'scheduling.volcano.sh/queue-name': 'team' } };
+  const single = (name, spec = {}) => pod(name, { gpu: 1, ...IN_TEAM, spec: { restartPolicy: 'Never', ...spec } });
+  const polite = (size, each = {}) =>
+    gang('job', size, { each: { gpu: 1, ...IN_TEAM, spec: { priority: 10, preemptionPolicy: 'Never' }, ...each } });
+  const full = (...more) =>
+    new World(
+      gpuNodes(1, 4),
+      queue('team', { capability: gpus(3) }),
+      times(3, (index) => single(`old-${index}`, { nodeName: 'n0' })),
+      more,
+    );
+
+  test('quota is held from the same queue, and no node from others', async () => {
+    const world = await full(polite(3)).start();
+    world.add(single('small'), pod('cpu-only', { cpu: 1, ...IN_TEAM }));
+    await world.finish('old-0').settle();
+    expect(counts(world, 'small', 'cpu-only')).toEqual([0, 1]);
+    expect(world.why('small')).toMatchObject({
+      reason: 'WaitingForQueue',
+      message: 'the nvidia.com/gpu that queue team has left is held for gang default/job, which is ahead in line',
+    });
+    expect(world.scheduler.census().heldIdle.get(GPU)).toBe(1);
+    await world.add(batch('outsider-0'), batch('outsider-1')).settle();
+    await world.finish('old').settle();
+    expect(counts(world, 'job', 'small', 'outsider')).toEqual([0, 0, 2]);
+    await world.finish('outsider').settle();
+    expect(counts(world, 'job', 'small')).toEqual([3, 0]);
+  });
+
+  test.each([
+    { name: 'is larger than the cap', members: polite(4) },
+    { name: 'fits on no node', members: polite(3, { cpu: 1000 }) },
+  ])('none is held for a gang that $name', async ({ members }) => {
+    const world = await full(members).start();
+    await world.finish('old-0').add(single('small')).settle();
+    expect(counts(world, 'small')).toEqual([1]);
+  });
+
+  test.each([
+    ...releases.slice(0, 2),
+    {
+      name: 'a service takes quota that it needs',
+      act: (world) =>
+        world
+          .finish('old-1')
+          .add(single('service', { restartPolicy: 'Always', priority: 20 }))
+          .settle(),
+    },
+    {
+      name: 'the cap is lowered',
+      act: (world) =>
+        world
+          .finish('old-1')
+          .add(queue('team', { capability: gpus(2) }))
+          .settle(),
+    },
+    { name: 'the nodes shrink', act: (world) => world.finish('old-1').add(gpuNodes(1, 2)).settle() },
+  ])('it is let go when $name', async ({ act }) => {
+    const world = await full(polite(3)).start();
+    await world.finish('old-0').add(single('small')).settle();
+    expect(counts(world, 'small')).toEqual([0]);
+    await act(world);
+    expect(counts(world, 'small')).toEqual([1]);
+  });
+});
+
+test("a hold does not keep another queue from its share, whatever the holder's priority", async () => {
+  const world = await busy(large('job', 10), queue('owed', { deserved: gpus(1) })).start();
+  await world
+    .finish('old-0')
+    .add(job('owner', 1, { queue: 'owed' }))
+    .settle();
+  expect([world.where('owner'), world.evicted.size]).toEqual([['n0'], 0]);
 });

@@ -311,3 +311,41 @@ test('the cheapest nodes are found among many', async () => {
   const world = await new World(gpuNodes(600), residents, urgent(6, 8)).start();
   expect(evicted(world)).toEqual(times(6, (at) => `r${at * 100 + 99}x0`).sort());
 });
+
+test.each([
+  {
+    name: 'a gang takes a surplus member before a gang of lower priority',
+    urgent: job('urgent', 1, { gpu: 8, priority: 5 }),
+    want: [2, 2],
+  },
+  {
+    name: 'a lone pod takes the lowest priority, as in kube-scheduler',
+    urgent: lone('urgent', 5, { gpu: 8 }),
+    want: [0, 3],
+  },
+  { name: 'a surplus that is not enough stays', urgent: job('urgent', 2, { gpu: 8, priority: 5 }), want: [0, 3] },
+])('$name', async ({ urgent, want }) => {
+  const world = new World(
+    gpuNodes(5),
+    job('low', 2, { gpu: 8, priority: 1 }),
+    job('middle', 3, { gpu: 8, priority: 2, minimum: 2 }),
+  );
+  await (await world.start()).add(urgent).settle();
+  expect(counts(world, 'low', 'middle')).toEqual(want);
+});
+
+test.each([
+  { name: 'frees one rack', residents: { a0: [1], a1: [2], b0: [1], b1: [3] }, want: ['a0', 'a1'] },
+  { name: 'evicts no more pods for it', residents: { a0: [1], a1: [2, 2], b0: [1], b1: [2, 2] }, want: ['a0', 'b0'] },
+])('a gang that prefers a rack $name', async ({ residents, want }) => {
+  const annotations = { 'kueue.x-k8s.io/podset-preferred-topology': 'rack' };
+  const world = new World(
+    Object.entries(residents).map(([nodeName, priorities]) => [
+      node(nodeName, { gpu: 8, labels: { rack: nodeName[0] } }),
+      priorities.map((priority, at) => lone(`${nodeName}-${at}`, priority, { gpu: 4, nodeName })),
+    ]),
+    job('urgent', 2, { gpu: 8, priority: 5, annotations }),
+  );
+  await drain(await world.start());
+  expect(world.where('urgent')).toEqual(want);
+});

@@ -15,11 +15,19 @@ test.each([
   { name: 'nothing that the other queue deserves too', a: { deserved: gpus(6) }, b: half, want: 0 },
   { name: 'nothing from a queue that is not reclaimable', a: { ...half, reclaimable: false }, b: half, want: 0 },
   { name: 'nothing for a share of something else', a: {}, b: { deserved: { cpu: 4 } }, want: 0 },
+  {
+    name: 'no GPU for a share of cpu',
+    a: {},
+    b: { deserved: { cpu: 4 } },
+    borrower: { cpu: 1 },
+    owner: { cpu: 1 },
+    want: 0,
+  },
   { name: 'no system-critical pod', a: half, b: half, borrower: { priority: 2e9 }, want: 0 },
   { name: 'no marked pod', a: half, b: half, borrower: { labels: { 'volcano.sh/preemptable': 'false' } }, want: 0 },
   { name: 'nothing with the switch off', a: half, b: half, profile: { reclaim: false }, want: 0 },
   { name: 'with preemption off', a: half, b: half, profile: { preemption: false }, want: 4 },
-])('a queue reclaims $name', async ({ a, b, borrower, profile = {}, want }) => {
+])('a queue reclaims $name', async ({ a, b, borrower, owner, profile = {}, want }) => {
   const world = new World(
     gpuNodes(1),
     queue('a', a),
@@ -27,7 +35,7 @@ test.each([
     job('a', 8, { queue: 'a', minimum: 1, ...borrower }),
   );
   await world.start({ profiles: [profile] });
-  await world.add(job('b', 4, { queue: 'b' })).settle();
+  await world.add(job('b', 4, { queue: 'b', ...owner })).settle();
   await drain(world);
   expect([world.evicted.size, ...counts(world, 'b')]).toEqual([want, want > 0 ? 4 : 0]);
 });
@@ -107,8 +115,11 @@ test('a guarantee made later is reclaimed', async () => {
   expect(counts(world, 'a', 'b')).toEqual([5, 3]);
 });
 
-test("other schedulers' pods are spared", async () => {
-  const foreign = lone('foreign', -1, { gpu: 8, nodeName: 'n0', spec: { schedulerName: 'other' } });
+test.each([
+  { name: "other schedulers' pods", spec: { schedulerName: 'other' } },
+  { name: 'the pods of kube-system', namespace: 'kube-system' },
+])('$name are spared', async ({ spec, namespace = 'default' }) => {
+  const foreign = lone('foreign', -1, { gpu: 8, nodeName: 'n0', namespace, spec });
   const world = await new World(gpuNodes(1), queue('b', half), foreign, job('b', 4, { queue: 'b' })).start();
   expect(evicted(world)).toEqual([]);
 });

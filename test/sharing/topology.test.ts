@@ -221,6 +221,16 @@ describe('levels that an object lists', () => {
     expect(racksOf(await world.add(levels('kaiTopology', 'block', 'rack')).settle())).toBe('dddee');
   });
 
+  test.each([
+    { name: 'none is named', topology: undefined, served: true },
+    { name: 'the cluster does not serve them', topology: 'main', served: false },
+  ])('KAI: a level is a plain label if $name', async ({ topology, served }) => {
+    const world = new World(blocks, kai(5, { topology, requiredTopologyLevel: 'block' }));
+    world.cluster.setServed('kaiTopology', served);
+    const nodes = (await world.start()).where('job').map((name) => world.cluster.get({ kind: 'node', name }));
+    expect([nodes.length, new Set(nodes.map(({ metadata }) => metadata.labels.block)).size]).toEqual([5, 1]);
+  });
+
   test('Koordinator: layers follow their parents', async () => {
     const networkTopologySpec = [
       { topologyLayer: 'Rack', parentTopologyLayer: 'Block', labelKey: ['other', 'rack'] },

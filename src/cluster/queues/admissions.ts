@@ -18,7 +18,7 @@ export class Admissions {
   /** Oldest first. */
   readonly #inGrace = new Map<Gang, { readonly group: PodGroup; readonly until: number }>();
   readonly #refused = new Set<Gang>();
-  #alarmIsSet = false;
+  #cancelAlarm: (() => void) | undefined;
 
   constructor(cluster: Cluster, usage: Usage) {
     this.#cluster = cluster;
@@ -41,14 +41,17 @@ export class Admissions {
   refuse(gang: Gang): void {
     this.#refused.add(gang);
     const [first] = this.#inGrace.values();
-    if (!first || this.#alarmIsSet) return;
+    if (!first || this.#cancelAlarm) return;
     const { clock, signals } = this.#cluster;
-    this.#alarmIsSet = true;
-    clock.after(first.until - clock.now(), () => {
-      this.#alarmIsSet = false;
+    this.#cancelAlarm = clock.after(first.until - clock.now(), () => {
+      this.#cancelAlarm = undefined;
       this.reconsider();
       signals.onRaised();
     });
+  }
+
+  stop(): void {
+    this.#cancelAlarm?.();
   }
 
   /** A group that is still there is asked about again anyway. */

@@ -6,6 +6,7 @@ import type { Cluster } from '../cluster.js';
 import type { Gang } from '../gang.js';
 import type { LedgerListener } from '../ledger.js';
 import type { Resident } from '../sites.js';
+import { addDemand, type Demand } from './limits.js';
 import { addPods, addTo, type Amounts, type Queue } from './queue.js';
 import { DEFAULT_QUEUE, nameIn, NO_QUEUE, Tree } from './tree.js';
 
@@ -33,6 +34,8 @@ export interface Earmark {
 /** The pods of one namespace that name one queue. Its sum outlives any tree, so a queue's edit recounts no pod. */
 interface Lot {
   readonly used: Amounts;
+  /** The part of it that pods which can end are using. */
+  readonly ending: Amounts;
   route: Route;
 }
 
@@ -81,14 +84,24 @@ export class Usage implements LedgerListener {
     let lots = this.#lots.get(named);
     if (!lots) this.#lots.set(named, (lots = new Map<string, Lot>()));
     let lot = lots.get(pod.namespace);
-    if (!lot) lots.set(pod.namespace, (lot = { used: new Map(), route: this.route(named, pod.namespace) }));
+    if (!lot)
+      lots.set(pod.namespace, (lot = { used: new Map(), ending: new Map(), route: this.route(named, pod.namespace) }));
     const count = sign > 0 ? 1n : -1n;
     addPods(lot.used, pod, count);
+    if (pod.canEnd) addPods(lot.ending, pod, count);
     for (const queue of lot.route.chain) {
       addPods(queue.used, pod, count);
       queue.rank = undefined;
     }
     if (lot.used.size === 0 && lots.delete(pod.namespace) && lots.size === 0) this.#lots.delete(named);
+  }
+
+  /** What each queue will get back once its pods that can end have ended. */
+  ending(): Demand {
+    const sums: Demand = new Map();
+    for (const lots of this.#lots.values())
+      for (const { route, ending } of lots.values()) addDemand(sums, route.chain, ending);
+    return sums;
   }
 
   /** Moves a gang's charged members when its group comes, goes or names another queue. */

@@ -69,6 +69,14 @@ export const returnDevices =
     return { object: withMetadata(object, { finalizers: finalizers.filter((one) => one !== DEVICE_FINALIZER) }) };
   };
 
+/** Moves an object on from a version, so that an unanswered write based on that version can no longer land. */
+export const fence =
+  (resourceVersion: string): Step =>
+  (object) =>
+    object.metadata.resourceVersion === resourceVersion
+      ? { object: annotated(object, 'tutti.scheduler/fence', resourceVersion) }
+      : undefined;
+
 /** Points a volume at its claim. The volume controller does the rest. */
 export const earmarkVolume =
   (claim: VolumeClaim): Step =>

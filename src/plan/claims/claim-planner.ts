@@ -21,6 +21,11 @@ import { gateAll, isWait } from './wants.js';
 
 export const hasClaims = (pod: Pod): boolean => pod.volumes.length + pod.deviceClaims.length > 0;
 
+/** The nodes on which these pods count on devices. */
+export const deviceSitesOf = (seats: readonly { pod: Pod; site: Site }[]): Site[] => [
+  ...new Set(seats.filter(({ pod }) => pod.deviceClaims.length > 0).map(({ site }) => site)),
+];
+
 const minds = {
   volumes: ({ filters }: Profile): boolean => VOLUME_FILTERS.some((name) => filters.has(name)),
   devices: ({ filters }: Profile): boolean => filters.has('DynamicResources'),
@@ -182,6 +187,16 @@ export class ClaimPlanner {
     this.changed(!landed || (volumes?.unbound.length ?? 0) > 0);
   }
 
+  /** Counts the devices of these allocated claims as free, until the function that it returns is called. */
+  lift(claims: readonly DeviceClaim[]): () => void {
+    const count = (sign: 1 | -1): void => {
+      for (const { allocation } of claims) this.deviceStore.inventory.hold(allocation!.devices, sign);
+      if (claims.length > 0) this.changed(false);
+    };
+    count(-1);
+    return () => count(1);
+  }
+
   /** Whether a trial or a commit counts on the claim, or it is being given back. */
   isBusy(claim: DeviceClaim): boolean {
     return this.#devices.isBusy(claim);
@@ -221,8 +236,16 @@ export class ClaimPlanner {
   }
 
   #deviceBearing(pod: Pod): Bearing | undefined {
-    const exclude = this.#read(pod).devices?.exclude;
-    return exclude && { exclude };
+    const { exclude, demand } = this.#read(pod).devices ?? {};
+    const { engine, reservations } = this.#cluster;
+    if (!demand || reservations.keepingDevices.size === 0) return exclude && { exclude };
+    return {
+      exclude(verdicts: Pointer): void {
+        for (const { deviceSites = NONE } of reservations.keepingDevices)
+          for (const { node, slot } of deviceSites) if (node) engine.heap.u8[verdicts + slot] ||= VERDICT.devicesKept;
+        exclude?.(verdicts);
+      },
+    };
   }
 
   /** A selector that fails stops the pod, unless the device is on a node that the pod could not use anyway. */

@@ -1,4 +1,5 @@
 import { Budgets } from '../../cluster/budgets.js';
+import type { Gang } from '../../cluster/gang.js';
 import { addPods, type Amounts } from '../../cluster/queues/queue.js';
 import type { Resident, Site } from '../../cluster/sites.js';
 import type { Unit } from '../../model/unit.js';
@@ -27,6 +28,8 @@ export type Preemption =
       readonly transient: boolean;
       readonly examined: Scene['examined'];
     };
+
+type Found = Extract<Preemption, { result: 'found' }>;
 
 /** A unit in, victims and seats out. It does no I/O, and leaves the ledger as it found it. */
 export class Preemptor {
@@ -60,7 +63,7 @@ export class Preemptor {
       for (const grounds of remaining.grounds(this.survey)) {
         const scene = this.#scene(unit, remaining, grounds, none.examined);
         const found = await this.#search(scene);
-        if (found) return found;
+        if (found) return (await this.#sparingGangs(scene, found.victims)) ?? found;
         transient ||= scene.victims.transient;
       }
       return { ...none, hopeful: true, transient };
@@ -93,7 +96,16 @@ export class Preemptor {
     return { planner, survey, budgets, unit, groups, sizes, victims, constrained, examined };
   }
 
-  async #search(scene: Scene): Promise<Preemption | undefined> {
+  /** A gang takes surplus members of any priority below its own before it breaks another gang. */
+  async #sparingGangs(scene: Scene, victims: readonly Victim[]): Promise<Found | undefined> {
+    if (scene.unit.kind === 'lone' || !this.survey.lightest.includes(0) || !breaksAGang(victims)) return undefined;
+    scene.victims.surplusOnly = true;
+    const proposal = propose(scene).find(({ cost }) => cost.breaks === 0);
+    const seats = proposal && (await this.#verifyWithout(scene, proposal.victims));
+    return seats && { result: 'found', victims: proposal.victims, seats };
+  }
+
+  async #search(scene: Scene): Promise<Found | undefined> {
     const proposals = propose(scene).slice(0, MOST_VERIFIED);
     for (const { victims } of proposals) {
       const seats = await this.#verifyWithout(scene, victims);
@@ -139,6 +151,12 @@ export class Preemptor {
       trial.undo();
     }
   }
+}
+
+function breaksAGang(victims: readonly Victim[]): boolean {
+  const lost = new Map<Gang, number>();
+  for (const { gang } of victims) if (gang) lost.set(gang, (lost.get(gang) ?? 0) + 1);
+  return [...lost].some(([{ live, count, spec }, members]) => live + count.succeeded - members < spec!.minimum);
 }
 
 /** What pods ask for, summed by node. */

@@ -10,6 +10,8 @@ import { homeOf, type Survey } from './survey.js';
 /** Without a mark, KAI takes this priority and above for work that must not be preempted. */
 const KAI_PROTECTED_PRIORITY = 100;
 
+const isAccelerator = (resource: string): boolean => resource.includes('/');
+
 /** Why a pod may be evicted. */
 export type Ground = 'priority' | 'reclaim';
 
@@ -46,7 +48,10 @@ export class Rights {
     for (const [queue, wanted] of shares.demandOf(unit.members)) {
       const named = [...queue.entitled].filter(([name]) => wanted.has(name));
       const fits = named.every(([name, share]) => load(queue, name) + amountOf(wanted, name) <= share);
-      if (named.length > 0) this.#within.set(queue, fits ? named.map(([name]) => name) : undefined);
+      const names = named.map(([name]) => name);
+      // A share of cpu or memory alone is no claim on the accelerators that would come with it.
+      const claim = names.some(isAccelerator) || ![...wanted.keys()].some(isAccelerator) ? names : [];
+      if (named.length > 0) this.#within.set(queue, fits ? claim : undefined);
     }
   }
 
@@ -75,7 +80,8 @@ export class Rights {
     if (!isCritical(unit.priority) && this.#isMarked(pod, priority)) return undefined;
     if (priority < unit.priority && grounds.includes('priority') && this.#ranksAgainst(home)) return 'priority';
     if (!grounds.includes('reclaim') || this.#claimOn(home).length === 0) return undefined;
-    const spared = isCritical(Math.max(priority, pod.priority)) || !this.#cluster.profiles.has(pod.schedulerName);
+    const isSystem = isCritical(Math.max(priority, pod.priority)) || pod.namespace === 'kube-system';
+    const spared = isSystem || !this.#cluster.profiles.has(pod.schedulerName);
     return spared ? undefined : 'reclaim';
   }
 

@@ -22,11 +22,26 @@ const MOST_RERUNS = 3;
 /** For members with constraints, sparing one victim means seating them all again. */
 const MOST_RESEATS = 4096;
 
-/** Proposals, cheapest first: one for each topology domain that was tried and would do. */
+/** Proposals, best first: one for each topology domain that was tried and would do. */
 export function propose(scene: Scene): Proposal[] {
-  const { planner, unit, groups } = scene;
+  const { topology } = scene.planner;
+  const { members } = scene.unit;
+  const proposals = proposeAmong(scene, topology.requiredDomains(members));
+  const [cheapest] = proposals;
+  if (!cheapest?.victims.length) return proposals;
+  // A preference may choose among the victims, but it never adds to them.
+  const isNoWorse = ({ victims, cost }: Proposal): boolean =>
+    victims.length <= cheapest.victims.length && cost.breaks <= cheapest.cost.breaks;
+  for (const domains of topology.preferredDomains(members)) {
+    const gathered = proposeAmong(scene, domains).find(isNoWorse);
+    if (gathered) return [gathered, ...proposals];
+  }
+  return proposals;
+}
+
+function proposeAmong(scene: Scene, domains: readonly (readonly Site[])[] | undefined): Proposal[] {
+  const { planner, groups } = scene;
   const { ordered } = planner.cluster.sites;
-  const domains = planner.topology.requiredDomains(unit.members);
   const first = usableNodes(scene, groups[0]![0]!);
   if (!domains) {
     const proposal = searchIn(scene, ordered, (pod, at) => (at === 0 ? first : usableNodes(scene, pod)));

@@ -111,6 +111,8 @@ interface Occupants {
 export class Victims {
   /** Set once a pod has been passed over only because its commit is under way, or its group is being read. */
   transient = false;
+  /** Set before a search that may take nothing but members that their gangs can spare. */
+  surplusOnly = false;
   readonly rights: Rights;
   readonly grounds: readonly Ground[];
   readonly #cluster: Cluster;
@@ -133,7 +135,7 @@ export class Victims {
   /** What could be evicted from a node, dearest first. Any of the surplus members may go without the others. */
   on(site: Site, losses: Losses): Bundle[] {
     const { lone, members } = this.#bySite.get(site) ?? this.#visit(site);
-    const bundles = lone.filter(({ head }) => !losses.gone.has(head));
+    const bundles = lone.filter(({ head }) => !this.surplusOnly && !losses.gone.has(head));
     for (const [gang, all] of members ?? NONE) {
       const here = all.filter((victim) => !losses.gone.has(victim));
       const spare = this.#spareAmong(gang, here, losses);
@@ -193,6 +195,7 @@ export class Victims {
 
   /** Undefined if any member may not be evicted. */
   #whole(gang: Gang): Bundle | undefined {
+    if (this.surplusOnly) return undefined;
     if (this.#wholes.has(gang)) return this.#wholes.get(gang);
     const linked = linkedWith(this.#cluster.gangs, gang, () => true) ?? [];
     const victims = linked.flatMap((one) => one.members('flying', 'bound', 'running')).map((pod) => this.#member(pod));

@@ -26,6 +26,7 @@ const REASONS = {
   claimElsewhere: 'resourceclaim not available on the node',
   claimFull: 'resourceclaim in use by as many pods as can share one',
   devices: 'cannot allocate all claims',
+  devicesKept: 'node(s) had their devices held for pods that are ahead in line',
   deviceSearch: 'node(s) had too many combinations of devices, so the search was cut short',
   extender: 'node(s) were turned away by an extender',
 } as const;

@@ -70,11 +70,13 @@ export class Levels {
     if (source === 'native') return { levels: [levelOfLabels(required.map(String))], hard: true };
     if (source === 'kueue') return climb(this.#kueueHierarchy(request), request);
 
-    const { items, unknown, kind } = this.#hierarchies[source];
+    const { items, unknown, kind, availability } = this.#hierarchies[source];
     if (unknown) return unread(unknown);
-    if (!topologyName) return invalid(`the level ${quote(required[0])} is required, but no topology is named`);
+    // KAI's levels are node labels too, and mean the same where no object can list them.
+    if (source === 'kai' && (!topologyName || availability === 'absent'))
+      return climb(this.#kueueHierarchy(request), request);
     const object = `${KINDS[kind].kind} ${quote(topologyName)}`;
-    const hierarchy = items.get(topologyName);
+    const hierarchy = items.get(topologyName ?? '');
     if (!hierarchy) return invalid(`the level ${quote(required[0])} is required, but ${object} does not exist`);
     const missing = required.find((level) => !hierarchy.some(({ name }) => name === level));
     return missing ? invalid(`${object} has no level ${quote(missing)}`) : climb(hierarchy, request);

@@ -8,7 +8,7 @@ import type { Judge } from '../judge.js';
 import type { Seat, Trial } from '../trial.js';
 import { holds, takes } from './cover.js';
 import { type Gathering, gatheringsOf, mayGather, refusalOf } from './gatherings.js';
-import { Levels } from './levels.js';
+import { type Level, Levels } from './levels.js';
 import { DomainSearch, type Tools } from './search.js';
 import { Surveyor } from './surveyor.js';
 
@@ -53,16 +53,21 @@ export class Topology {
 
   /** The domains, any one of which all the pods must share, whatever room they have. Undefined if there is no such rule. */
   requiredDomains(pods: readonly Pod[]): (readonly Site[])[] | undefined {
-    const { surveyor } = this.#tools;
     const choices = this.#requirements(pods)
       .filter((gathering) => gathering.pods.size === pods.length)
-      .map(({ ladder: { levels }, anchors }) => {
-        const pinned = surveyor.tally(levels[0]!, anchors);
-        return surveyor.domainsOf(levels[0]!).filter((_, id) => (pinned.size > 0 ? pinned.has(id) : id > 0));
-      });
+      .map(({ ladder: { levels }, anchors }) => this.#domainsBeside(anchors, levels[0]!));
     const largest = (domains: readonly (readonly Site[])[]): number =>
       domains.reduce((most, { length }) => Math.max(most, length), 0);
     return choices.sort((a, b) => largest(a) - largest(b))[0];
+  }
+
+  /** The same for each level that all the pods would rather share, narrowest first. */
+  *preferredDomains(pods: readonly Pod[]): Generator<(readonly Site[])[]> {
+    const gatherings = mayGather(this.#cluster, pods) ? gatheringsOf(this.#cluster, this.#levels, pods) : undefined;
+    const whole = gatherings?.find((gathering) => gathering.pods.size === pods.length && !gathering.byScore);
+    if (!whole) return;
+    const { levels, hard } = whole.ladder;
+    for (const level of hard ? levels.slice(0, -1) : levels) yield this.#domainsBeside(whole.anchors, level);
   }
 
   /** For pods that did not fit: the mask of the domain that came closest, and a phrase such as `in one "rack"`. */
@@ -80,6 +85,13 @@ export class Topology {
     });
     const miss = misses.find(({ short }) => short) ?? misses[0];
     return miss && { within: surveyor.mask(arena, miss.scope), phrase: miss.phrase };
+  }
+
+  /** The domains that have members placed, or all of them if none has. */
+  #domainsBeside(anchors: readonly Site[], level: Level): (readonly Site[])[] {
+    const { surveyor } = this.#tools;
+    const pinned = surveyor.tally(level, anchors);
+    return surveyor.domainsOf(level).filter((_, id) => (pinned.size > 0 ? pinned.has(id) : id > 0));
   }
 
   #requirements(pods: readonly Pod[]): Gathering[] {
