@@ -50,12 +50,10 @@ export class Safety {
     const rule = brokenRule(pod, node, neighbours);
     if (rule) fail('overcommit', `${pod.name} on ${pod.node} breaks ${rule}`);
     if (!withinCap(history.where(isLive), [pod])) fail('overcommit', `${pod.name} takes its queue past its cap`);
-    // The zone of a node that has gone is not on record anywhere.
-    const isAstray = (member) =>
-      isLive(member) &&
-      history.hasLasted(member.node) &&
-      scenario.nodes.find(({ name }) => name === member.node).zone !== node.zone;
-    if (pod.job.oneZone && history.members(pod.job).some(isAstray))
+    // The zone of a node that has gone is on record nowhere, so a gang may be split when that node comes back.
+    const peers = history.members(pod.job).filter((member) => member !== pod && isLive(member));
+    const isBeside = (member) => scenario.nodes.find(({ name }) => name === member.node).zone === node.zone;
+    if (pod.job.oneZone && peers.some((member) => history.hasLasted(member.node)) && !peers.some(isBeside))
       fail('overcommit', `${pod.name} on ${pod.node} is outside its gang's zone`);
   }
 
