@@ -177,8 +177,9 @@ export class Evictions implements Keeper {
   }
 
   /** Room freed anywhere may complete what evictions alone could not. */
-  #wakeAfter({ hopeful, transient }: Miss): Wake {
-    const at = transient ? this.#parts.clock.now() + SEARCH_AGAIN_MS : undefined;
+  #wakeAfter({ hopeful, transient, ripensAt }: Miss): Wake {
+    const soon = transient ? this.#parts.clock.now() + SEARCH_AGAIN_MS : ripensAt;
+    const at = soon < Infinity ? soon : undefined;
     return { topics: hopeful ? ['queue edits', 'nodes'] : ['queue edits'], room: hopeful ? 'any' : undefined, at };
   }
 

@@ -45,7 +45,10 @@ export class Holds implements Keeper {
     ledger.listeners.push({ charged: ({ pod }, sign) => void (this.#ending += canEnd(pod) ? sign : 0) });
     onNodeChange.push(() => this.#lasting++);
     pods.onChange.push((after, before) => {
-      if (after?.nodeName && !before?.nodeName && !canEnd(after)) this.#unsettle(after.nodeName);
+      if (after?.nodeName && !before?.nodeName) {
+        if (canEnd(after)) signals.raise('ending pods');
+        else this.#unsettle(after.nodeName);
+      }
       if (!before || before.canEnd || !isLive(before) || (after && isLive(after))) return;
       this.#lasting++;
       signals.raise('lasting room');
@@ -136,7 +139,7 @@ export class Holds implements Keeper {
     if (!seats) {
       this.#end(key);
       if (mayHelp) this.#hopeless.set(unit, lasting());
-      return { wake: { topics: ['holds', 'lasting room'] } };
+      return { wake: { topics: capped && this.#ending === 0 ? ['ending pods'] : ['holds', 'lasting room'] } };
     }
     if (displaced) this.#end(displaced.key);
     before?.cancelExpiry();

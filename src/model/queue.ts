@@ -24,6 +24,8 @@ export interface QueueSpec {
   readonly open: boolean;
   /** Whether other queues may take back what it uses above its share. */
   readonly reclaimable: boolean;
+  /** How long its pods run before they may be evicted, on each ground. Undefined leaves it to the parent. */
+  readonly minRuntimeMs?: Readonly<Record<'priority' | 'reclaim', number | undefined>>;
   /** A bad value. The queue's pods wait with this message. */
   readonly problem: string | undefined;
 }

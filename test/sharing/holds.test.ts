@@ -111,6 +111,15 @@ describe('under a cap', () => {
     expect(counts(world, 'job', 'small')).toEqual([3, 0]);
   });
 
+  test('quota is held once the services that filled the queue have given way to jobs', async () => {
+    const service = (name) => single(name, { restartPolicy: 'Always', nodeName: 'n0' });
+    const team = queue('team', { capability: gpus(2) });
+    const world = await new World(gpuNodes(1, 4), team, service('first'), service('second'), polite(2)).start();
+    await world.remove('first').add(single('early')).settle();
+    await world.remove('second').add(single('late')).settle();
+    expect(counts(world, 'early', 'late')).toEqual([1, 0]);
+  });
+
   test.each([
     { name: 'is larger than the cap', members: polite(4) },
     { name: 'fits on no node', members: polite(3, { cpu: 1000 }) },

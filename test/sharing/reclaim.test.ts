@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { gang, node, pod } from '../support/objects.js';
+import { gang, node, object, pod } from '../support/objects.js';
 import { counts, drain, evicted, gpuNodes, gpus, job, lone, queue, quota, times } from '../support/sharing.js';
 import { World } from '../support/world.js';
 
@@ -142,4 +142,23 @@ test('an ElasticQuota takes back its min from other quotas only', async () => {
     .settle();
   await drain(world);
   expect([...counts(world, 'a', 'b', 'outside'), world.evicted.size]).toEqual([2, 2, 1, 2]);
+});
+
+test.each([
+  { setting: 'reclaimMinRuntime', from: 'b', before: 0 },
+  { setting: 'preemptMinRuntime', from: 'a', before: 0 },
+  { setting: 'preemptMinRuntime', from: 'b', before: 1 },
+])("KAI's $setting of a parent, against a pod of queue $from", async ({ setting, from, before }) => {
+  const kaiQueue = (name, quota, spec) =>
+    object('kaiQueue', name, { spec: { resources: { gpu: { quota, limit: -1 } }, ...spec } });
+  const inQueue = (name) => ({ gpu: 8, labels: { 'kai.scheduler/queue': name } });
+  const world = new World(
+    gpuNodes(1),
+    [kaiQueue('lab', 0, { [setting]: '10m' }), kaiQueue('a', 0, { parentQueue: 'lab' }), kaiQueue('b', 8)],
+    lone('victim', 0, inQueue('a')),
+  );
+  await (await world.start()).add(lone('urgent', 10, inQueue(from))).settle(580_000);
+  expect(world.evicted.size).toBe(before);
+  await world.settle(30_000);
+  expect(evicted(world)).toEqual(['victim']);
 });

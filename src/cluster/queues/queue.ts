@@ -31,6 +31,7 @@ export class Queue {
   readonly path: readonly Queue[];
   /** The larger of `deserved` and `guarantee`: what it may reclaim, and what no one may take from it. */
   readonly entitled: Resources;
+  readonly minRuntimeMs: Readonly<Record<'priority' | 'reclaim', number>>;
   /** The children that have a guarantee, or a queue with one below them. */
   readonly guarded = new Set<Queue>();
   /** Why nothing may start in it. */
@@ -47,6 +48,9 @@ export class Queue {
     this.parent = parent;
     this.path = [this, ...(parent?.path ?? [])];
     this.problem = problem ?? parent?.problem;
+    const inherited = (ground: 'priority' | 'reclaim'): number =>
+      spec.minRuntimeMs?.[ground] ?? parent?.minRuntimeMs[ground] ?? 0;
+    this.minRuntimeMs = { priority: inherited('priority'), reclaim: inherited('reclaim') };
     const entitled = new Map(spec.deserved);
     for (const [name, amount] of spec.guarantee) entitled.set(name, larger(amount, amountOf(entitled, name)));
     this.entitled = entitled;

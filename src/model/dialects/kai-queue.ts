@@ -1,4 +1,5 @@
 // KAI's Queue. Its amounts are plain numbers, where -1 is unlimited and an absent one is 0.
+import { parseDuration } from '../duration.js';
 import type { ApiObject } from '../kinds.js';
 import { NO_RESOURCES, parseNanos } from '../quantity.js';
 import type { QueueSpec } from '../queue.js';
@@ -32,6 +33,13 @@ export function parseKaiQueue(object: ApiObject, complain: Complain): Omit<Queue
     if (written.limit !== UNLIMITED) cap.set(name, amountOf('limit'));
     if (typeof written.overQuotaWeight === 'number' && written.overQuotaWeight > 0) weight ??= written.overQuotaWeight;
   }
+  const runtimeOf = (key: string): number | undefined => {
+    const written = text(spec[key]);
+    const ms = written === undefined ? undefined : parseDuration(written);
+    if (written !== undefined && ms === undefined)
+      complain(`spec.${key} is ${quote(written)}, but must be a duration such as 10m`);
+    return ms;
+  };
   const parent = text(spec.parentQueue);
   return {
     id: `kaiQueue/${object.metadata.name}`,
@@ -44,5 +52,6 @@ export function parseKaiQueue(object: ApiObject, complain: Complain): Omit<Queue
     cap,
     open: true,
     reclaimable: true,
+    minRuntimeMs: { priority: runtimeOf('preemptMinRuntime'), reclaim: runtimeOf('reclaimMinRuntime') },
   };
 }

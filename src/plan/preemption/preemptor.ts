@@ -26,6 +26,8 @@ export type Preemption =
       readonly hopeful: boolean;
       /** Whether some were passed over for a reason that will soon end, such as a commit under way. */
       readonly transient: boolean;
+      /** When one that has not yet had its queue's minimum runtime may be evicted. */
+      readonly ripensAt: number;
       readonly examined: Scene['examined'];
     };
 
@@ -47,7 +49,7 @@ export class Preemptor {
   /** For a unit that does not fit as things are. `earlier` are the seats that it was nominated for, if any. */
   async plan(unit: Unit, earlier?: readonly Seat[]): Promise<Preemption> {
     const { cluster } = this.#planner;
-    const none = { result: 'none', hopeful: false, transient: false, examined: new Map() } as const;
+    const none = { result: 'none', hopeful: false, transient: false, ripensAt: Infinity, examined: new Map() } as const;
     this.survey.refresh();
     const rights = new Rights(cluster, unit);
     if (!earlier && rights.grounds(this.survey).length === 0) return { ...none, hopeful: rights.hasShare };
@@ -58,15 +60,16 @@ export class Preemptor {
     try {
       const seats = leaving.length > 0 && (await this.#verify(unit, earlier));
       if (seats) return { result: 'found', victims: [], seats };
-      let transient = false;
+      let [transient, ripensAt] = [false, Infinity];
       const remaining = leaving.length > 0 ? new Rights(cluster, unit) : rights;
       for (const grounds of remaining.grounds(this.survey)) {
         const scene = this.#scene(unit, remaining, grounds, none.examined);
         const found = await this.#search(scene);
         if (found) return (await this.#sparingGangs(scene, found.victims)) ?? found;
         transient ||= scene.victims.transient;
+        ripensAt = Math.min(ripensAt, scene.victims.ripensAt);
       }
-      return { ...none, hopeful: true, transient };
+      return { ...none, hopeful: true, transient, ripensAt };
     } finally {
       for (const { pod, site } of leaving) cluster.ledger.charge(pod, site);
     }

@@ -3,7 +3,7 @@ import type { Cluster } from '../../cluster/cluster.js';
 import type { Gang } from '../../cluster/gang.js';
 import { addPods, type Amounts, type Queue } from '../../cluster/queues/queue.js';
 import type { Site } from '../../cluster/sites.js';
-import type { Budget } from '../../model/budget.js';
+import { type Budget, isCritical } from '../../model/budget.js';
 import { chooseMinimum } from '../../model/minimum.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
@@ -111,6 +111,8 @@ interface Occupants {
 export class Victims {
   /** Set once a pod has been passed over only because its commit is under way, or its group is being read. */
   transient = false;
+  /** When the first pod that was passed over for its queue's minimum runtime will have had it. */
+  ripensAt = Infinity;
   /** Set before a search that may take nothing but members that their gangs can spare. */
   surplusOnly = false;
   readonly rights: Rights;
@@ -229,6 +231,10 @@ export class Victims {
     const unread = gang && !gang.spec && pod.membership!.groupKind;
     if (unread && cluster.gangs.groups[unread].availability === 'loading') this.transient = true;
     if (unread && cluster.gangs.groups[unread].unknown) return undefined;
+    const minRuntimeMs = home.minRuntimeMs[ground];
+    const ripensAt = (pod.startedAt ?? pod.createdAt) + minRuntimeMs;
+    if (minRuntimeMs > 0 && ripensAt > cluster.clock.now() && !isCritical(this.#unit.priority))
+      return void (this.ripensAt = Math.min(this.ripensAt, ripensAt));
     return {
       pod,
       site,
