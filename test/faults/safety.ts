@@ -53,7 +53,8 @@ export class Safety {
     // The zone of a node that has gone is on record nowhere, so a gang may be split when that node comes back.
     const peers = history.members(pod.job).filter((member) => member !== pod && isLive(member));
     const isBeside = (member) => scenario.nodes.find(({ name }) => name === member.node).zone === node.zone;
-    if (pod.job.oneZone && peers.some((member) => history.hasLasted(member.node)) && !peers.some(isBeside))
+    const isAnchor = (member) => history.hasLasted(member.node) && !this.#run.evictions.victims.has(member);
+    if (pod.job.oneZone && peers.some(isAnchor) && !peers.some(isBeside))
       fail('overcommit', `${pod.name} on ${pod.node} is outside its gang's zone`);
   }
 
