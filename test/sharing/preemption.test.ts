@@ -349,3 +349,10 @@ test.each([
   await drain(await world.start());
   expect(world.where('urgent')).toEqual(want);
 });
+
+test('a gang whose PodGroup has gone goes whole', async () => {
+  const world = await new World(gpuNodes(2), job('victim', 2, { gpu: 8 })).start();
+  world.cluster.delete({ kind: 'volcanoGroup', namespace: 'default', name: 'victim' });
+  await (await world.settle()).add(lone('urgent', 10, { gpu: 8 })).settle();
+  expect(evicted(world)).toEqual(['victim-0', 'victim-1']);
+});

@@ -159,7 +159,9 @@ export class Preemptor {
 function breaksAGang(victims: readonly Victim[]): boolean {
   const lost = new Map<Gang, number>();
   for (const { gang } of victims) if (gang) lost.set(gang, (lost.get(gang) ?? 0) + 1);
-  return [...lost].some(([{ live, count, spec }, members]) => live + count.succeeded - members < spec!.minimum);
+  return [...lost].some(
+    ([{ live, count, spec }, members]) => live + count.succeeded - members < (spec?.minimum ?? Infinity),
+  );
 }
 
 /** What pods ask for, summed by node. */

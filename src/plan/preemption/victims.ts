@@ -21,7 +21,7 @@ export interface Victim {
   readonly startedAt: number;
   readonly home: Queue;
   readonly ground: Ground;
-  /** Undefined if no minimum depends on it. */
+  /** Undefined for a lone pod. */
   readonly gang: Gang | undefined;
   readonly budgets: readonly Budget[];
   readonly size: Vector;
@@ -161,7 +161,9 @@ export class Victims {
 
   /** As many of these members, from the front, as the gang can lose and keep its minimum and its roles. */
   #spareAmong(gang: Gang, members: readonly Victim[], { gone, lostBy }: Losses): Victim[] {
-    const spec = gang.spec!;
+    const { spec } = gang;
+    // Its PodGroup has gone, perhaps only to be made again, so there is no telling what it can spare.
+    if (!spec) return [];
     const most = gang.live + gang.count.succeeded - (lostBy.get(gang) ?? 0) - spec.minimum;
     if (most <= 0 || spec.roles.length === 0) return members.slice(0, Math.max(0, most));
     let staying = gang.members('bound', 'running', 'succeeded').filter(({ uid }) => !gone.has(this.#members.get(uid)!));
@@ -242,7 +244,7 @@ export class Victims {
       startedAt: pod.startedAt ?? Infinity,
       home,
       ground,
-      gang: gang?.spec && gang,
+      gang,
       budgets: this.#budgets.covering(pod),
       size: this.#sizes.of(pod),
     };
