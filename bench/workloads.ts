@@ -5,7 +5,7 @@ import type { Random } from '../test/support/random.js';
 
 export const RACK = 'example.com/rack';
 export const NODES_PER_RACK = 40;
-export const ZONES = 10;
+const ZONES = 10;
 export const SMALL = { cpu: '100m', memory: '500Mi' };
 const REPLICAS = 100;
 

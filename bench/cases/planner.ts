@@ -11,7 +11,7 @@ const BATCH = 64;
 /** The oracle's cost a pod hardly changes along a batch, so it is timed on as many pods as take this many visits. */
 const ORACLE_VISITS = 100_000;
 
-export const threads = (workers: number): string => (workers === 0 ? 'inline' : `workers-${workers}`);
+const threads = (workers: number): string => (workers === 0 ? 'inline' : `workers-${workers}`);
 
 export function loneCase(session: Session, kind: LoneKind, nodes: number, workers = 0): Case {
   return {

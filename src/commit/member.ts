@@ -6,7 +6,7 @@ import { bindFailure } from './preflight.js';
 import { bindingOf } from './ring.js';
 
 /** How long a bind that timed out is given to land, before a read that shows no node is believed. */
-export const LATE_BIND_MS = 3000;
+const LATE_BIND_MS = 3000;
 /** A fault is shown on the pod from this attempt on: most pass before anyone could read about them. */
 const FAULTS_BEFORE_SHOWN = 3;
 

@@ -2,7 +2,7 @@
 import { type Fields, list } from './raw.js';
 import type { CommitRecord } from './types.js';
 
-export const RECORD_ANNOTATION = 'tutti.scheduler/commit';
+const RECORD_ANNOTATION = 'tutti.scheduler/commit';
 const VERSION = 1;
 const LONGEST_RECORD = 1024;
 

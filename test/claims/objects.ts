@@ -14,7 +14,7 @@ export const within = (key, ...values) => ({
   nodeSelectorTerms: [{ matchExpressions: [{ key, operator: 'In', values }] }],
 });
 
-export const gpuClass = object('deviceClass', 'gpu', { spec: { selectors: cel(`device.driver == "${DRIVER}"`) } });
+const gpuClass = object('deviceClass', 'gpu', { spec: { selectors: cel(`device.driver == "${DRIVER}"`) } });
 export const LARGE = cel(`device.capacity["${DRIVER}"].memory.isGreaterThan(quantity("64Gi"))`);
 
 /** `devices` is a count, or a list of `{ memory, numa }` with any other fields. */

@@ -23,12 +23,12 @@ function patch(owner, method, replacement) {
 
 const cases = [
   {
-    name: 'promise 1: a terminating pod gives up its room',
+    name: 'a terminating pod gives up its room',
     sabotage: () => patch(Pods, 'put', (put, uid, pod) => put(uid, pod?.terminating ? undefined : pod)),
     want: /^overcommit: .* breaks the node's/,
   },
   {
-    name: 'promise 1: a retry does not look at its node again',
+    name: 'a retry does not look at its node again',
     sabotage() {
       const nodes = new WeakMap();
       patch(Flights, 'roomFor', (roomFor, pod) => nodes.get(pod) ?? nodes.set(pod, roomFor(pod)).get(pod));
@@ -36,12 +36,12 @@ const cases = [
     want: /^overcommit: .* known to be gone or cordoned/,
   },
   {
-    name: 'promise 1: caps are ignored',
+    name: 'caps are ignored',
     sabotage: () => patch(Shares, 'excess', () => []),
     want: /^overcommit: .* past its cap/,
   },
   {
-    name: 'promise 2: a gang that does not fit starts without its last member',
+    name: 'a gang that does not fit starts without its last member',
     sabotage: () =>
       patch(Planner, 'plan', async (plan, unit) => {
         const decision = await plan(unit);
@@ -51,17 +51,17 @@ const cases = [
     want: /^partial: .* could not fit/,
   },
   {
-    name: 'promise 2: a new leader does not look for unfinished commits',
+    name: 'a new leader does not look for unfinished commits',
     sabotage: () => patch(Recovery, 'takeOver', () => {}),
     want: /^partial: .* neither completed nor was rolled back/,
   },
   {
-    name: 'promise 3: freed room wakes nobody',
+    name: 'freed room wakes nobody',
     sabotage: () => patch(Signals, 'freed', () => {}),
     want: /^waiting: /,
   },
   {
-    name: 'promise 4: a commit that completed is rolled back',
+    name: 'a commit that completed is rolled back',
     sabotage: () =>
       patch(Committer, 'commit', async function (commit, plan, claims) {
         const outcome = await commit(plan, claims);
@@ -72,7 +72,7 @@ const cases = [
     want: /^deletion: .* had been whole/,
   },
   {
-    name: 'promise 4: a delete names no UID',
+    name: 'a delete names no UID',
     sabotage: () =>
       patch(Committer, 'rollBack', (rollBack, members, message) =>
         rollBack(
@@ -83,7 +83,7 @@ const cases = [
     want: /^deletion: .* without its UID/,
   },
   {
-    name: 'promise 7: no reason is given',
+    name: 'no reason is given',
     sabotage: () => patch(Reporter, 'waiting', () => {}),
     want: /^reason: /,
   },

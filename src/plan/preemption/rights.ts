@@ -6,11 +6,11 @@ import { isCritical } from '../../model/budget.js';
 import type { Pod, Resources } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
 import { homeOf, type Survey } from './survey.js';
+import { isAccelerator } from '../rules/packing-mix.js';
 
 /** Without a mark, KAI takes this priority and above for work that must not be preempted. */
 const KAI_PROTECTED_PRIORITY = 100;
 
-const isAccelerator = (resource: string): boolean => resource.includes('/');
 
 /** Why a pod may be evicted. */
 export type Ground = 'priority' | 'reclaim';
