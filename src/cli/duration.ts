@@ -1,12 +1,3 @@
-const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-const PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/gy;
+export { parseDuration } from '../model/duration.js';
 
 export const DURATION_WANTED = 'must be a duration with a unit, such as 15s or 1m30s';
-
-/** Milliseconds in one of Go's durations, or undefined if it is malformed or negative. */
-export function parseDuration(text: string): number | undefined {
-  if (text === '0') return 0;
-  const parts = [...text.matchAll(PART)];
-  if (!text || parts.map(([whole]) => whole).join('') !== text) return undefined;
-  return parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNIT_MS[unit!]!, 0);
-}

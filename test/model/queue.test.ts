@@ -32,6 +32,16 @@ test.each<[QueueKind, ObjectOptions, object]>([
     },
   ],
   ['volcanoQueue', { spec: { deserved: { cpu: 'x' } } }, { problem: expect.stringMatching(/spec.deserved is "x"/) }],
+  [
+    'volcanoQueue',
+    { spec: { affinity: { nodeGroupAffinity: { requiredDuringSchedulingIgnoredDuringExecution: ['a'] } } } },
+    { problem: expect.stringMatching(/nodeGroupAffinity is required/) },
+  ],
+  [
+    'volcanoQueue',
+    { spec: { affinity: { nodeGroupAffinity: { preferredDuringSchedulingIgnoredDuringExecution: ['a'] } } } },
+    { problem: undefined },
+  ],
   ['kaiQueue', {}, { priority: 100, weight: 1, deserved: amounts(), cap: amounts({ [GPU]: 0n, cpu: 0n, memory: 0n }) }],
   [
     'kaiQueue',

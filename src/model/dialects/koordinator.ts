@@ -1,5 +1,6 @@
 // Koordinator's annotations and PodGroup, and the lightweight labels that it also reads.
 // `mode` and `total-number` are not read: the first says when to release held nodes, and no waiting pod holds one.
+import { parseDuration } from '../duration.js';
 import type { GangId, GangSpec, TopologyRequest } from '../gang.js';
 import { LARGEST_GANG, LARGEST_LINK_SET } from '../limits.js';
 import { parseResources } from '../quantity.js';
@@ -31,8 +32,6 @@ const TOPOLOGY = 'gang.scheduling.koordinator.sh/network-topology-spec';
 const INDEX = 'gang.scheduling.koordinator.sh/network-topology-index';
 
 const MATCH_POLICIES = ['once-satisfied', 'waiting-and-running', 'only-waiting'];
-const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h)/gy;
-const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, μs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 3.6e6 };
 
 export const koordinator: Dialect = {
   membership(pod) {
@@ -101,15 +100,9 @@ function parseShared(gang: GangId, annotations: Fields, complain: Complain): Set
 
 /** A Go duration, in milliseconds. One of zero or less asks for the default. */
 function parseWaitingTime(written: string, complain: Complain): number {
-  const unsigned = written.replace(/^[+-]/, '');
-  if (unsigned === '0') return 0;
-  const parts = [...unsigned.slice(0, 64).matchAll(DURATION_PART)];
-  if (parts.length === 0 || parts.map(([part]) => part).join('') !== unsigned) {
-    complain(`${WAITING_TIME} is ${quote(written)}, but must be a duration such as 30s or 1h5m`);
-    return 0;
-  }
-  const total = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNIT_MS[unit!]!, 0);
-  return written.startsWith('-') ? 0 : Math.ceil(total);
+  const total = written.length <= 64 ? parseDuration(written.replace(/^[+-]/, '')) : undefined;
+  if (total === undefined) complain(`${WAITING_TIME} is ${quote(written)}, but must be a duration such as 30s or 1h5m`);
+  return written.startsWith('-') ? 0 : Math.ceil(total ?? 0);
 }
 
 function parseLinks(gang: GangId, written: string, complain: Complain): readonly GangId[] {

@@ -2,12 +2,18 @@
 import type { ApiObject } from '../kinds.js';
 import { parseResources } from '../quantity.js';
 import type { QueueSpec } from '../queue.js';
-import { type Complain, fields, integer, text } from '../raw.js';
+import { type Complain, fields, integer, list, text } from '../raw.js';
+
+const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 
 export function parseVolcanoQueue(object: ApiObject, complain: Complain): Omit<QueueSpec, 'problem'> {
   const { name } = object.metadata;
   const spec = fields(object.spec);
   const parent = text(spec.parent);
+  for (const rule of ['nodeGroupAffinity', 'nodeGroupAntiAffinity']) {
+    if (list(fields(fields(spec.affinity)[rule])[REQUIRED]).length > 0)
+      complain(`spec.affinity.${rule} is required, and tutti cannot enforce it`);
+  }
   return {
     id: `volcanoQueue/${name}`,
     name,

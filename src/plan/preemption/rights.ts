@@ -11,7 +11,6 @@ import { isAccelerator } from '../rules/packing-mix.js';
 /** Without a mark, KAI takes this priority and above for work that must not be preempted. */
 const KAI_PROTECTED_PRIORITY = 100;
 
-
 /** Why a pod may be evicted. */
 export type Ground = 'priority' | 'reclaim';
 
