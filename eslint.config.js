@@ -8,6 +8,8 @@ export default defineConfig(
   js.configs.recommended,
   ts.configs.recommended,
   { languageOptions: { globals: globals.node } },
+  // AssemblyScript's integer literals have 64 bits.
+  { files: ['assembly/**'], rules: { 'no-loss-of-precision': 'off' } },
   {
     files: ['src/**/*.ts', 'bench/**/*.ts'],
     languageOptions: { parserOptions: { projectService: true } },
