@@ -42,6 +42,8 @@ export interface SchedulerOptions {
 /** A round ends after this many units or pods, so that events, leases and health checks get their turn. */
 const ROUND_UNITS = 64;
 const ROUND_PODS = 2048;
+/** For this long after binds have backed up, faster planning would gain nothing, so no CPU is spent on thread hops. */
+const UNHURRIED_MS = 2000;
 /** Under the 30 s that Kubernetes allows a pod by default. The next leader completes whatever is left. */
 const STOP_PATIENCE_MS = 25_000;
 
@@ -59,6 +61,7 @@ export class Scheduler {
   readonly #statuses: Statuses;
   #role: 'standby' | 'catching-up' | 'leader' | 'stopping' = 'standby';
   #awaitsRoom = false;
+  #crowdedAt = -Infinity;
 
   constructor({ api, clock, log, settings, engine, observer, extenders, host }: SchedulerOptions) {
     const cluster = new Cluster(engine, clock, settings);
@@ -171,14 +174,15 @@ export class Scheduler {
   }
 
   async #planBatch(): Promise<void> {
-    const { line, planner, committer, turns } = this.parts;
+    const { line, planner, committer, turns, clock } = this.parts;
     if (line.ready.size === 0 || this.#awaitsRoom) return;
     if (committer.crowded) {
       this.#awaitsRoom = true;
+      this.#crowdedAt = clock.now();
       return turns.after(committer.whenRoomy(), () => (this.#awaitsRoom = false));
     }
     this.#flights.startRound();
-    await planner.prepare(line.ready.peek(ROUND_UNITS));
+    await planner.prepare(line.ready.peek(ROUND_UNITS), clock.now() - this.#crowdedAt > UNHURRIED_MS);
     for (let units = 0, pods = 0; units < ROUND_UNITS && pods < ROUND_PODS && this.#role === 'leader'; units++) {
       const unit = line.ready.take();
       if (!unit) break;

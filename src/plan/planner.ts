@@ -51,9 +51,12 @@ export class Planner {
   }
 
   /** Starts a round. The batch is a guess at the units to come: a wrong one costs time, and changes no plan. */
-  prepare(batch: readonly Unit[]): Promise<void> {
+  prepare(batch: readonly Unit[], hurry = true): Promise<void> {
     this.judge.packing.settle();
-    return this.greedy.rankings.prepare(batch.map(({ members }) => members));
+    return this.greedy.rankings.prepare(
+      batch.map(({ members }) => members),
+      hurry,
+    );
   }
 
   async plan(unit: Unit): Promise<Decision> {

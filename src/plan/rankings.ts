@@ -40,8 +40,8 @@ export class Rankings {
     this.#marks = cluster.engine.column(4);
   }
 
-  /** Starts a round that is likely to place these units. If there is enough to rank, the workers do it now. */
-  async prepare(batch: readonly (readonly Pod[])[]): Promise<void> {
+  /** Starts a round that is likely to place these units. In a hurry, with enough to rank, the workers do it now. */
+  async prepare(batch: readonly (readonly Pod[])[], hurry: boolean): Promise<void> {
     const { engine } = this.#cluster;
     this.#judge.claims.startRound();
     this.#arena.release();
@@ -58,7 +58,7 @@ export class Rankings {
       pods += members.length;
     }
     this.#spare = Math.min(pods, MAX_SPARE);
-    if (keeps.size < 2 || !engine.repaysWorkers(keeps.size * engine.count)) return;
+    if (!hurry || keeps.size < 2 || !engine.repaysWorkers(keeps.size * engine.count)) return;
 
     const wanted = [...keeps.values()].filter(({ pod }) => this.#judge.bearings(pod).length === 0);
     const calls = wanted.map(({ pod, keep }) => this.#call(this.#arena, this.#jobFor(this.#arena, pod, 0), keep));
