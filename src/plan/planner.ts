@@ -141,7 +141,9 @@ export class Planner {
           preferred.filter((pod) => pod.membership!.gang === gang),
         ),
       );
-      return choices.every((choice) => 'chosen' in choice) ? choices.flatMap(({ chosen }) => chosen) : undefined;
+      const chosen = choices.every((choice) => 'chosen' in choice) ? choices.flatMap((choice) => choice.chosen) : [];
+      // Members in flight may meet the minimum already, and an empty plan would start again and again.
+      return chosen.length > 0 ? chosen : undefined;
     };
     const smallest = choose(groups.flat());
     if (!smallest) return;

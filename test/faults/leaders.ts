@@ -1,9 +1,9 @@
 // The scheduler's processes: one leads, and when it dies another takes over, from cold or from standby.
 import { Engine } from '../../src/engine/engine.js';
 import { defaultSettings } from '../../src/model/settings.js';
-import { blindObserver } from '../../src/runtime/observer.js';
 import { Scheduler } from '../../src/scheduler.js';
 import { FaultyApi, LATEST_LANDING_MS } from './faulty-api.js';
+import { spinGuard } from '../support/spin-guard.js';
 
 export class Leaders {
   /** Undefined between a death and the next takeover. */
@@ -66,7 +66,7 @@ export class Leaders {
     const say = (message, fields) => run.logged(message, fields);
     const log = { error: say, info: say, verbose: (_, message, fields) => say(message, fields) };
     const engine = new Engine({ workers: 0 });
-    const options = { api, clock, log, engine, settings: defaultSettings(), observer: blindObserver, host: 'test' };
+    const options = { api, clock, log, engine, settings: defaultSettings(), observer: spinGuard(clock), host: 'test' };
     const scheduler = new Scheduler(options);
     void scheduler.failed.then((error) => run.fail('crash', error.stack));
     return { api, scheduler };

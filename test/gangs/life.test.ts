@@ -139,3 +139,18 @@ test("YuniKorn's task groups hold without an application id", async () => {
   await world.add(node('b', { cpu: 1 })).settle();
   expect(world.where('job')).toEqual(['a', 'b']);
 });
+
+test('members that do not fit wait quietly while their only live peer is in flight', async () => {
+  const job = gang('job', 1, oneCpu);
+  const stall = (api) => ({
+    ...api,
+    bind: (binding, options) => (binding.name === 'job-slow' ? new Promise(() => {}) : api.bind(binding, options)),
+  });
+  const world = await new World(node('n'), job).start({ wrap: stall });
+  await world.add(job.member('slow')).settle();
+  await world
+    .finish('job-0')
+    .add(job.member('a', { cpu: 20 }), job.member('b', { cpu: 30 }))
+    .settle();
+  expect(world.why('job-a').reason).toBe('Unschedulable');
+});

@@ -3,11 +3,11 @@ import { onTestFinished } from 'vitest';
 import { Engine } from '../../src/engine/engine.js';
 import { defaultProfile, defaultSettings } from '../../src/model/settings.js';
 import { silentLog } from '../../src/runtime/log.js';
-import { blindObserver } from '../../src/runtime/observer.js';
 import { Scheduler } from '../../src/scheduler.js';
 import { VirtualClock } from '../../src/sim/clock.js';
 import { EmbeddedCluster } from '../../src/sim/cluster.js';
 import { runKubelet } from '../../src/sim/kubelet.js';
+import { spinGuard } from './spin-guard.js';
 
 const targetOf = ({ metadata: { namespace, name } }) => ({ kind: 'pod' as const, namespace, name });
 const isLive = ({ metadata, spec, status }) =>
@@ -55,7 +55,7 @@ export class World {
     onTestFinished(() => engine.close());
     const settings = defaultSettings(profiles.map((profile) => ({ ...defaultProfile(profile.name), ...profile })));
     this.api = this.cluster.connect();
-    const options = { clock: this.clock, log: silentLog, observer: blindObserver, host: 'test', ...rest };
+    const options = { clock: this.clock, log: silentLog, observer: spinGuard(this.clock), host: 'test', ...rest };
     this.scheduler = new Scheduler({ api: wrap(this.api), settings, engine, ...options });
     void this.scheduler.failed.then((error) => (this.#fault = error));
     this.scheduler.lead();
