@@ -140,17 +140,11 @@ test("YuniKorn's task groups hold without an application id", async () => {
   expect(world.where('job')).toEqual(['a', 'b']);
 });
 
-test('members that do not fit wait quietly while their only live peer is in flight', async () => {
-  const job = gang('job', 1, oneCpu);
-  const stall = (api) => ({
-    ...api,
-    bind: (binding, options) => (binding.name === 'job-slow' ? new Promise(() => {}) : api.bind(binding, options)),
-  });
-  const world = await new World(node('n'), job).start({ wrap: stall });
-  await world.add(job.member('slow')).settle();
-  await world
-    .finish('job-0')
-    .add(job.member('a', { cpu: 20 }), job.member('b', { cpu: 30 }))
-    .settle();
-  expect(world.why('job-a').reason).toBe('Unschedulable');
+test('a minimum that members in flight already meet gives no empty plan', async () => {
+  const job = gang('job', 0, { minimum: 1 });
+  const world = await new World(node('n'), job, job.member('a', { cpu: 20 }), job.member('b', { cpu: 30 })).start();
+  const { line, planner } = world.scheduler.parts;
+  const [unit] = line.units();
+  const counted = [{ ...unit.pods[0], uid: 'in-flight' }];
+  expect(await planner.plan({ ...unit, needs: [{ ...unit.needs[0], counted }] })).toMatchObject({ result: 'no-room' });
 });
