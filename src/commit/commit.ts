@@ -148,10 +148,16 @@ export class Commit {
     this.#fruitlessRounds = this.#stalledRounds = this.#stalledMs = 0;
   }
 
+  /** Whether the members that are left should be planned again, with nothing to undo. */
+  #isPointless(): boolean {
+    const { host, stopping } = this.context;
+    return (stopping.aborted && !this.#sent) || host.isOrphaned(this.#unbound[0]!.pod);
+  }
+
   #mustEnd(round: Round): boolean {
     if (this.#lostMember) return true;
     if (this.#unbound.length === 0) return false;
-    if (this.context.stopping.aborted && !this.#sent) return true;
+    if (this.#isPointless()) return true;
     if (!this.#anyBound() && (round.homeless || this.#unbound.some(({ refused }) => refused))) return true;
     if (round.obstacle === undefined) return false;
     return isLone(this.plan) ? this.#stalledRounds + 1 >= FEW_TRIES : this.#stalledMs >= this.plan.timeoutMs;
@@ -197,7 +203,7 @@ export class Commit {
       .map(({ pod, record }): Pod => ({ ...pod, record }))
       .concat(plan.alreadyBound);
     if (this.#lostMember) return bound.some((pod) => this.#counts(pod)) ? { result: 'broken', commitId } : STALE;
-    if (obstacle === undefined || (this.context.stopping.aborted && !this.#sent)) return STALE;
+    if (obstacle === undefined || this.#isPointless()) return STALE;
     if (bound.length === 0) return homeless ? STALE : { result: 'refused', message: obstacle };
 
     const size = this.#members.length + plan.alreadyBound.length;

@@ -8,6 +8,8 @@ export interface CommitHost {
   pod(uid: string): Pod | undefined;
   /** The node on which the member is charged, if that node is still there and still takes it. Cheap. */
   roomFor(pod: Pod): string | undefined;
+  /** Whether it was to join a started gang that has since lost its last live member. It then has no room. */
+  isOrphaned(pod: Pod): boolean;
   /** Places a member whose room has gone again. Undefined if no node takes it for now. */
   placeAgain(pod: Pod): Promise<string | undefined>;
   /** The pod is known to be bound, perhaps by someone else and elsewhere. */

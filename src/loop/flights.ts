@@ -34,8 +34,6 @@ interface Berth {
 
 const STALE: Outcome = { result: 'stale' };
 
-const isOrphaned = ({ joins, bound }: Flight): boolean => joins?.live === 0 && bound.length === 0;
-
 /** Charges plans, hands them to the committer, and books what comes of them. */
 export class Flights implements CommitHost {
   /** Called with a unit's key when its commit has ended. */
@@ -110,11 +108,16 @@ export class Flights implements CommitHost {
 
   roomFor(pod: Pod): string | undefined {
     const berth = this.#berths.get(pod.uid);
-    if (!berth || berth.siteVersion !== berth.site.version || isOrphaned(berth.flight)) return undefined;
+    if (!berth || berth.siteVersion !== berth.site.version || this.#isOrphaned(berth.flight)) return undefined;
     // Anti-affinity can be broken by a pod on another node.
     const exposed =
       pod.shape.podAffinity.apart.length > 0 && berth.foreignBinds !== this.#parts.cluster.pods.foreignBinds;
     return exposed ? undefined : berth.site.name;
+  }
+
+  isOrphaned({ uid }: Pod): boolean {
+    const berth = this.#berths.get(uid);
+    return berth !== undefined && this.#isOrphaned(berth.flight);
   }
 
   placeAgain({ uid }: Pod): Promise<string | undefined> {
@@ -123,7 +126,7 @@ export class Flights implements CommitHost {
       turns.defer(async () => {
         const pod = cluster.pods.get(uid);
         const berth = this.#berths.get(uid);
-        if (!pod || !berth || cluster.pods.standingOf(pod) !== 'flying' || isOrphaned(berth.flight))
+        if (!pod || !berth || cluster.pods.standingOf(pod) !== 'flying' || this.#isOrphaned(berth.flight))
           return resolve(undefined);
         cluster.settle();
         const site = await planner.placeAgain(pod, berth.flight.unit);
@@ -163,6 +166,11 @@ export class Flights implements CommitHost {
     this.#parts.turns.defer(() => {
       if (catalog.items.get(key)?.uid === uid) catalog.put(key, object && parseGroup(kind, object));
     });
+  }
+
+  /** A bind is booked a round after it lands, and until then its pod reads as flying. */
+  #isOrphaned({ joins, bound }: Flight): boolean {
+    return joins?.live === 0 && !bound.some(({ uid }) => joins.standingOf(uid) === 'flying');
   }
 
   #berth(pod: Pod, flight: Flight, site: Site): void {

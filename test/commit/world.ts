@@ -58,6 +58,7 @@ export class World {
         return object?.metadata.uid === uid ? parsePod(object) : undefined;
       },
       roomFor: ({ name }) => this.rooms.get(name),
+      isOrphaned: () => false,
       placeAgain: async ({ name }) => {
         if (this.spareNode) this.rooms.set(name, this.spareNode);
         return this.spareNode;

@@ -35,6 +35,19 @@ test('a replacement is not bound once its gang has lost its last live member', a
   expect(world.why('job').message).toMatch(/too few members/);
 });
 
+test('nor is it when the only other replacement has been bound and has succeeded', async () => {
+  const job = gang('job', 3);
+  const held = new Set(['job-4']);
+  const world = await new World(NODES, job).start({ wrap: holding(held) });
+  await world.remove('job-0', 'job-1').add(job.member(3), job.member(4)).settle();
+  expect(world.where('job-3')).toHaveLength(1);
+  await world.finish('job-3').remove('job-2').settle(10_000);
+  expect(world.why('job').message).toMatch(/too few members/);
+  held.clear();
+  await world.settle(120_000);
+  expect(world.where('job')).toEqual([]);
+});
+
 test('a gang whose last bind landed unanswered is not rolled back when that member is deleted', async () => {
   const world = new World(NODES, gang('job', 2));
   const wrap = (api) => ({
