@@ -2,6 +2,8 @@
 import { allOf, canMeet } from './fit.js';
 import { hasSucceeded, isLive, meet, takesRoom } from './history.js';
 
+const isMarked = ({ object }) => object.status.conditions?.some(({ type }) => type === 'DisruptionTarget');
+
 export class Evictions {
   /** Every pod that a scheduler has set out to evict. */
   victims = new Set();
@@ -32,15 +34,19 @@ export class Evictions {
     });
   }
 
+  /** A dead leader's choice that left no mark on the pod is one that its successor cannot know of. */
+  forgetUnmarked() {
+    for (const pod of this.victims) if (isLive(pod) && !isMarked(pod)) this.victims.delete(pod);
+  }
+
   /** An eviction that a crash cut short must not leave part of a gang behind. */
   checkNoneIsHalfDone() {
     const { history, fail } = this.#run;
     for (const pod of history.where((pod) => isLive(pod) && this.victims.has(pod))) {
       const members = history.members(pod.job);
-      const marked = pod.object.status.conditions.some(({ type }) => type === 'DisruptionTarget');
       const lostPeer = members.some((member) => this.victims.has(member) && member.evicted);
       if (
-        marked &&
+        isMarked(pod) &&
         lostPeer &&
         !meet(
           pod.job,

@@ -51,6 +51,7 @@ export class Leaders {
 
   #lead(process) {
     this.#run.trace(() => 'a new leader starts');
+    this.#run.evictions.forgetUnmarked();
     this.current = process;
     process.api.ledFrom = this.#run.history.revision;
     process.scheduler.lead();

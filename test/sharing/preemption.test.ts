@@ -135,6 +135,32 @@ test.each([
   expect(evicted(world)).toEqual(want);
 });
 
+const marked = (pod) => ({
+  ...pod,
+  status: {
+    phase: 'Running',
+    conditions: [{ type: 'DisruptionTarget', status: 'True', reason: 'EvictionByEvictionAPI' }],
+  },
+});
+
+test.each(
+  [
+    { name: 'a sound member makes another surplus', third: 'n2', target: 'n0', want: ['g-0'] },
+    { name: 'a member whose node has gone does not', third: 'gone', target: 'n0', want: ['g-0', 'g-1', 'g-2'] },
+    { name: 'nor does one about to be deleted', third: 'n2', mark: true, target: 'n0', want: ['g-0', 'g-1', 'g-2'] },
+    { name: 'one about to be deleted is surplus itself', third: 'n2', mark: true, target: 'n2', want: ['g-2'] },
+  ].flatMap((row) => [false, true].map((roles) => ({ ...row, roles }))),
+)('$name (roles: $roles)', async ({ third, mark, target, roles, want }) => {
+  const made = job('g', 0, { minimum: 2, spec: roles ? { minTaskMember: { worker: 2 } } : {} });
+  const members = ['n0', 'n1', third].map((nodeName, at) =>
+    made.member(at, { gpu: 1, annotations: { 'volcano.sh/task-spec': 'worker' }, spec: { nodeName } }),
+  );
+  if (mark) members[2] = marked(members[2]);
+  const claimant = lone('urgent', 100, { gpu: 1 });
+  claimant.spec.nodeSelector = { [HOSTNAME]: target };
+  expect(evicted(await new World(gpuNodes(3, 1), made, members, claimant).start())).toEqual(want);
+});
+
 test("a role's only member is not surplus", async () => {
   const made = job('g', 0, { minimum: 2, spec: { minTaskMember: { chief: 1, worker: 1 } } });
   const member = (role, at) =>

@@ -123,6 +123,7 @@ export class Victims {
   readonly #sizes: Sizes;
   readonly #bySite = new Map<Site, Occupants>();
   readonly #members = new Map<string, Victim | undefined>();
+  readonly #fading = new Map<Gang, Set<string>>();
   readonly #wholes = new Map<Gang, Bundle | undefined>();
 
   constructor(cluster: Cluster, budgets: Budgets, unit: Unit, sizes: Sizes, rights: Rights, grounds: Ground[]) {
@@ -165,14 +166,32 @@ export class Victims {
     // Its PodGroup has gone, perhaps only to be made again, so there is no telling what it can spare.
     if (!spec) return [];
     const most = gang.live + gang.count.succeeded - (lostBy.get(gang) ?? 0) - spec.minimum;
-    if (most <= 0 || spec.roles.length === 0) return members.slice(0, Math.max(0, most));
-    let staying = gang.members('bound', 'running', 'succeeded').filter(({ uid }) => !gone.has(this.#members.get(uid)!));
+    if (most <= 0) return [];
+    const fading = this.#fadingIn(gang);
+    const stays = (uid: string): boolean => !gone.has(this.#members.get(uid)!);
+    if (spec.roles.length === 0) {
+      const sound = most - [...fading].filter(stays).length;
+      let left = sound;
+      return sound < 0 ? [] : members.filter(({ pod }) => fading.has(pod.uid) || left-- > 0);
+    }
+    let staying = gang.members('bound', 'running', 'succeeded').filter(({ uid }) => stays(uid) && !fading.has(uid));
     return members.filter(({ pod }) => {
       const rest = staying.filter(({ uid }) => uid !== pod.uid);
       const spare = 'chosen' in chooseMinimum(spec, rest, []);
       if (spare) staying = rest;
       return spare;
     });
+  }
+
+  /** Live members that the minimum cannot rest on: their node has gone, or someone has set out to delete them. */
+  #fadingIn(gang: Gang): ReadonlySet<string> {
+    let fading = this.#fading.get(gang);
+    if (fading) return fading;
+    fading = new Set();
+    for (const { uid, disruption } of gang.members('bound', 'running'))
+      if (disruption !== undefined || !this.#cluster.ledger.resident(uid)?.site.node) fading.add(uid);
+    this.#fading.set(gang, fading);
+    return fading;
   }
 
   #visit(site: Site): Occupants {
