@@ -26,7 +26,7 @@ export class Cluster {
   readonly profiles: Map<string, Profile>;
   readonly signals = new Signals();
   readonly gangs = new Gangs();
-  readonly owners = new Owners();
+  readonly owners = new Owners(() => this.signals.raise('owners'));
   readonly pods = new Pods(this);
   readonly sites: Sites;
   readonly ledger: Ledger;

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ApiObject } from '../model/kinds.js';
 import { parseSelectorOwner } from '../model/owner.js';
 import { matches } from '../model/selector.js';
@@ -16,17 +17,23 @@ const NOTHING: Selector = [];
 export class Owners {
   readonly sources: readonly Catalog<unknown>[];
   readonly #services = new SelectorIndex<Service>();
+  readonly #serviceCatalog: Catalog<Service>;
   readonly #controllers: ReadonlyMap<string, Catalog<Selector>>;
 
-  constructor() {
+  /** `changed` is called when a selector changes, or whether a kind can be read. */
+  constructor(changed: () => void) {
     const controllers = (kind: 'replicaSet' | 'statefulSet' | 'replicationController'): Catalog<Selector> =>
-      new Catalog(kind, { parse: (object) => parseSelectorOwner(kind, object) ?? NOTHING });
+      new Catalog(kind, {
+        parse: (object) => parseSelectorOwner(kind, object) ?? NOTHING,
+        changed: (after, before) => isDeepStrictEqual(after, before) || changed(),
+        availabilityChanged: changed,
+      });
     this.#controllers = new Map([
       ['ReplicaSet', controllers('replicaSet')],
       ['StatefulSet', controllers('statefulSet')],
       ['ReplicationController', controllers('replicationController')],
     ]);
-    const services = new Catalog<Service>('service', {
+    this.#serviceCatalog = new Catalog<Service>('service', {
       parse: (object: ApiObject) => ({
         namespace: object.metadata.namespace,
         selector: parseSelectorOwner('service', object) ?? NOTHING,
@@ -34,9 +41,17 @@ export class Owners {
       changed: (after, before) => {
         if (before?.selector.length) this.#services.delete(before.selector, before);
         if (after?.selector.length) this.#services.add(after.selector, after);
+        if (!isDeepStrictEqual(after, before)) changed();
       },
+      availabilityChanged: changed,
     });
-    this.sources = [services, ...this.#controllers.values()];
+    this.sources = [this.#serviceCatalog, ...this.#controllers.values()];
+  }
+
+  /** Why the pod's selector is not known, if it is not. No Service selects a pod that has no labels. */
+  unknownFor({ labels, controller }: Pod): string | undefined {
+    const services = labels.size > 0 ? this.#serviceCatalog.unknown : undefined;
+    return services ?? (controller && this.#controllers.get(controller.kind)?.unknown);
   }
 
   /** Every requirement of the pod's Services and controller. Empty if it has none. */

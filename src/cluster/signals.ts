@@ -1,6 +1,9 @@
 import type { Site } from './sites.js';
 
-/** What may have changed. `nodes`, `pods`, `namespaces`, `queues`, `claims` and `topology` are shared; others name one unit. */
+/**
+ * What may have changed. `nodes`, `pods`, `namespaces`, `owners`, `queues`, `claims` and `topology` are shared; others
+ * name one unit.
+ */
 export type Topic = string;
 
 /** Collects the changes that could help a parked unit, until the next round takes them. */

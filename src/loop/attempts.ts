@@ -70,6 +70,7 @@ export class Attempts {
     if (unit.blocked) return { topics: [] };
     const { judge } = this.#parts.planner;
     const topics = unit.pods.some(hasClaims) ? ['claims'] : [];
+    if (unit.pods.some((pod) => judge.dependsOnOwners(pod))) topics.push('owners');
     if (result === 'over-cap') return { topics: [...topics, 'queues'] };
     if (result === 'vetoed') return { topics: [...topics, 'queues', 'nodes'], room: 'any' };
     if (result === 'refused') return { topics: [...topics, 'topology', 'namespaces'] };

@@ -13,7 +13,7 @@ import { PodAffinityRule } from './rules/pod-affinity.js';
 import { portsRule } from './rules/ports.js';
 import { balancedTerms, fitTerms, scoredTerms } from './rules/resources.js';
 import type { Bearing, Rule } from './rules/rule.js';
-import { Spread } from './rules/spread.js';
+import { hasHardDefaults, Spread } from './rules/spread.js';
 import { VERDICT, VERDICT_TEXT } from './rules/verdicts.js';
 
 /**
@@ -57,7 +57,14 @@ export class Judge {
     if (pod.problem) return { reason: 'Invalid', message: pod.problem };
     const unknown = this.#podAffinity.cannotJudge(pod);
     if (unknown) return { reason: 'SchedulerError', message: `an affinity term selects namespaces, and ${unknown}` };
+    const unread = this.dependsOnOwners(pod) && this.#cluster.owners.unknownFor(pod);
+    if (unread) return { reason: 'SchedulerError', message: `a default spread constraint may apply, and ${unread}` };
     return hasClaims(pod) ? this.claims.refusal(pod) : undefined;
+  }
+
+  /** Whether Services and controllers have a say in where the pod may go. It is then woken by the topic `owners`. */
+  dependsOnOwners(pod: Pod): boolean {
+    return hasHardDefaults(pod, this.#cluster.profileOf(pod));
   }
 
   /** Empty when a node's fit and score for the pod depend on that node's resources alone. */

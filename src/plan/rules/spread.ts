@@ -24,6 +24,12 @@ const soft = (topologyKey: string, maxSkew: number): SpreadRule => ({
 });
 const SYSTEM_DEFAULTS = [soft(HOSTNAME, 3), soft('topology.kubernetes.io/zone', 5)];
 
+/** Whether the pod's Services and controller can bring it a constraint that turns nodes away. */
+export function hasHardDefaults({ shape }: Pod, { defaultSpread, filters }: Profile): boolean {
+  if (defaultSpread === 'System' || shape.spread.length > 0) return false;
+  return filters.has('PodTopologySpread') && defaultSpread.some(({ hard }) => hard);
+}
+
 /** PodTopologySpread. */
 export class Spread implements Rule {
   readonly #cluster: Cluster;
