@@ -1,5 +1,6 @@
 import type { Gang } from '../cluster/gang.js';
 import type { Reservation } from '../cluster/reservations.js';
+import type { GangSpec } from '../model/gang.js';
 import { describeGang } from '../model/group.js';
 import { formatQuantity } from '../model/quantity.js';
 import type { Pod, Resources, Wait } from '../model/types.js';
@@ -16,8 +17,11 @@ interface Kept {
   /** A member, which gives the priority, the queue and the profile. */
   readonly member: Pod;
   readonly rooms: Rooms;
+  readonly endsAt: number;
   readonly cancelExpiry: () => void;
 }
+
+const PLACED = ['flying', 'bound', 'running', 'succeeded'] as const;
 
 const describe = (amounts: Resources): string =>
   [...amounts].map(([name, amount]) => `${formatQuantity(name, amount)} ${name}`).join(', ');
@@ -28,11 +32,19 @@ export class KeptRoom implements Keeper {
   readonly #kept = new Map<Gang, Kept>();
   /** Gangs that were running before this leader, until their group has been read. */
   readonly #inherited = new Set<Gang>();
+  /** Gangs whose kept room may no longer be what they need, or where they can use it. */
+  readonly #unsettled = new Set<Gang>();
   /** What was found for the unit last vetted, to be kept if it starts. */
   #found: { readonly unit: Unit; readonly rooms: Map<string, Rooms> } | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    const { gangs, onNodeChange } = parts.cluster;
+    gangs.onRegrouped.push((gang) => void (this.#kept.has(gang) && this.#unsettled.add(gang)));
+    onNodeChange.push((after) => {
+      const inDoubt = ({ site: { node } }: Rooms[number]): boolean => !node || node === after || node.unschedulable;
+      for (const [gang, { rooms }] of this.#kept) if (rooms.some(inDoubt)) this.#unsettled.add(gang);
+    });
   }
 
   vet(unit: Unit, trial: Trial): Wait | undefined {
@@ -43,7 +55,7 @@ export class KeptRoom implements Keeper {
     const promises = unit.needs.flatMap(({ gang, spec, counted }) => {
       const members = seats.flatMap(({ pod }) => (pod.membership!.gang === gang ? pod : []));
       const wanted = beyond(spec.minResources, [...counted, ...members]);
-      return wanted.size > 0 && members.length > 0 ? { gang, members, wanted } : [];
+      return wanted.size > 0 && members.length > 0 ? { gang, spec, members, wanted } : [];
     });
     if (promises.length === 0) return undefined;
 
@@ -59,8 +71,8 @@ export class KeptRoom implements Keeper {
     trial.charge();
     const found = new Map<string, Rooms>();
     let wait: Wait | undefined;
-    for (const { gang, members, wanted } of promises) {
-      const { rooms, lacking } = findSpareRoom(planner, members, wanted);
+    for (const { gang, spec, members, wanted } of promises) {
+      const { rooms, lacking } = findSpareRoom(planner, successorsOf(spec, members), wanted);
       found.set(gang, rooms);
       for (const { site, room } of rooms) cluster.ledger.reserve(site, room, 1);
       if (lacking.size === 0) continue;
@@ -96,29 +108,48 @@ export class KeptRoom implements Keeper {
     for (const gang of this.#inherited) if (gang.spec || gang.live === 0) this.#restore(gang);
     for (const gang of this.#kept.keys())
       if (gang.live + gang.count.flying === 0 || !gang.spec?.minResources.size) this.#end(gang);
+    for (const gang of this.#unsettled) this.#move(gang);
+    this.#unsettled.clear();
   }
 
   #restore(gang: Gang): void {
-    const { cluster, planner, clock, backoffs } = this.#parts;
+    const { cluster, clock } = this.#parts;
     this.#inherited.delete(gang);
     if (!gang.started || !gang.spec?.minResources.size) return;
-    const placed = gang.members('bound', 'running', 'succeeded');
-    const members = placed.filter(({ schedulerName }) => cluster.profiles.has(schedulerName));
-    const wanted = beyond(gang.spec.minResources, placed);
+    const members = this.#ownPlaced(gang);
     const [member] = members;
-    if (!member || wanted.size === 0) return;
+    if (!member) return;
     const lastUsed = members.reduce((latest, pod) => Math.max(latest, pod.startedAt ?? pod.createdAt), 0);
     const lifeMs = lastUsed + cluster.profileOf(member).keptRoomExpiryMs - clock.now();
-    if (lifeMs <= 0) return;
+    if (lifeMs > 0) this.#keep(gang, member, this.#findAgain(gang, member).rooms, lifeMs);
+  }
+
+  /** Room that cannot all be found again stays where it is, since its node may yet come back into use. */
+  #move(gang: Gang): void {
+    const kept = this.#kept.get(gang);
+    if (!kept) return;
+    const { rooms, lacking } = this.#findAgain(gang, kept.member);
+    if (lacking.size === 0) this.#keep(gang, kept.member, rooms, kept.endsAt - this.#parts.clock.now());
+  }
+
+  #ownPlaced(gang: Gang): Pod[] {
+    return gang.members(...PLACED).filter(({ schedulerName }) => this.#parts.cluster.profiles.has(schedulerName));
+  }
+
+  #findAgain(gang: Gang, member: Pod): { rooms: Rooms; lacking: Resources } {
+    const { cluster, planner, backoffs } = this.#parts;
+    const wanted = beyond(gang.spec!.minResources, gang.members(...PLACED));
+    if (wanted.size === 0) return { rooms: [], lacking: wanted };
     cluster.reservations.viewAs(loneUnit(cluster, backoffs, member));
-    this.#keep(gang, member, findSpareRoom(planner, members, wanted).rooms, lifeMs);
+    return findSpareRoom(planner, successorsOf(gang.spec!, [member, ...this.#ownPlaced(gang)]), wanted);
   }
 
   #keep(gang: Gang, member: Pod, rooms: Rooms, lifeMs = this.#parts.cluster.profileOf(member).keptRoomExpiryMs): void {
-    const { cluster, turns } = this.#parts;
+    const { cluster, clock, turns } = this.#parts;
     if (rooms.length === 0) return this.#end(gang);
     this.#kept.get(gang)?.cancelExpiry();
-    this.#kept.set(gang, { member, rooms, cancelExpiry: turns.later(lifeMs, () => this.#end(gang)) });
+    const cancelExpiry = turns.later(lifeMs, () => this.#end(gang));
+    this.#kept.set(gang, { member, rooms, endsAt: clock.now() + lifeMs, cancelExpiry });
     const priority = cluster.priorityOf(member);
     cluster.reservations.set(`kept ${gang.id}`, {
       rooms,
@@ -138,6 +169,13 @@ export class KeptRoom implements Keeper {
     reservations.delete(`kept ${gang.id}`);
     shares.keep(gang.id, shares.queueOf(kept.member), undefined);
   }
+}
+
+/** Pods that may run wherever the members to come may. */
+function successorsOf({ laterMembers }: GangSpec, members: readonly Pod[]): readonly Pod[] {
+  if (laterMembers.length === 0) return members;
+  const first = members[0]!;
+  return laterMembers.map((constraints) => ({ ...first, shape: { ...first.shape, ...constraints } }));
 }
 
 /** New members use the room kept on their own node first, and otherwise free as much elsewhere. */

@@ -1,6 +1,6 @@
 // The one model that every dialect of gang is read into.
 import type { GroupKind } from './kinds.js';
-import type { Resources, Selector } from './types.js';
+import type { Resources, Selector, Shape } from './types.js';
 
 /** `family/namespace/name`. Koordinator's annotations, labels and PodGroup are one family. */
 export type GangId = string;
@@ -29,6 +29,8 @@ export interface TopologyRequest {
   readonly preferred: readonly (string | number)[];
 }
 
+export type NodeConstraints = Pick<Shape, 'nodeRulesKey' | 'nodeSelector' | 'nodeAffinity' | 'tolerations'>;
+
 export interface GangSpec {
   /** 0 means that members are placed singly. */
   readonly minimum: number;
@@ -40,6 +42,8 @@ export interface GangSpec {
   /** How long a commit may make no progress. */
   readonly timeoutMs: number;
   readonly minResources: Resources;
+  /** Where the members that `minResources` stands for may run. If empty, where the first members may. */
+  readonly laterMembers: readonly NodeConstraints[];
   readonly queue: QueueId | undefined;
   readonly priorityClassName: string | undefined;
   /** Undefined leaves it to the dialect's default. */

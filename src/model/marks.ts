@@ -1,5 +1,5 @@
 // What the labels and annotations of every dialect say about one pod.
-import { type Dialect, type PodSource, isName } from './dialects/dialect.js';
+import { type Dialect, type PodSource, badName, badQueueName, isName } from './dialects/dialect.js';
 import { kai } from './dialects/kai.js';
 import { koordinator } from './dialects/koordinator.js';
 import { kueue } from './dialects/kueue.js';
@@ -8,8 +8,6 @@ import { plugins } from './dialects/plugins.js';
 import { volcano } from './dialects/volcano.js';
 import { yunikorn } from './dialects/yunikorn.js';
 import type { Membership } from './gang.js';
-import { LONGEST_NAME } from './limits.js';
-import { quote } from './raw.js';
 import type { Pod } from './types.js';
 
 export type Marks = Pick<Pod, 'membership' | 'queue' | 'topology' | 'preemptible' | 'problem'>;
@@ -40,16 +38,12 @@ export function readMarks(pod: PodSource, kept: Membership | undefined): Marks {
     problem = badName('gang', membership.name);
     membership = undefined;
   }
-  const queueName = queue?.slice(queue.indexOf('/') + 1);
-  if (queueName !== undefined && !isName(queueName)) {
-    problem = badName('queue', queueName);
+  const queueProblem = queue && badQueueName(queue);
+  if (queueProblem) {
+    problem = queueProblem;
     queue = undefined;
   }
   return { membership, queue, topology, preemptible, problem };
-}
-
-function badName(what: string, name: string): string {
-  return `the ${what} name ${quote(name)} must be one line of at most ${LONGEST_NAME} characters`;
 }
 
 function sameMembership(a: Membership, b: Membership): boolean {

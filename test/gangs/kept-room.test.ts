@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { defaultProfile } from '../../src/model/settings.js';
 import { gang, GPU, node, object, pod } from '../support/objects.js';
 import { World } from '../support/world.js';
 
@@ -66,4 +67,28 @@ test('a group with minResources and no minMember keeps room too', async () => {
   expect(world.where('a')).toHaveLength(4);
   await world.finish('a').settle();
   expect(world.where('b')).toEqual(['n']);
+});
+
+const losses = [
+  { name: 'is deleted', act: (world, name) => world.cluster.delete({ kind: 'node', name }) },
+  { name: 'is cordoned', act: (world, name) => world.add(node(name, { cpu: 4, spec: { unschedulable: true } })) },
+];
+test.each(losses)('kept room moves when its node $name', async ({ act }) => {
+  const driver = spark('app', { cpu: '5' });
+  const world = await new World(node('driver', { cpu: 1 })).add(driver).start();
+  await world.add(node('a', { cpu: 1 }), node('b', { cpu: 1 }), node('c', { cpu: 1 }), node('d', { cpu: 1 })).settle();
+  const lost = [...'abcd'].find((name) => !world.where('app').includes(name));
+  await world.add(node('spare', { cpu: 1 })).settle();
+  act(world, lost);
+  await world.add(pod('rival', { cpu: 1 })).settle();
+  expect([world.where('app').length, world.where('rival')]).toEqual([1, []]);
+});
+
+test('kept room shrinks with minResources, and still expires on time', async () => {
+  const world = await new World(node('n', { cpu: 4 }), spark('app')).start();
+  await world.add(pod('small', { cpu: 2 }), pod('tiny', { cpu: 1 })).settle(60_000);
+  await world.add(spark('app', { cpu: '2' }).group).settle();
+  expect([world.where('small'), world.where('tiny')]).toEqual([['n'], []]);
+  await world.settle(defaultProfile().keptRoomExpiryMs - 60_000);
+  expect(world.where('tiny')).toEqual(['n']);
 });

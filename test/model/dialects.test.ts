@@ -42,6 +42,14 @@ test.each(DIALECTS)('%s refuses a gang past the limit', (dialect) => {
   expect(spec.problem).toMatch(/1000001.*limit is 1000000/);
 });
 
+test.each(['volcanoGroup', 'kaiGroup'] as const)("a %s's queue name is one short line", (kind) => {
+  for (const queue of ['a\nb', 'q'.repeat(254)])
+    expect(specOf(kind, { queue })).toMatchObject({
+      queue: undefined,
+      problem: expect.stringMatching(/^the queue.*$/),
+    });
+});
+
 test('namesakes are one gang only among the dialects that Koordinator reads', () => {
   const ids = DIALECTS.map((dialect) => parsePod(gang('job', 1, { dialect }).pods[0]!).membership!.gang);
   expect(new Set(ids).size).toBe(DIALECTS.length - 2);
@@ -109,6 +117,8 @@ describe('Koordinator', () => {
     ['waiting-time', '-5s', { timeoutMs: 60_000 }],
     ['waiting-time', '99999h', { timeoutMs: 2 ** 31 - 1 }],
     ['mode', 'NonStrict', { minimum: 2, countsRunning: true }],
+    ['waiting-time', '30', { timeoutMs: 60_000, problem: undefined }],
+    ['match-policy', 'whenever', { countsRunning: true, problem: undefined }],
     ['match-policy', 'only-waiting', { countsRunning: false }],
     ['groups', '["ml/b","default/job","default/a","ml/b"]', { links: ['koordinator/default/a', 'koordinator/ml/b'] }],
     ['groups', 'null', { links: [] }],
@@ -122,8 +132,6 @@ describe('Koordinator', () => {
   test.each([
     ['min-available', 'two', /"two"/],
     ['min-available', '-1', /"-1"/],
-    ['waiting-time', '30', /"30"/],
-    ['match-policy', 'whenever', /"whenever"/],
     ['groups', '[a', /"\[a".*not valid JSON/],
     ['groups', '["a"]', /namespace\/name/],
     ['groups', JSON.stringify(Array.from({ length: 1001 }, (_, index) => `a/${index}`)), /1001 gangs/],

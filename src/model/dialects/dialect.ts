@@ -47,6 +47,15 @@ export function isName(name: string): boolean {
   return name.length <= LONGEST_NAME && !/[\p{Cc}\p{Zl}\p{Zp}]/u.test(name);
 }
 
+export function badName(what: string, name: string): string {
+  return `the ${what} name ${quote(name)} must be one line of at most ${LONGEST_NAME} characters`;
+}
+
+export function badQueueName(queue: QueueId): string | undefined {
+  const name = queue.slice(queue.indexOf('/') + 1);
+  return isName(name) ? undefined : badName('queue', name);
+}
+
 /** A member of a gang that only a group object declares. */
 export function groupMember(
   family: string,
@@ -66,6 +75,8 @@ export function gangSpec(parse: (complain: Complain) => Settings): GangSpec {
     const roles = settings.roles?.length ? settings.roles : NONE;
     const minimum = Math.max(settings.minimum ?? 0, membersNeeded(roles));
     if (minimum > LARGEST_GANG) complain(`its roles need ${minimum} members, and the limit is ${LARGEST_GANG}`);
+    const queueProblem = settings.queue && badQueueName(settings.queue);
+    if (queueProblem) complain(queueProblem);
     const timeoutMs = Math.min(settings.timeoutMs ?? 0, LONGEST_TIMEOUT_MS);
     return {
       minimum: Math.min(minimum, LARGEST_GANG),
@@ -74,7 +85,8 @@ export function gangSpec(parse: (complain: Complain) => Settings): GangSpec {
       countsRunning: settings.countsRunning ?? true,
       timeoutMs: timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS,
       minResources: settings.minResources ?? NO_RESOURCES,
-      queue: settings.queue,
+      laterMembers: settings.laterMembers ?? NONE,
+      queue: queueProblem ? undefined : settings.queue,
       priorityClassName: settings.priorityClassName,
       preemptible: settings.preemptible,
       topology: settings.topology,
@@ -140,14 +152,14 @@ export function limitRoles<T>(key: string, entries: readonly T[], complain: Comp
 }
 
 /** Reads a list of `{name, minMember}`. */
-export function parseRoles(key: string, entries: readonly Fields[], complain: Complain, least = 0): RoleRule[] {
+export function parseRoles(key: string, entries: readonly Fields[], complain: Complain): RoleRule[] {
   const names = new Set<string>();
   return limitRoles(key, entries, complain).map((entry) => {
     const name = text(entry.name) ?? '';
     if (name === '') complain(`${key} has an entry with no name: ${quote(entry)}`);
     if (names.has(name)) complain(`${key} names ${quote(name)} twice`);
     names.add(name);
-    const minimum = parseCount(`the minimum of ${quote(name)} in ${key}`, entry.minMember, complain, least);
+    const minimum = parseCount(`the minimum of ${quote(name)} in ${key}`, entry.minMember, complain);
     return { type: 'role', name, minimum };
   });
 }

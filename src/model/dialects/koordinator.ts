@@ -31,8 +31,6 @@ const MATCH_POLICY = 'gang.scheduling.koordinator.sh/match-policy';
 const TOPOLOGY = 'gang.scheduling.koordinator.sh/network-topology-spec';
 const INDEX = 'gang.scheduling.koordinator.sh/network-topology-index';
 
-const MATCH_POLICIES = ['once-satisfied', 'waiting-and-running', 'only-waiting'];
-
 export const koordinator: Dialect = {
   membership(pod) {
     const group = pod.labels.get(GROUP_LABEL);
@@ -77,18 +75,14 @@ function parseDeclared(gang: GangId, { labels, annotations }: PodSource): GangSp
   written.push(labelled ? MINIMUM_LABEL : 'koordinator', minimum, annotations[LINKS] ? gang : '');
   return declaredSpec(written, (complain) => ({
     minimum: parseCount(labelled ? MINIMUM_LABEL : MINIMUM, minimum, complain),
-    timeoutMs: parseWaitingTime(text(annotations[WAITING_TIME]) ?? '0', complain),
+    timeoutMs: parseWaitingTime(text(annotations[WAITING_TIME]) ?? '0'),
     ...parseShared(gang, annotations, complain),
   }));
 }
 
 /** The annotations that a pod and a PodGroup may both carry. */
 function parseShared(gang: GangId, annotations: Fields, complain: Complain): Settings {
-  const policyKey = text(annotations[MATCH_POLICY]) ? MATCH_POLICY : OLD_MATCH_POLICY;
-  const policy = text(annotations[policyKey]);
-  if (policy && !MATCH_POLICIES.includes(policy)) {
-    complain(`${policyKey} is ${quote(policy)}, but must be one of ${MATCH_POLICIES.join(', ')}`);
-  }
+  const policy = text(annotations[MATCH_POLICY]) ?? text(annotations[OLD_MATCH_POLICY]);
   const links = text(annotations[LINKS]);
   const topology = text(annotations[TOPOLOGY]);
   return {
@@ -98,11 +92,9 @@ function parseShared(gang: GangId, annotations: Fields, complain: Complain): Set
   };
 }
 
-/** A Go duration, in milliseconds. One of zero or less asks for the default. */
-function parseWaitingTime(written: string, complain: Complain): number {
-  const total = written.length <= 64 ? parseDuration(written.replace(/^[+-]/, '')) : undefined;
-  if (total === undefined) complain(`${WAITING_TIME} is ${quote(written)}, but must be a duration such as 30s or 1h5m`);
-  return written.startsWith('-') ? 0 : Math.ceil(total ?? 0);
+/** A Go duration, in milliseconds. As in Koordinator, one that is malformed or not positive asks for the default. */
+function parseWaitingTime(written: string): number {
+  return written.length <= 64 ? Math.ceil(parseDuration(written.replace(/^\+/, '')) ?? 0) : 0;
 }
 
 function parseLinks(gang: GangId, written: string, complain: Complain): readonly GangId[] {
