@@ -52,3 +52,11 @@ test('a subgroup waits for its last member, and then takes replacements and extr
   await world.remove('job-b-0', 'job-b-1').add(part('b', 3)).settle();
   expect(world.where('job-b')).toHaveLength(2);
 });
+
+test('a minimum above what the subgroups ask for is made up of whole subgroups', async () => {
+  const job = volcano(3, { subGroupPolicy: [{ name: 'p', matchLabelKeys: ['part'], subGroupSize: 2 }] });
+  const world = await new World(node('n', { cpu: 3 }), job, part('a', 0, 1), part('b', 0, 1)).start();
+  expect(world.where('job')).toEqual([]);
+  await world.add(node('late', { cpu: 1 })).settle();
+  expect(world.where('job')).toHaveLength(4);
+});

@@ -46,6 +46,15 @@ test.each([
   { minimum: 0, roles: [parts(1, 2)], counted: '', waiting: 'wa1 wb1 wc1 wc2 wb2', want: 'wb1 wb2' },
   { minimum: 0, roles: [parts(1, 2)], counted: 'wb1', waiting: 'wa1 wa2 wb2', want: 'wb2' },
   { minimum: 0, roles: [parts(1, 2), role('s', 1)], counted: '', waiting: 'wa1 wa2 sa1', want: 'wa1 sa1' },
+  { minimum: 3, roles: [parts(0, 2)], counted: '', waiting: 'wa1 wb1 wc1 wa2 wb2 wc2', want: 'wa1 wb1 wa2 wb2' },
+  { minimum: 2, roles: [parts(0, 2), role('w', 2)], counted: 'wb1', waiting: 'wa1 wa2 wb2', want: 'wb2' },
+  {
+    minimum: 4,
+    roles: [parts(1, 2)],
+    counted: '',
+    waiting: 'wa1 wa2 wb1 wc1',
+    want: '2 of the 4 members that it needs exist in whole subgroups',
+  },
   {
     minimum: 0,
     roles: [parts(2, 2)],
@@ -62,16 +71,19 @@ test.each([
   expect('lacking' in result ? result.lacking : result.chosen.map(({ name }) => name.slice(4)).join(' ')).toBe(want);
 });
 
-function meets(spec: GangSpec, pods: Pod[]) {
+function meets(spec: GangSpec, counted: Pod[], chosen: Pod[]) {
+  const pods = [...counted, ...chosen];
   const count = (key: string, value: string) => pods.filter(({ labels }) => labels.get(key) === value).length;
   const amount = (rule: RoleRule) =>
     rule.type === 'role'
       ? count('volcano.sh/task-spec', rule.name)
       : [...'abc'].filter((part) => count('part', part) >= rule.size).length;
-  return pods.length >= spec.minimum && spec.roles.every((rule) => amount(rule) >= rule.minimum);
+  const splits = (rule: RoleRule) =>
+    rule.type === 'parts' && chosen.some(({ labels }) => count('part', labels.get('part')!) < rule.size);
+  return pods.length >= spec.minimum && spec.roles.every((rule) => amount(rule) >= rule.minimum && !splits(rule));
 }
 
-test('it picks as few as a search of every subset does', () => {
+test('it picks as few as a search of every subset does, or less than one part more', () => {
   const random = seeded(3);
   const some = (most: number) =>
     Array.from({ length: random.below(most) }, () =>
@@ -86,10 +98,12 @@ test('it picks as few as a search of every subset does', () => {
     const subsets = Array.from({ length: 2 ** waiting.length }, (_, bits) =>
       waiting.filter((_pod, at) => (bits >> at) & 1),
     );
-    const fewest = Math.min(...subsets.filter((pods) => meets(spec, [...counted, ...pods])).map((pods) => pods.length));
+    const fewest = Math.min(...subsets.filter((pods) => meets(spec, counted, pods)).map((pods) => pods.length));
     const result = chooseMinimum(spec, counted, waiting);
-    expect('chosen' in result ? result.chosen.length : Infinity).toBe(fewest);
-    if ('chosen' in result) expect(meets(spec, [...counted, ...result.chosen])).toBe(true);
+    expect('chosen' in result).toBe(fewest < Infinity);
+    if (!('chosen' in result)) continue;
+    expect(result.chosen.length - fewest).toBeLessThan(roles[0]!.type === 'parts' ? roles[0]!.size : 1);
+    expect(meets(spec, counted, result.chosen)).toBe(true);
   }
 });
 
