@@ -19,6 +19,7 @@ const running: Facts = { ...bound, running: 2 };
 const oneFailed: Facts = { members: 2, bound: 1, running: 1, failed: 1, started: true };
 const short: Facts = { members: 1, bound: 1, running: 1, started: true };
 const done: Facts = { members: 2, succeeded: 2 };
+const nextBatch: Facts = { members: 4, succeeded: 2, wait };
 
 /** A group with a minimum of two. */
 function groupOf(kind: GroupKind, status?: Record<string, unknown>, world = new World()) {
@@ -52,6 +53,9 @@ test.each<{ kind: GroupKind; facts: Facts[]; want: string }>([
     want: 'Pending Inqueue Inqueue Inqueue Running Running Completed Completed',
   },
   { kind: 'volcanoGroup', facts: [running, short, { ...short, wait }, {}], want: 'Running Inqueue Unknown Inqueue' },
+  { kind: 'volcanoGroup', facts: [running, nextBatch, done], want: 'Running Inqueue Completed' },
+  { kind: 'volcanoGroup', facts: [running, { members: 4, failed: 2, wait }], want: 'Running Inqueue' },
+  { kind: 'kaiGroup', facts: [running, nextBatch, done], want: 'Running Pending Completed' },
   { kind: 'kaiGroup', facts: [waiting, halfBound, bound, done], want: 'Pending Pending Running Completed' },
 ])('$kind goes through $want', async ({ kind, facts, want }) => {
   const { world, report } = groupOf(kind);

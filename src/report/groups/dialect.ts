@@ -46,6 +46,9 @@ export function conditionsIn(status: Stored, field: string): Stored[] {
 /** A group with no minimum still needs one pod before anything can be said of it. */
 export const quorum = (group: PodGroup): number => Math.max(1, group.spec.minimum);
 
+/** Whether no member is left that runs, or has yet to. */
+export const hasEnded = ({ members, succeeded, failed }: GroupProgress): boolean => members === succeeded + failed;
+
 /** Whether enough members are bound, or have run to their end, right now. */
 export function isWhole(group: PodGroup, { bound, succeeded }: GroupProgress): boolean {
   return bound + succeeded >= quorum(group);

@@ -1,5 +1,5 @@
 // KAI's PodGroup. `resourcesStatus` and `conditions` belong to KAI's own controller.
-import { isWhole, type Condition, type StatusDialect } from './dialect.js';
+import { hasEnded, isWhole, type Condition, type StatusDialect } from './dialect.js';
 
 const TYPE = 'UnschedulableOnNodePool';
 
@@ -17,7 +17,7 @@ export const kaiStatus: StatusDialect = {
       conditions.push({ type: TYPE, status: 'True', reason: 'Unschedulable', message, cause, extra });
     }
     return {
-      phase: whole ? (bound > 0 ? 'Running' : 'Completed') : 'Pending',
+      phase: whole && bound > 0 ? 'Running' : whole && hasEnded(progress) ? 'Completed' : 'Pending',
       counts: { running, succeeded, failed, pending: Math.max(0, members - running - succeeded - failed) },
       conditions,
     };

@@ -1,14 +1,14 @@
 // Volcano's PodGroup. Its Job controller and Kubeflow create no pods while the phase is empty or `Pending`.
 import type { PodGroup } from '../../model/gang.js';
 import type { GroupProgress } from '../progress.js';
-import { isWhole, quorum, type Condition, type StatusDialect } from './dialect.js';
+import { hasEnded, isWhole, quorum, type Condition, type StatusDialect } from './dialect.js';
 
 function phaseOf(group: PodGroup, progress: GroupProgress, earlier: readonly (string | undefined)[]): string {
   const { members, bound, running, succeeded, failed, started, admitted, wait } = progress;
   const placed = bound + succeeded + failed;
-  if (bound === 0 && placed >= quorum(group)) return 'Completed';
+  if (hasEnded(progress) && placed >= quorum(group)) return 'Completed';
   if (members === 0 && (earlier[0] ?? earlier[1]) === 'Completed') return 'Completed';
-  if (isWhole(group, progress)) return 'Running';
+  if (bound > 0 && isWhole(group, progress)) return 'Running';
   if (started && running > 0 && wait?.reason === 'Unschedulable') return 'Unknown';
   if (started && placed >= quorum(group)) return 'Running';
   return admitted || placed > 0 || earlier.some((phase) => phase && phase !== 'Pending') ? 'Inqueue' : 'Pending';
