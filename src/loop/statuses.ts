@@ -1,3 +1,4 @@
+import type { Source } from '../cluster/catalog.js';
 import type { Gang } from '../cluster/gang.js';
 import type { PodGroup } from '../model/gang.js';
 import type { Parts } from './parts.js';
@@ -8,16 +9,18 @@ export class Statuses {
   readonly #standsInForVolcano: boolean;
   /** The group last reported for each gang, to be forgotten when it goes. */
   readonly #reported = new WeakMap<Gang, PodGroup>();
+  readonly #volcanoQueues: Source;
   #madeQueues = false;
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#volcanoQueues = parts.cluster.sources.find(({ kind }) => kind === 'volcanoQueue')!;
     this.#standsInForVolcano = [...parts.cluster.profiles.values()].some((profile) => profile.standsInForVolcano);
   }
 
   flush(): void {
     const { cluster, reporter } = this.#parts;
-    const served = this.#standsInForVolcano && cluster.gangs.groups.volcanoGroup.availability === 'ready';
+    const served = this.#standsInForVolcano && this.#volcanoQueues.availability === 'ready';
     if (served && !this.#madeQueues) reporter.ensureVolcanoQueues();
     this.#madeQueues = served;
 

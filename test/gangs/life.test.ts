@@ -148,3 +148,12 @@ test('a minimum that members in flight already meet gives no empty plan', async 
   const counted = [{ ...unit.pods[0], uid: 'in-flight' }];
   expect(await planner.plan({ ...unit, needs: [{ ...unit.needs[0], counted }] })).toMatchObject({ result: 'no-room' });
 });
+
+test("Volcano's queues are made although their CRD comes after that of its groups", async () => {
+  const world = new World();
+  world.cluster.setServed('volcanoQueue', false);
+  await world.start({ profiles: [{ name: 'volcano' }] });
+  world.cluster.setServed('volcanoQueue', true);
+  await world.settle();
+  expect(world.cluster.objects('volcanoQueue').map(({ metadata }) => metadata.name)).toEqual(['root', 'default']);
+});
