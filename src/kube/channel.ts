@@ -35,7 +35,7 @@ export class Channel {
   }
 
   /** Sends again only what the server is known to have turned away unread. */
-  send(request: Request, done: (response: Response) => void, attempt = 1): void {
+  send(request: Request, done: (response: Response) => void, attempt = 1, waitedMs = 0): void {
     const { signal } = request;
     if (this.closing.signal.aborted || signal?.aborted) return done(unanswered(CLOSED));
     const identity = this.credentials.current();
@@ -43,12 +43,15 @@ export class Channel {
     const exchange = new Exchange(request, ({ unprocessed }, response) => {
       this.open.delete(exchange);
       if (cancel) signal.removeEventListener('abort', cancel);
+      // Each new connection serves a few more, so only the timeout limits these attempts.
+      if (unprocessed === 'recycled') return this.send(request, done, attempt, exchange.waitedMs);
       if (attempt === ATTEMPTS_MAX || (!unprocessed && response.status !== 401)) return done(response);
       if (unprocessed) return this.send(request, done, attempt + 1);
       void this.credentials
         .replace(identity)
         .then((replaced) => (replaced ? this.send(request, done, ATTEMPTS_MAX) : done(response)));
     });
+    exchange.waitedMs = waitedMs;
     if (cancel) signal.addEventListener('abort', cancel);
     this.open.add(exchange);
     this.cancelTick ??= this.clock.after(this.tickMs, this.tick);

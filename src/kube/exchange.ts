@@ -32,6 +32,12 @@ export interface Response extends Head {
   readonly error?: string;
 }
 
+/**
+ * Why the server is known not to have acted on a request, so that another attempt is safe. A `recycled` connection was
+ * closed in good order after it had served others, as proxies do every so many requests.
+ */
+export type Unprocessed = 'refused' | 'recycled';
+
 export const FENCED = 'not sent, because this scheduler does not hold the lease';
 export const CLOSED = 'the connection to the API server has been closed';
 const EMPTY = Buffer.alloc(0);
@@ -42,8 +48,7 @@ export const unanswered = (error: string): Response => ({ status: 0, body: EMPTY
 /** One attempt at a request, over either version of HTTP. It settles once. */
 export class Exchange {
   settled = false;
-  /** The server is known not to have acted on the request, so another attempt is safe. */
-  unprocessed = false;
+  unprocessed: Unprocessed | undefined;
   waitedMs = 0;
   /** Set by whoever carries the request, to stop it. */
   abort: (() => void) | undefined;

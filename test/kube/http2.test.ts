@@ -3,10 +3,12 @@ import http2 from 'node:http2';
 import tls from 'node:tls';
 import { expect, test } from 'vitest';
 import { decodeHead } from '../../src/kube/http2/hpack.js';
+import { Flag, Frame, uint32, Wire } from '../../src/kube/http2/wire.js';
 import { seeded } from '../support/random.js';
 import { certificate, connectTo, listen, mockServer } from './mock-server.js';
 
 const NODE = { kind: 'node', name: 'n' } as const;
+const PREFACE_BYTES = 24;
 
 test.each([
   { name: 'small windows', options: { settings: { initialWindowSize: 1000 } } },
@@ -65,6 +67,53 @@ test('a refused stream is sent again, and a reset one is not', async () => {
     message: expect.stringContaining('code 2'),
   });
   expect(mock.calls).toHaveLength(2);
+});
+
+/** Takes `quota` requests on each connection, and then sends a GOAWAY. A proxy that fails answers none of them. */
+async function proxy(quota: number, code = 0) {
+  const seen = { connections: 0, requests: 0 };
+  const server = tls.createServer({ ...certificate(), ALPNProtocols: ['h2'] }, (socket) => {
+    seen.connections++;
+    const send = (type: number, flags: number, id: number, payload: string) =>
+      socket.write(uint32((payload.length << 8) | type) + String.fromCharCode(flags) + uint32(id) + payload, 'latin1');
+    socket.on('error', () => {});
+    send(Frame.settings, 0, 0, '');
+    const lastTaken = Math.max(0, 2 * quota - 1);
+    const wire = new Wire(socket);
+    socket.once('data', (first: Buffer) => {
+      const read = (chunk: Buffer) =>
+        wire.read(chunk, (type, _, id) => {
+          if (type !== Frame.headers) return;
+          if (id === Math.max(1, lastTaken)) send(Frame.goAway, 0, 0, uint32(lastTaken) + uint32(code));
+          if (id > lastTaken) return;
+          seen.requests++;
+          if (code === 0) send(Frame.headers, Flag.endHeaders | Flag.endStream, id, '\x88');
+          else socket.end();
+        });
+      read(first.subarray(PREFACE_BYTES));
+      socket.on('data', read);
+    });
+  });
+  return { seen, ...(await connectTo(`https://127.0.0.1:${await listen(server)}`)) };
+}
+
+test('a burst gets through a proxy that closes each connection after a few requests', async () => {
+  const { api, seen } = await proxy(3);
+  const replies = await Promise.all(Array.from({ length: 60 }, () => api.patch(NODE, {})));
+  expect(replies.filter(({ ok }) => !ok)).toEqual([]);
+  expect(seen).toEqual({ connections: 20, requests: 60 });
+});
+
+test('a proxy that takes no request at all is tried only a few times', async () => {
+  const { api, seen } = await proxy(0);
+  expect(await api.patch(NODE, {})).toMatchObject({ status: 0, message: 'the server is going away' });
+  expect(seen.connections).toBe(3);
+});
+
+test("a request that a failing proxy took is not sent again, and gets the proxy's error code", async () => {
+  const { api, seen } = await proxy(1, http2.constants.NGHTTP2_ENHANCE_YOUR_CALM);
+  expect(await api.patch(NODE, {})).toMatchObject({ message: 'the server closed the connection with code 11' });
+  expect(seen.requests).toBe(1);
 });
 
 test('headers may be named by literals, and may not use the dynamic table', () => {

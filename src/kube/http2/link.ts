@@ -3,12 +3,13 @@
 import type { Socket } from 'node:net';
 import type { SecureContext } from 'node:tls';
 import type { Bytes } from '../bytes.js';
-import type { Exchange, Head, Headers } from '../exchange.js';
+import type { Exchange, Head, Headers, Unprocessed } from '../exchange.js';
 import { causeOf } from '../failure.js';
 import { decodeHead, EMPTY_TABLE, encodeHeader } from './hpack.js';
 import { contentOf, Flag, Frame, PAYLOAD_MAX, uint32, Wire } from './wire.js';
 
 const Setting = { tableSize: 1, push: 2, streamsMax: 3, window: 4 };
+const NO_ERROR = 0;
 const REFUSED_STREAM = 7;
 const CANCEL = 8;
 const DEFAULT_WINDOW = 65_535;
@@ -50,6 +51,8 @@ export class Http2Link {
   private headerBlock: Buffer = NOTHING;
   private headerFlags = 0;
   private silentTicks = 0;
+  /** The first reason given for the connection's end. */
+  private cause: string | undefined;
 
   constructor(
     authority: string,
@@ -63,12 +66,12 @@ export class Http2Link {
     wire.write(Frame.settings, 0, 0, settings);
     wire.write(Frame.window, 0, 0, uint32(RECEIVE_WINDOW - DEFAULT_WINDOW));
 
-    let cause = 'the connection was lost';
     socket.on('data', (chunk: Buffer) => wire.read(chunk, this.receive));
-    socket.on('error', (error) => (cause = causeOf(error))).on('end', () => socket.destroy());
+    socket.on('error', (error) => (this.cause ??= causeOf(error))).on('end', () => socket.destroy());
     this.ready = new Promise((resolve, reject) => {
       this.greeted = resolve;
       socket.on('close', () => {
+        const cause = this.cause ?? 'the connection was lost';
         onClose();
         reject(new Error(cause));
         for (const { exchange } of this.streams.values()) exchange.fail(cause);
@@ -185,12 +188,13 @@ export class Http2Link {
       for (const open of this.streams.values()) this.sendBody(open);
     } else if (type === Frame.reset && stream) {
       const code = payload.readUInt32BE(0);
-      this.abandon(stream, code === REFUSED_STREAM, `the server reset the stream with code ${code}`);
+      this.abandon(
+        stream,
+        code === REFUSED_STREAM ? 'refused' : undefined,
+        `the server reset the stream with code ${code}`,
+      );
     } else if (type === Frame.goAway) {
-      const lastTaken = payload.readUInt32BE(0) & 0x7fffffff;
-      this.retire();
-      for (const open of this.streams.values())
-        if (open.id > lastTaken) this.abandon(open, true, 'the server is going away');
+      this.goAway(payload.readUInt32BE(0) & 0x7fffffff, payload.readUInt32BE(4));
     } else if (type === Frame.ping && !(flags & Flag.ack)) {
       this.wire.write(Frame.ping, Flag.ack, 0, payload.toString('latin1'));
     } else if (type === Frame.settings && !(flags & Flag.ack)) {
@@ -198,7 +202,15 @@ export class Http2Link {
     }
   }
 
-  private abandon(stream: Stream, unprocessed: boolean, reason: string): void {
+  private goAway(lastTaken: number, code: number): void {
+    if (code !== NO_ERROR) this.cause ??= `the server closed the connection with code ${code}`;
+    const unprocessed = code === NO_ERROR && lastTaken > 0 ? 'recycled' : 'refused';
+    this.retire();
+    for (const stream of this.streams.values())
+      if (stream.id > lastTaken) this.abandon(stream, unprocessed, this.cause ?? 'the server is going away');
+  }
+
+  private abandon(stream: Stream, unprocessed: Unprocessed | undefined, reason: string): void {
     this.close(stream, false);
     stream.exchange.unprocessed = unprocessed;
     stream.exchange.fail(reason);
