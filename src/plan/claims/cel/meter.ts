@@ -1,3 +1,5 @@
+import { load } from './load.js';
+
 /** Counts the work of one evaluation, in roughly the units of Kubernetes' own cost limit. */
 export class Meter {
   left = 0;
@@ -18,5 +20,6 @@ export class Meter {
 function partsOf(value: unknown): Iterable<unknown> {
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return [];
   if (Array.isArray(value) || value instanceof Map) return value.values();
+  if (value instanceof load.cel().Optional) return value.hasValue() ? [value.value()] : [];
   return Object.values(value);
 }

@@ -32,7 +32,7 @@ export class Program {
   constructor(readonly expression: string) {
     environment ??= createEnvironment(meter);
     try {
-      const { source, driverOnly } = rewrite(environment.parse(expression).ast);
+      const { source, driverOnly } = rewrite(environment, expression);
       const parsed = environment.parse(source);
       const { error } = parsed.check();
       if (error) this.problem = describe(error);
