@@ -17,9 +17,11 @@ export function claimsFor(parts: Parts, seats: readonly Seat[]): Claims | undefi
   const { claims } = parts.planner.judge;
   const devices = new Map<string, DeviceOrder>();
   const volumes = new Map<string, VolumeOrder>();
-  for (const { pod, site } of seats) {
-    if (!hasClaims(pod)) continue;
-    const taken = claims.takeToCommit(pod, site);
+  const takings = seats
+    .filter(({ pod }) => hasClaims(pod))
+    .map(({ pod, site }) => ({ pod, site, taken: claims.takeToCommit(pod, site) }));
+  claims.fixPicks();
+  for (const { pod, site, taken } of takings) {
     if (!taken) return failed(`the claims of pod ${pod.namespace}/${pod.name} cannot be met on node ${site.name}`);
     const consumer = { pod, node: site.node! };
     for (const claim of taken.devices) {

@@ -70,7 +70,8 @@ export function describeShortfall(planner: Planner, unit: Unit, cutShort: boolea
   const who = subjectOf(unit);
   const tooLarge = misfit && exceedsEveryNode(planner, misfit);
   if (tooLarge) return { reason: 'Unschedulable', message: `${who}: no node is large enough: ${tooLarge}.` };
-  const note = cutShort ? ' The search for another arrangement was cut short at its limit, so one may exist.' : '';
+  const bounded = cutShort || unit.members.some((pod) => planner.judge.claims.wasCutShort(pod));
+  const note = bounded ? ' The search for another arrangement was cut short at its limit, so one may exist.' : '';
   const next = misfit ? ` For ${misfit.name}, ${tally}` : '';
   const count = misfit
     ? `${fitted} of the ${needed} members that must start together fit`

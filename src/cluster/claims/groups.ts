@@ -10,6 +10,10 @@ export class Groups<K, V> {
     return this.#sets.get(key);
   }
 
+  keys(): Iterable<K> {
+    return this.#sets.keys();
+  }
+
   /** Adds the value, or with -1 removes it. */
   file(key: K, value: V, sign: 1 | -1): void {
     const set = this.#sets.get(key);

@@ -31,6 +31,14 @@ export class Picks<T> {
     this.#book(value, 1);
   }
 
+  /** Gives its takers another value. */
+  replace(claimUid: string, value: T): void {
+    const entry = this.#entries.get(claimUid)!;
+    this.#book(entry.value, -1);
+    this.#entries.set(claimUid, { ...entry, value });
+    this.#book(value, 1);
+  }
+
   release(claimUid: string, podUid: string): void {
     if (this.#entries.get(claimUid)?.takers.delete(podUid)) this.#dropIfUnused(claimUid);
   }

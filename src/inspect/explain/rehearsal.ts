@@ -72,6 +72,7 @@ export class Rehearsal {
       stuck.clear();
       for (const { pod, site } of decision.seats) trial.add(pod, site);
       trial.charge();
+      planner.judge.claims.fixPicks();
       for (const pod of unit.pods) if (!cluster.ledger.resident(pod.uid)) ready.add(loneUnit(cluster, backoffs, pod));
     }
   }

@@ -1,5 +1,5 @@
-// Finds devices on one node for the claims of one pod. It tries each choice of subrequests and of values for the
-// constraints; what is left is a bipartite matching, which needs no search.
+// Finds devices for several claims at once. It tries each choice of subrequests and of values for the constraints;
+// what is left is a bipartite matching, which needs no search.
 import type { Item } from '../../cluster/claims/inventory.js';
 import { covers, type DeviceOption, type DeviceSpec, MAX_DEVICES } from '../../model/claims/device-claim.js';
 import { attributeOf } from '../../model/claims/devices.js';
@@ -21,20 +21,27 @@ interface Ask extends Grant {
 
 export type Outcome = readonly Grant[] | 'impossible' | 'cut-short';
 
-/** `offered` gives the devices within the node's reach that pass an option's selectors, held or not. */
-export function allocate(specs: readonly DeviceSpec[], offered: (option: DeviceOption) => readonly Item[]): Outcome {
+const isUnheld = ({ holders }: Item): boolean => holders === 0;
+
+/** `offered` gives the devices within a claim's reach that pass an option's selectors, held or not. */
+export function allocate(
+  specs: readonly DeviceSpec[],
+  offered: (option: DeviceOption, claim: number) => readonly Item[],
+  isFree = isUnheld,
+  budget = { left: EFFORT },
+): Outcome {
   const requests = specs.flatMap(({ requests }, claim) =>
-    requests.map((options) => options.flatMap((option) => askFor(claim, option, offered(option)) ?? [])),
+    requests.map((options) => options.flatMap((option) => askFor(claim, option, offered(option, claim), isFree) ?? [])),
   );
   if (requests.some((asks) => asks.length === 0)) return 'impossible';
   const constraints = specs.flatMap(({ constraints }, claim) => constraints.map((one) => ({ ...one, claim })));
-  let effort = EFFORT;
 
   function choose(asks: readonly Ask[]): readonly Grant[] | undefined {
     const choices = requests[asks.length];
     if (!choices) return constrain(asks, 0);
+    if (choices.length > 1 && asks.length > 1 && ((budget.left -= sizeOf(asks)) < 0 || !match(asks))) return undefined;
     for (const ask of choices) {
-      if (--effort < 0) return undefined;
+      if (--budget.left < 0) return undefined;
       const inClaim = asks.reduce((sum, { claim, count }) => sum + (claim === ask.claim ? count : 0), ask.count);
       const grants = inClaim <= MAX_DEVICES ? choose([...asks, ask]) : undefined;
       if (grants) return grants;
@@ -43,18 +50,20 @@ export function allocate(specs: readonly DeviceSpec[], offered: (option: DeviceO
   }
 
   function constrain(asks: readonly Ask[], index: number): readonly Grant[] | undefined {
-    const size = asks.reduce((sum, { items }) => sum + items.length, 0);
-    effort -= size;
+    const size = sizeOf(asks);
+    budget.left -= size;
     const constraint = constraints[index];
     if (!constraint) return match(asks);
     const bound = asks.filter(({ claim, option }) => claim === constraint.claim && covers(constraint.requests, option));
     if (bound.length === 0) return constrain(asks, index + 1);
+    // Narrowing cannot mend a matching, so a dead end is left before the values of later constraints are tried.
+    if (constraints.length > 1 && !match(asks)) return undefined;
     const valueOf = new Map(
       bound.flatMap(({ items }) => items.map((item) => [item, attributeOf(item.device!, constraint.attribute)])),
     );
     for (const value of new Set(bound[0]!.items.map((item) => valueOf.get(item)))) {
       if (value === undefined) continue;
-      if ((effort -= size) < 0) return undefined;
+      if ((budget.left -= size) < 0) return undefined;
       const narrowed = asks.map((ask) =>
         bound.includes(ask) ? { ...ask, items: ask.items.filter((item) => valueOf.get(item) === value) } : ask,
       );
@@ -64,11 +73,18 @@ export function allocate(specs: readonly DeviceSpec[], offered: (option: DeviceO
     return undefined;
   }
 
-  return choose([]) ?? (effort < 0 ? 'cut-short' : 'impossible');
+  return choose([]) ?? (budget.left < 0 ? 'cut-short' : 'impossible');
 }
 
-function askFor(claim: number, option: DeviceOption, offered: readonly Item[]): Ask | undefined {
-  const items = option.adminAccess ? offered : offered.filter(({ holders }) => holders === 0);
+const sizeOf = (asks: readonly Ask[]): number => asks.reduce((sum, { items }) => sum + items.length, 0);
+
+function askFor(
+  claim: number,
+  option: DeviceOption,
+  offered: readonly Item[],
+  isFree: (item: Item) => boolean,
+): Ask | undefined {
+  const items = option.adminAccess ? offered : offered.filter(isFree);
   const count = option.count === 'all' ? Math.max(1, offered.length) : option.count;
   if (option.count === 'all' && !offered.every(({ poolIsWhole }) => poolIsWhole)) return undefined;
   return items.length >= count ? { claim, option, items, count } : undefined;

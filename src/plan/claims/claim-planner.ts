@@ -122,7 +122,14 @@ export class ClaimPlanner {
   /** The devices that a node must have free. */
   fitTerms(pod: Pod): readonly FitTerm[] {
     this.#devices.selections.settle();
-    return this.#read(pod).devices?.terms ?? NONE;
+    const { devices } = this.#read(pod);
+    return devices && !this.#devices.isContended(devices) ? devices.terms : NONE;
+  }
+
+  /** Whether a bound has ended a search for devices that the pod and other members could all have. */
+  wasCutShort(pod: Pod): boolean {
+    const devices = pod.deviceClaims.length > 0 ? this.#read(pod).devices : undefined;
+    return devices !== undefined && this.#devices.cutShort.has(devices);
   }
 
   /** Puts first the groups with the fewest devices to choose from, so that others do not take those. */
@@ -173,6 +180,11 @@ export class ClaimPlanner {
     this.#readings.delete(pod);
     const { volumes, devices } = taken.reading;
     return whole ? { volumes: volumes?.unbound ?? NONE, devices: devices?.claims ?? NONE } : undefined;
+  }
+
+  /** Call it when a whole plan has been taken. Until then, one member's devices may change to make way for the next. */
+  fixPicks(): void {
+    this.#devices.loose.fix();
   }
 
   release(pod: Pod): void {
@@ -236,14 +248,16 @@ export class ClaimPlanner {
   }
 
   #deviceBearing(pod: Pod): Bearing | undefined {
-    const { exclude, demand } = this.#read(pod).devices ?? {};
+    const { devices } = this.#read(pod);
+    const bearing = devices && this.#devices.bearingOn(pod, devices);
     const { engine, reservations } = this.#cluster;
-    if (!demand || reservations.keepingDevices.size === 0) return exclude && { exclude };
+    if (!devices?.demand || reservations.keepingDevices.size === 0) return bearing;
     return {
-      exclude(verdicts: Pointer): void {
+      ...bearing,
+      exclude(verdicts, arena): void {
         for (const { deviceSites = NONE } of reservations.keepingDevices)
           for (const { node, slot } of deviceSites) if (node) engine.heap.u8[verdicts + slot] ||= VERDICT.devicesKept;
-        exclude?.(verdicts);
+        bearing?.exclude?.(verdicts, arena);
       },
     };
   }

@@ -17,6 +17,9 @@ interface Known {
   readonly verdict: number;
 }
 
+export const verdictOf = (outcome: Outcome): number =>
+  outcome === 'impossible' ? VERDICT.devices : outcome === 'cut-short' ? VERDICT.deviceSearch : 0;
+
 /** What some unallocated claims ask for together. Pods whose claims have the same specs share one. */
 export class DeviceDemand {
   readonly key: string;
@@ -28,14 +31,14 @@ export class DeviceDemand {
   /** True if it could take a device that other nodes reach too. */
   readonly spansNodes: boolean = false;
   readonly selections: readonly Selection[] = [];
-  readonly #specs: readonly DeviceSpec[];
+  readonly specs: readonly DeviceSpec[];
   readonly #store: DeviceStore;
   readonly #byOption = new Map<DeviceOption, Selection>();
   readonly #known = new WeakMap<Site, Known>();
 
   constructor(key: string, specs: readonly DeviceSpec[], store: DeviceStore, selections: Selections) {
     this.key = key;
-    this.#specs = specs;
+    this.specs = specs;
     this.#store = store;
     const requests = specs.flatMap((spec) => spec.requests);
     for (const option of requests.flat()) {
@@ -74,14 +77,27 @@ export class DeviceDemand {
       specs.every(({ constraints }) => constraints.length === 0);
   }
 
-  allocate({ name, node }: Site): Outcome {
+  /** The devices within the node's reach that pass the option's selectors, held or not. */
+  offered(option: DeviceOption, { name, node }: Site): readonly Item[] {
     const { local, shared } = this.#store.inventory;
-    return allocate(this.#specs, (option): readonly Item[] => {
-      const selection = this.#byOption.get(option)!;
-      const own = selection.in(local.get(name)).items;
-      if (!this.spansNodes) return own;
-      return own.concat(selection.in(shared).items.filter(({ device }) => reaches(device!.reach, node!)));
-    });
+    const selection = this.#byOption.get(option)!;
+    const own = selection.in(local.get(name)).items;
+    if (!this.spansNodes) return own;
+    return own.concat(selection.in(shared).items.filter(({ device }) => reaches(device!.reach, node!)));
+  }
+
+  allocate(site: Site): Outcome {
+    return allocate(this.specs, (option) => this.offered(option, site));
+  }
+
+  /** Whether it may matter to one of the two which devices the other gets, and not only how many. */
+  contendsWith(other: DeviceDemand): boolean {
+    const byCount = this.isCounted && other.isCounted;
+    return this.selections.some((mine) =>
+      other.selections.some((theirs) =>
+        mine === theirs ? !byCount : [...mine.drivers].some((driver) => theirs.drivers.has(driver)),
+      ),
+    );
   }
 
   /** 0 if the claims can be allocated on the node. It is worked out again only when the node's devices change. */
@@ -92,8 +108,7 @@ export class DeviceDemand {
     const version = this.spansNodes ? site.version : 0;
     const known = this.#known.get(site);
     if (known?.local === local && known.shared === shared && known.site === version) return known.verdict;
-    const outcome = this.allocate(site);
-    const verdict = outcome === 'impossible' ? VERDICT.devices : outcome === 'cut-short' ? VERDICT.deviceSearch : 0;
+    const verdict = verdictOf(this.allocate(site));
     this.#known.set(site, { local, shared, site: version, verdict });
     return verdict;
   }

@@ -2,15 +2,17 @@ import type { DeviceStore } from '../../cluster/claims/device-store.js';
 import { Groups } from '../../cluster/claims/groups.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { Site } from '../../cluster/sites.js';
-import type { FitTerm } from '../../engine/job.js';
+import { type FitTerm, KEY_SCALE } from '../../engine/job.js';
 import type { Pointer } from '../../engine/kernels.js';
 import { type DeviceClaim, MAX_CONSUMERS } from '../../model/claims/device-claim.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod, Wait } from '../../model/types.js';
 import { gateTerms } from '../rules/node-selector.js';
+import type { Bearing } from '../rules/rule.js';
 import { VERDICT } from '../rules/verdicts.js';
-import { DeviceDemand } from './device-demand.js';
+import { DeviceDemand, verdictOf } from './device-demand.js';
 import { PlannedAllocation } from './device-pick.js';
+import { LoosePicks } from './loose-picks.js';
 import type { NodeMemo } from './node-memo.js';
 import { Selections } from './selections.js';
 import { gateAll, waitForClaim, waitForKinds, type Wants } from './wants.js';
@@ -32,6 +34,9 @@ const isOpen = ({ allocation }: DeviceClaim): boolean => !allocation;
 /** The DynamicResources plugin: which nodes can serve a pod's claims, and with which devices. */
 export class DevicePlanner {
   readonly selections: Selections;
+  readonly loose: LoosePicks;
+  /** Those for which a bound has ended the search on some node. */
+  readonly cutShort = new WeakSet<DeviceWants>();
   /** The UIDs of claims whose allocation is being given back, which no plan may count on. */
   readonly returning = new Set<string>();
   readonly #cluster: Cluster;
@@ -49,6 +54,7 @@ export class DevicePlanner {
     this.#store = store;
     this.#shared = shared;
     this.selections = new Selections(cluster, store.inventory);
+    this.loose = new LoosePicks(store, memo);
   }
 
   /** Returns whether it dropped anything. */
@@ -92,11 +98,30 @@ export class DevicePlanner {
     };
   }
 
+  /** Whether other members' devices may have to move, so that a count of the free ones says too little. */
+  isContended({ demand }: DeviceWants): boolean {
+    return demand !== undefined && this.loose.contendWith(demand);
+  }
+
+  bearingOn(pod: Pod, wants: DeviceWants): Bearing | undefined {
+    if (!this.isContended(wants)) return wants.exclude && { exclude: wants.exclude };
+    return {
+      exclude: (verdicts) => {
+        const { heap, count } = this.#cluster.engine;
+        this.#exclude(pod, wants.claims, verdicts);
+        if (heap.u8.subarray(verdicts, verdicts + count).includes(VERDICT.deviceSearch)) this.cutShort.add(wants);
+      },
+      score: (keys) => this.#putOffMoves(wants, keys),
+    };
+  }
+
   /** Returns false, having taken nothing, if the devices are not there. */
   take(pod: Pod, { claims }: DeviceWants, site: Site): boolean {
     const { picks, classes } = this.#store;
-    const open = claims.filter((claim) => !this.#store.allocationOf(claim));
-    const grants = this.#demandOf(open)?.allocate(site) ?? NONE;
+    const open = this.#unpicked(claims);
+    const demand = this.#demandOf(open);
+    let grants = demand?.allocate(site) ?? NONE;
+    if (grants === 'impossible') grants = this.loose.makeWay(pod.uid, demand!, claims, site);
     if (typeof grants === 'string') return false;
     for (const claim of claims) {
       this.#consumers.file(claim.uid, pod.uid, 1);
@@ -104,6 +129,8 @@ export class DevicePlanner {
       const index = open.indexOf(claim);
       const own = grants.filter((grant) => grant.claim === index);
       picks.take(claim.uid, pod.uid, picks.get(claim.uid) ?? new PlannedAllocation(claim.spec, own, classes.items));
+      if (index >= 0) this.loose.add(claim, open.length === 1 ? demand! : this.#demandOf([claim])!, site);
+      this.loose.join(claim.uid, pod.uid, site);
     }
     return true;
   }
@@ -112,7 +139,9 @@ export class DevicePlanner {
     for (const { uid } of claims) {
       this.#consumers.file(uid, pod.uid, -1);
       this.#store.picks.release(uid, pod.uid);
+      this.loose.leave(uid, pod.uid);
     }
+    this.loose.moveBack(pod.uid);
   }
 
   isBusy(claim: DeviceClaim): boolean {
@@ -120,6 +149,22 @@ export class DevicePlanner {
   }
 
   readonly #isOwn = ({ key, uid }: DeviceClaim): boolean => !this.#shared.has(key) && !this.#store.picks.get(uid);
+
+  #unpicked(claims: readonly DeviceClaim[]): DeviceClaim[] {
+    return claims.filter((claim) => !this.#store.allocationOf(claim));
+  }
+
+  /** A node where others must move comes last, since that may cost them their first choice of subrequest. */
+  #putOffMoves({ claims }: DeviceWants, keys: Pointer): void {
+    const { engine, sites } = this.#cluster;
+    const demand = this.#demandOf(this.#unpicked(claims));
+    if (!demand) return;
+    const { f64 } = engine.heap;
+    for (const site of this.loose.spanNodes(demand) ? sites.ordered : this.loose.sites()) {
+      const at = (keys >> 3) + site.slot;
+      if (f64[at]! >= 0 && demand.verdictOn(site) !== 0) f64[at] = f64[at]! % KEY_SCALE;
+    }
+  }
 
   #claimsOf(pod: Pod): DeviceClaim[] | Wait {
     const { claims: catalog } = this.#store;
@@ -172,6 +217,14 @@ export class DevicePlanner {
       if (consumers.size > MAX_CONSUMERS) gateAll(this.#cluster, verdicts, VERDICT.claimFull);
     }
     const demand = this.#demandOf(open);
-    if (demand) this.#memo.gate(verdicts, demand.spansNodes ? undefined : demand.key, (site) => demand.verdictOn(site));
+    if (!demand) return;
+    const { loose } = this;
+    const rivalsOn = loose.contendWith(demand) ? loose.rivalsOf(demand) : undefined;
+    const spansNodes = rivalsOn ? loose.spanNodes(demand) : demand.spansNodes;
+    this.#memo.gate(verdicts, spansNodes ? undefined : demand.key, (site) => {
+      const verdict = demand.verdictOn(site);
+      const rivals = verdict === VERDICT.devices ? rivalsOn?.(site) : undefined;
+      return rivals ? verdictOf(loose.deal(demand, claims, site, rivals)) : verdict;
+    });
   }
 }

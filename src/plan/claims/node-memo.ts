@@ -32,7 +32,7 @@ export class NodeMemo implements LedgerListener {
   }
 
   charged({ site }: Resident): void {
-    if (this.#verdicts.size > 0) this.#forget(site.slot);
+    if (this.#verdicts.size > 0) this.forget(site.slot);
   }
 
   /** Something that these nodes reach has been taken or given back. */
@@ -43,7 +43,7 @@ export class NodeMemo implements LedgerListener {
       const mask = arena.mask();
       gateTerms(this.#cluster, mask, reach, 1);
       const outside = engine.heap.u8.subarray(mask, mask + engine.count);
-      for (let slot = outside.indexOf(0); slot >= 0; slot = outside.indexOf(0, slot + 1)) this.#forget(slot);
+      for (let slot = outside.indexOf(0); slot >= 0; slot = outside.indexOf(0, slot + 1)) this.forget(slot);
     });
   }
 
@@ -51,7 +51,7 @@ export class NodeMemo implements LedgerListener {
     if (this.#verdicts.size > 0) this.#verdicts.clear();
   }
 
-  #forget(slot: number): void {
+  forget(slot: number): void {
     for (const known of this.#verdicts.values()) known[slot] = UNKNOWN;
   }
 
