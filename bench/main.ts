@@ -19,13 +19,17 @@ Cases are named KIND/NODES/VARIANT. A decision is one pod given its node, with e
   alike        64 lone pods of one shape
   mixed        64 lone pods of distinct shapes, inline, on workers and through the oracle
   constrained  64 lone pods with anti-affinity and zone spread
-  gang         a gang of 1,000; the oracle is timed on its first members
-  topology     a gang of 40 that must share a rack
+  gang         a gang of 1,000: inline only chooses its nodes; charged also takes and gives back their room, as the
+               oracle does, which is timed on the first members
+  topology     a gang of 40 that must share a rack; this only chooses its nodes
   claims       a gang of 1,000 with 8 GPUs a pod, claimed through DRA or requested as nvidia.com/gpu,
                planned and then charged to the ledger, which is when each claim's devices are picked
   preemption   a gang of 256: choosing its victims on full nodes, and placing it on empty ones
   loop         the whole scheduler on the embedded cluster, with gangs of 100: lists, plans, binds and events
   trace        with --trace, each pod list as one backlog, with and without the packing score
+
+The oracle makes a pass over the nodes for each pod, and is written to be plainly right, not fast. It is no stand-in
+for kube-scheduler: npm run load compares with that.
 
 Margins are 95% confidence intervals. A batch too small to repay a thread hop runs inline even with workers.
 Each case's placements are checked, and a bad one makes the exit status 1. A missed target does not.`;

@@ -19,7 +19,6 @@ export interface SuiteOptions {
 /** Cases that share a stage are next to one another. */
 export function casesOf(session: Session, { quick, million, trace, workers }: SuiteOptions): Case[] {
   const { small, medium, large } = session.sizes;
-  const samples = quick ? 1 : 3;
   return [
     ...[small, medium, large].flatMap((nodes) => [
       ...(['alike', 'mixed', 'constrained'] as const).map((kind) => loneCase(session, kind, nodes)),
@@ -34,9 +33,10 @@ export function casesOf(session: Session, { quick, million, trace, workers }: Su
     ]),
     ...claimCases(session),
     ...[small, medium, large / 10, large].flatMap((nodes) => preemptionCases(session, nodes)),
-    loopCase(small, 10 * small, samples),
-    loopCase(medium, 10 * medium, samples),
-    loopCase(large, 10 * small, samples),
+    // A short run varies most, and costs least to repeat.
+    loopCase(small, 10 * small, quick ? 1 : 20),
+    loopCase(medium, 10 * medium, quick ? 1 : 7),
+    loopCase(large, 10 * small, quick ? 1 : 3),
     ...(million ? [loopCase(large / 10, large, 1), loopCase(large, 10 * large, 1)] : []),
     ...(trace ? traceCases(session, trace) : []),
   ];
@@ -48,7 +48,9 @@ export function targetsOf({ sizes: { medium, large, gang } }: Session): Target[]
     ...[medium, large].map((nodes): Target => {
       return { of: `kernel/${nodes}/wasm`, to: `kernel/${nodes}/javascript`, figure: 'speed', atLeast: 2 };
     }),
-    { of: `gang/${medium}/inline`, to: `gang/${medium}/oracle`, figure: 'speed', atLeast: 100 },
+    ...['inline', 'charged'].map((variant): Target => {
+      return { of: `gang/${medium}/${variant}`, to: `gang/${medium}/oracle`, figure: 'speed', atLeast: 100 };
+    }),
     { of: `mixed/${large}/workers-2`, to: `mixed/${large}/workers-1`, figure: 'speed', atLeast: 1.6 },
     { of: `claims/${gang}/claimed`, to: `claims/${gang}/requested`, figure: 'time', atMost: 10 },
     { of: `preemption/${medium}/full`, to: `preemption/${medium}/empty`, figure: 'time', atMost: 20 },

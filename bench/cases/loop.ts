@@ -1,38 +1,31 @@
-// The whole scheduler on the embedded cluster. Each sample has a process of its own, so that its memory is its own.
+// The whole scheduler on the embedded cluster. Each case has a process of its own, so that its memory is its own.
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import type { Case } from '../measure.js';
-import type { LoopSample } from './loop-sample.js';
+import type { Case, Timing } from '../measure.js';
+import type { LoopSamples } from './loop-sample.js';
 
 const SCRIPT = fileURLToPath(new URL('loop-sample.ts', import.meta.url));
-/** Student's t for a 95% interval on three samples. */
-const T_OF_THREE = 4.303;
+/** Student's t for a 95% interval, by the number of samples. */
+const STUDENT_T = { 1: undefined, 3: 4.303, 7: 2.447, 20: 2.093 };
 
 const mean = (values: readonly number[]): number => values.reduce((sum, value) => sum + value) / values.length;
 
-export function loopCase(nodes: number, pods: number, samples: 1 | 3): Case {
+export function timingOf(times: readonly number[]): Timing {
+  const [seconds, samples] = [mean(times), times.length];
+  const t = STUDENT_T[samples as keyof typeof STUDENT_T];
+  const error = Math.sqrt(mean(times.map((time) => (time - seconds) ** 2)) / (samples - 1));
+  return { seconds, samples, margin: t && (100 * t * error) / seconds };
+}
+
+export function loopCase(nodes: number, pods: number, samples: keyof typeof STUDENT_T): Case {
   return {
     name: `loop/${nodes}/${pods}-pods`,
     async run() {
-      const runs: LoopSample[] = [];
-      while (runs.length < samples) {
-        const args = [...process.execArgv, '--expose-gc', SCRIPT, `${nodes}`, `${pods}`];
-        runs.push(JSON.parse((await promisify(execFile)(process.execPath, args)).stdout) as LoopSample);
-      }
-      const seconds = mean(runs.map((run) => run.seconds));
-      const error = Math.sqrt(mean(runs.map((run) => (run.seconds - seconds) ** 2)) / (samples - 1));
-      const details = {
-        keptMiB: mean(runs.map(({ keptMiB }) => keptMiB)),
-        peakRssMiB: Math.max(...runs.map(({ peakRssMiB }) => peakRssMiB)),
-      };
-      return {
-        pods,
-        seconds,
-        samples,
-        margin: samples > 1 ? (100 * T_OF_THREE * error) / seconds : undefined,
-        details,
-      };
+      const args = [...process.execArgv, '--expose-gc', SCRIPT, `${nodes}`, `${pods}`, `${samples}`];
+      const { stdout } = await promisify(execFile)(process.execPath, args);
+      const { times, ...details } = JSON.parse(stdout) as LoopSamples;
+      return { pods, ...timingOf(times), details };
     },
   };
 }

@@ -59,6 +59,13 @@ export function gangCases(session: Session, nodes: number): Case[] {
       run: async () => session.timePlanning(await session.usualStage(nodes), alikeGang(session)),
     },
     {
+      name: `gang/${nodes}/charged`,
+      async run() {
+        const stage = await session.usualStage(nodes);
+        return session.timePlanning(stage, alikeGang(session), undefined, (units) => stage.plan(units, true));
+      },
+    },
+    {
       name: `topology/${nodes}/inline`,
       async run() {
         const stage = await session.usualStage(nodes);

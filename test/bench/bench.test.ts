@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { timingOf } from '../../bench/cases/loop.js';
 import { assertValid } from '../../bench/validity.js';
 import { parseNode } from '../../src/model/node.js';
 import { parsePod } from '../../src/model/pod.js';
@@ -29,6 +30,7 @@ test('every kind of case runs, checks its placements and feeds its ratio', async
     'alike claims constrained gang kernel loop mixed preemption topology trace',
   );
   expect(kindsOf(ratios.map(({ of }) => of))).toBe('claims gang kernel loop preemption');
+  expect(ratios).toContainEqual(expect.objectContaining({ of: 'gang/1000/charged', to: 'gang/1000/oracle' }));
   expect(cases.filter(({ perSecond }) => !(perSecond > 0))).toEqual([]);
   expect(cases.at(-1).details).toEqual({ placed: 2, gpus: 2 });
 });
@@ -44,4 +46,9 @@ test('the validity check catches an overfilled node', () => {
   expect(() => assertValid([parseNode(node('n', { cpu: 8 }))], [], placed)).toThrow(
     'b may not go on n: Insufficient cpu',
   );
+});
+
+test("the loop's samples give a 95% margin, unless there is only one", () => {
+  expect(timingOf([9, 10, 11])).toEqual({ seconds: 10, samples: 3, margin: expect.closeTo(24.8, 1) });
+  expect(timingOf([9])).toEqual({ seconds: 9, samples: 1, margin: undefined });
 });
