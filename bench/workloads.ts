@@ -7,7 +7,8 @@ export const RACK = 'example.com/rack';
 export const NODES_PER_RACK = 40;
 const ZONES = 10;
 export const SMALL = { cpu: '100m', memory: '500Mi' };
-const REPLICAS = 100;
+export const NODE_CPUS = 32;
+export const REPLICAS = 100;
 
 export const times = <T>(count: number, make: (index: number) => T): T[] =>
   Array.from({ length: count }, (_, index) => make(index));
@@ -16,7 +17,7 @@ export const times = <T>(count: number, make: (index: number) => T): T[] =>
 export function gpuNode(name: string, index: number, options: SizedOptions = {}): ApiObject {
   const rack = Math.floor(index / NODES_PER_RACK);
   const labels = { [ZONE]: `zone-${index % ZONES}`, [RACK]: `rack-${rack}`, ...options.labels };
-  return node(name, { cpu: 32, memory: '256Gi', gpu: 8, ...options, labels });
+  return node(name, { cpu: NODE_CPUS, memory: '256Gi', gpu: 8, ...options, labels });
 }
 
 export const gpuNodes = (count: number): ApiObject[] => times(count, (index) => gpuNode(`node-${index}`, index));

@@ -5,6 +5,7 @@ import { duration } from '../../dist/cli/flag-values.js';
 import { type DialectName, DIALECTS } from '../../test/support/objects.js';
 import { wholeNumberFrom } from '../output.js';
 import { LONE_PODS, type LoneKind } from '../workloads.js';
+import { assertRoom, PODS_PER_NODE } from './room.js';
 
 export interface Entrant {
   readonly name: string;
@@ -34,8 +35,6 @@ export interface Options {
   readonly out: string;
   readonly json?: boolean;
 }
-
-const PODS_PER_NODE = 110;
 
 const HELP = `
 Modes:
@@ -113,8 +112,6 @@ export function readOptions(): Options {
     out: path.join(os.tmpdir(), `tutti-load-${Date.now()}`),
     ...given,
   };
-  const needed = options.running + (options.mode === 'steady' ? 1 : options.pods);
-  if (needed > PODS_PER_NODE * options.nodes)
-    throw new Error(`${needed} pods do not fit: --nodes is ${options.nodes}, and each takes ${PODS_PER_NODE}`);
+  assertRoom(options);
   return options;
 }

@@ -2,6 +2,9 @@ const INTERVAL_MS = process.stderr.isTTY ? 200 : 5000;
 const CLEAR_LINE = process.stderr.isTTY ? '\r\x1b[K' : '';
 let shownAt = 0;
 
+// Ctrl-C also ends a `tee` that reads this, and a hang-up takes the terminal. The clean-up must outlive both.
+process.stderr.on('error', () => {});
+
 export function say(line: string): void {
   shownAt = performance.now();
   process.stderr.write(`${CLEAR_LINE}${line}\n`);

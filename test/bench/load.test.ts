@@ -1,7 +1,10 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { assertRoom } from '../../bench/load/room.js';
 import { percentiles, Scorecard } from '../../bench/load/scorecard.js';
 import { Witness } from '../../bench/load/witness.js';
 import { findBinaries, startControlPlane } from '../support/control-plane.js';
@@ -31,6 +34,32 @@ test.skipIf(!findBinaries())('runs two entrants on a named cluster, and removes 
     const { items } = await plane.request('GET', `/api/v1/${plural}`);
     expect(items.map(({ metadata, spec }) => [metadata.name, spec.nodeName])).toEqual([['bystander', undefined]]);
   }
+});
+
+test.skipIf(!findBinaries())('cleans up after a Ctrl-C that also ends the reader of its output', async () => {
+  const plane = await startControlPlane();
+  const out = fs.mkdtempSync(path.join(os.tmpdir(), 'tutti-load-'));
+  onTestFinished(() => plane.stop().then(() => fs.rmSync(out, { recursive: true })));
+  const flags = ['--kubeconfig', plane.kubeconfig, '--out', out, '--nodes=3', '--pods=9', '--entrant=idler=sleep 600'];
+  const child = spawn(process.execPath, ['--import', 'tsx', 'bench/load/main.ts', ...flags]);
+  onTestFinished(() => void child.kill());
+  const exited = once(child, 'exit');
+  // Leaving the loop closes the pipe.
+  for await (const chunk of child.stderr) if (chunk.includes('Running idler')) break;
+  child.kill('SIGINT');
+  expect(await exited).toEqual([1, null]);
+  for (const plural of ['pods', 'nodes']) expect((await plane.request('GET', `/api/v1/${plural}`)).items).toEqual([]);
+});
+
+test.each([
+  { name: 'too many pods', given: { pods: 1000, running: 101 }, want: /^1101 pods .* each takes 110$/ },
+  { name: 'too few cpus', given: { workload: 'mixed', pods: 600 }, want: /each has 32 of the 3\d\d cpus/ },
+  { name: 'too few nodes to keep apart', given: { workload: 'constrained', pods: 11 }, want: /a node of its own/ },
+  { name: 'too large a gang', given: { mode: 'steady', workload: 'gangs', gangSize: 1101, pods: 5000 }, want: /^1101/ },
+])('a workload with $name is refused, and fits on twice the nodes', ({ given, want }) => {
+  const options = { mode: 'backlog', workload: 'alike', running: 0, seed: 1, ...given };
+  expect(() => assertRoom({ ...options, nodes: 10 })).toThrow(want);
+  assertRoom({ ...options, nodes: 20 });
 });
 
 test('a bind overfills a node only while the room is taken', () => {
