@@ -1,7 +1,8 @@
 // Parsers for the values of flags, as Go programs read them.
 import { isIP } from 'node:net';
 import { InvalidArgumentError } from 'commander';
-import { DURATION_WANTED, parseDuration } from './duration.js';
+import { parseDuration } from '../model/duration.js';
+import { DURATION_WANTED } from './errors.js';
 
 function refuse(wanted: string): never {
   throw new InvalidArgumentError(`It ${wanted}.`);

@@ -4,7 +4,7 @@ import type { Clock } from '../runtime/clock.js';
 import type { Credentials, Identity } from './credentials.js';
 import type { Endpoint } from './endpoint.js';
 import { CLOSED, Exchange, type Request, type Response, unanswered } from './exchange.js';
-import { causeOf } from './failure.js';
+import { firstLineOf } from './failure.js';
 import { Http1Pool } from './http1-pool.js';
 import { Http2Link } from './http2/link.js';
 
@@ -94,7 +94,7 @@ export class Channel {
 
   private async addLink(): Promise<void> {
     this.dialing = true;
-    const failure = await this.dialLink().catch(causeOf);
+    const failure = await this.dialLink().catch(firstLineOf);
     this.dialing = false;
     const waiting = this.awaitingLink;
     this.awaitingLink = [];

@@ -4,7 +4,7 @@ import { type Clock, sleep } from '../runtime/clock.js';
 import type { Failure, Reply, WatchSink } from './api.js';
 import type { Channel } from './channel.js';
 import { type Response, succeeded } from './exchange.js';
-import { causeOf, noReply } from './failure.js';
+import { firstLineOf, noReply } from './failure.js';
 import { jsonSplitter, protobufSplitter } from './frames.js';
 import { collectionPath, escape, pagePath } from './paths.js';
 import { decodePage, type Page, type ProtobufKind, type WatchEvent } from './protobuf/codec.js';
@@ -20,7 +20,7 @@ const WATCH_SECONDS_MIN = 300;
 /** Not an HTTP status: the server's bytes made no sense. */
 export const DAMAGED = -1;
 
-const damaged = (error: unknown): Failure => ({ ok: false, status: DAMAGED, message: causeOf(error) });
+const damaged = (error: unknown): Failure => ({ ok: false, status: DAMAGED, message: firstLineOf(error) });
 
 export class Collection {
   /** Where a watch carries on from. Empty until a list is whole. */

@@ -8,7 +8,7 @@ import tls from 'node:tls';
 import type { Clock } from '../runtime/clock.js';
 import { utf8 } from './bytes.js';
 import type { Headers } from './exchange.js';
-import { causeOf } from './failure.js';
+import { firstLineOf } from './failure.js';
 import type { Access, Account } from './kubeconfig.js';
 
 const RECHECK_MS = 60_000;
@@ -59,7 +59,7 @@ export class Credentials {
     } catch (cause) {
       const { account, cluster } = access;
       const whose = `user "${account.name}" on cluster "${cluster.name}"`;
-      throw new Error(`cannot load the credentials of ${whose}: ${causeOf(cause)}`, { cause });
+      throw new Error(`cannot load the credentials of ${whose}: ${firstLineOf(cause)}`, { cause });
     }
     return credentials;
   }

@@ -3,7 +3,7 @@ import https from 'node:https';
 import tls from 'node:tls';
 import type { Reply } from './api.js';
 import { readPem } from './credentials.js';
-import { causeOf, noReply } from './failure.js';
+import { firstLineOf, noReply } from './failure.js';
 
 const DEFAULT_TIMEOUT_MS = 5000;
 /** A reply may echo the nodes that were sent, so it may be twice the request plus this. */
@@ -59,7 +59,7 @@ export class ExtenderClient {
     try {
       this.agent = protocol === 'https:' ? secureAgent(config) : new http.Agent(POOL);
     } catch (cause) {
-      throw new Error(`cannot load the tlsConfig of ${this.name}: ${causeOf(cause)}`, { cause });
+      throw new Error(`cannot load the tlsConfig of ${this.name}: ${firstLineOf(cause)}`, { cause });
     }
   }
 
@@ -73,7 +73,7 @@ export class ExtenderClient {
 
     return new Promise((resolve) => {
       const fail = (error: unknown): void => {
-        resolve(noReply(`${this.name} failed to ${verb}: ${causeOf(error)}`));
+        resolve(noReply(`${this.name} failed to ${verb}: ${firstLineOf(error)}`));
         request.destroy();
       };
       request.on('error', fail);

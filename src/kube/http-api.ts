@@ -4,7 +4,7 @@ import { type Bytes, utf8 } from './bytes.js';
 import { parsePage } from './collection.js';
 import type { Discovery } from './discovery.js';
 import { type Request, type Response, succeeded } from './exchange.js';
-import { causeOf, noReply } from './failure.js';
+import { firstLineOf, noReply } from './failure.js';
 import type { Sender } from './lane.js';
 import { collectionPath, escape, pagePath } from './paths.js';
 import { encodeBinding, PROTOBUF } from './protobuf/codec.js';
@@ -46,7 +46,7 @@ export class HttpApi implements Api {
         for (const item of page.items) objects.push(item);
         token = page.metadata.continue;
       } catch (error) {
-        return noReply(`the reply is damaged: ${causeOf(error)}`);
+        return noReply(`the reply is damaged: ${firstLineOf(error)}`);
       }
     } while (token);
     return { ok: true, value: objects };

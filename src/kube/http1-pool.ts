@@ -1,7 +1,7 @@
 import http from 'node:http';
 import type { Socket } from 'node:net';
 import type { Exchange, Headers } from './exchange.js';
-import { causeOf } from './failure.js';
+import { firstLineOf } from './failure.js';
 
 /** Kept-alive HTTP/1.1 connections, for `kubectl proxy` and for gateways that lack HTTP/2. */
 export class Http1Pool {
@@ -24,7 +24,7 @@ export class Http1Pool {
     for (const [name, value] of common) request.appendHeader(name, value);
     if (contentType) request.setHeader('content-type', contentType);
     if (body) request.setHeader('content-length', body.length);
-    const fail = (error: Error): void => exchange.fail(causeOf(error));
+    const fail = (error: Error): void => exchange.fail(firstLineOf(error));
     exchange.abort = () => request.destroy();
     request.on('error', fail);
     request.on('socket', () => exchange.clearedToSend() && request.end(body, 'latin1'));

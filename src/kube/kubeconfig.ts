@@ -12,7 +12,7 @@ import yaml from 'js-yaml';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
-import { causeOf } from './failure.js';
+import { firstLineOf } from './failure.js';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -84,7 +84,7 @@ function fromFiles(list: string, options: AccessOptions): Access {
     try {
       return readKubeconfig(file);
     } catch (cause) {
-      throw new Error(`cannot read kubeconfig ${file}: ${causeOf(cause)}`, { cause });
+      throw new Error(`cannot read kubeconfig ${file}: ${firstLineOf(cause)}`, { cause });
     }
   });
   function find<T extends { name: string }>(what: string, name: string, within: (config: Kubeconfig) => T[]): T {

@@ -1,7 +1,7 @@
 // Turns HTTP responses into replies.
 import type { Failure, Reply } from './api.js';
 import { type Response, succeeded } from './exchange.js';
-import { causeOf, noReply } from './failure.js';
+import { firstLineOf, noReply } from './failure.js';
 import { decodeStatus, PROTOBUF } from './protobuf/codec.js';
 
 export const JSON_TYPE = 'application/json';
@@ -53,6 +53,6 @@ export function jsonReply<T>(response: Response, required = 'metadata'): Reply<T
     if (!value?.[required]) throw new Error(`it has no ${required}`);
     return { ok: true, value: value as T };
   } catch (error) {
-    return noReply(`the reply is damaged: ${causeOf(error)}`);
+    return noReply(`the reply is damaged: ${firstLineOf(error)}`);
   }
 }

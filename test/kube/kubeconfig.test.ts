@@ -41,6 +41,11 @@ test.each(bad)('%s is refused in one line', async (_, content, want) => {
   expect(error.message).not.toContain('\n');
 });
 
+test('a broken kubeconfig is not quoted, since it holds credentials', () => {
+  const kubeconfig = scratch()('kubeconfig', 'users:\n- user:\n    token: hunter2\n   name: [');
+  expect(() => loadAccess({ kubeconfig })).toThrow(/^cannot read kubeconfig (?!.*hunter2)/s);
+});
+
 test('with no kubeconfig it wants in-cluster settings or an address', () => {
   expect(() => loadAccess({})).toThrow(/KUBERNETES_SERVICE_HOST/);
   expect(loadAccess({ master: server })).toMatchObject({ cluster: { server }, namespace: 'default' });

@@ -1,6 +1,7 @@
 // Strict readers for a configuration's values. Importing zod for this would add 15 MB and 100 ms to start-up.
+import { parseDuration } from '../../model/duration.js';
 import type { Log } from '../../runtime/log.js';
-import { DURATION_WANTED, parseDuration } from '../duration.js';
+import { DURATION_WANTED } from '../errors.js';
 import { nearest } from '../nearest.js';
 
 /** Where in the file a value stands, such as `profiles[0].plugins`. */

@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import type { SecureContext } from 'node:tls';
 import type { Bytes } from '../bytes.js';
 import type { Exchange, Head, Headers, Unprocessed } from '../exchange.js';
-import { causeOf } from '../failure.js';
+import { firstLineOf } from '../failure.js';
 import { decodeHead, EMPTY_TABLE, encodeHeader } from './hpack.js';
 import { contentOf, Flag, Frame, PAYLOAD_MAX, uint32, Wire } from './wire.js';
 
@@ -67,7 +67,7 @@ export class Http2Link {
     wire.write(Frame.window, 0, 0, uint32(RECEIVE_WINDOW - DEFAULT_WINDOW));
 
     socket.on('data', (chunk: Buffer) => wire.read(chunk, this.receive));
-    socket.on('error', (error) => (this.cause ??= causeOf(error))).on('end', () => socket.destroy());
+    socket.on('error', (error) => (this.cause ??= firstLineOf(error))).on('end', () => socket.destroy());
     this.ready = new Promise((resolve, reject) => {
       this.greeted = resolve;
       socket.on('close', () => {
@@ -147,7 +147,7 @@ export class Http2Link {
       else if (type === Frame.headers || type === Frame.continuation) head = this.readHead(type, flags, payload);
       else this.control(type, flags, id, payload);
     } catch (error) {
-      return this.destroy(`the server broke the rules of HTTP/2: ${causeOf(error)}`);
+      return this.destroy(`the server broke the rules of HTTP/2: ${firstLineOf(error)}`);
     }
     if (!stream) return;
     if (head && head.status >= 200) stream.exchange.begin(head);
