@@ -39,6 +39,8 @@ export interface GangSpec {
   readonly links: readonly GangId[];
   /** False for Koordinator's `only-waiting`, under which running members do not count towards a later batch. */
   readonly countsRunning: boolean;
+  /** False for Koordinator's `waiting-and-running`, under which replacements wait until they restore the minimum. */
+  readonly repairsInPart: boolean;
   /** How long a commit may make no progress. */
   readonly timeoutMs: number;
   readonly minResources: Resources;

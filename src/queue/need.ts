@@ -83,7 +83,7 @@ export function needOf(gang: Gang, spec: GangSpec): { need: Need; notBefore: num
 
   const notBefore = gang.stirredAt + REPAIR_GRACE_MS;
   // The replacements that exist go ahead of those that may never come, unless the minimum has been raised.
-  if (counts && gang.started && spec.minimum <= gang.metMinimum!) {
+  if (counts && spec.repairsInPart && gang.started && spec.minimum <= gang.metMinimum!) {
     const replacements = chooseReplacements(spec, counted, waiting);
     // With none, its surplus goes on, one by one.
     return { need: need(counted, replacements.length > 0 ? replacements : waiting.slice(0, 1)), notBefore };

@@ -157,3 +157,16 @@ test("Volcano's queues are made although their CRD comes after that of its group
   await world.settle();
   expect(world.cluster.objects('volcanoQueue').map(({ metadata }) => metadata.name)).toEqual(['root', 'default']);
 });
+
+test.each([
+  { policy: 'once-satisfied', want: 2 },
+  { policy: 'waiting-and-running', want: 1 },
+])('under $policy, one replacement for two lost members leaves $want running', async ({ policy, want }) => {
+  const annotations = { 'gang.scheduling.koordinator.sh/match-policy': policy };
+  const job = gang('job', 3, { dialect: 'koordinator', each: { annotations } });
+  const world = await new World(node('n'), job).start();
+  await world.remove('job-0', 'job-1').add(job.member('a')).settle();
+  expect(world.where('job')).toHaveLength(want);
+  await world.add(job.member('b')).settle();
+  expect(world.where('job')).toHaveLength(3);
+});

@@ -83,6 +83,7 @@ export function gangSpec(parse: (complain: Complain) => Settings): GangSpec {
       roles,
       links: settings.links ?? NONE,
       countsRunning: settings.countsRunning ?? true,
+      repairsInPart: settings.repairsInPart ?? true,
       timeoutMs: timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS,
       minResources: settings.minResources ?? NO_RESOURCES,
       laterMembers: settings.laterMembers ?? NONE,

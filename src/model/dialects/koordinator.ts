@@ -87,6 +87,7 @@ function parseShared(gang: GangId, annotations: Fields, complain: Complain): Set
   const topology = text(annotations[TOPOLOGY]);
   return {
     countsRunning: policy !== 'only-waiting',
+    repairsInPart: policy !== 'waiting-and-running',
     links: links ? parseLinks(gang, links, complain) : NONE,
     topology: topology ? parseTopology(topology, complain) : undefined,
   };
