@@ -43,22 +43,37 @@ export function findSpareRoom(
     .filter(({ share }) => share > 0);
   offers.sort((a, b) => b.share - a.share || Number(own.has(b.site)) - Number(own.has(a.site)));
 
-  const lacking = new Map(wanted);
-  const rooms = [];
-  for (const { site, share } of offers) {
-    if (lacking.size === 0) break;
-    const room = new Map<string, bigint>();
-    for (const { name, amount, account } of amounts) {
-      const part = least(
-        least(BigInt(Math.ceil(share * Number(amount))), account.freeAt(site.slot)),
-        lacking.get(name) ?? 0n,
-      );
-      if (part > 0n) room.set(name, part);
-      takeFrom(lacking, name, part);
+  const gather = (partOf: (share: number, amount: bigint) => bigint): ReturnType<typeof findSpareRoom> => {
+    const lacking = new Map(wanted);
+    const rooms = [];
+    for (const { site, share } of offers) {
+      if (lacking.size === 0) break;
+      const room = new Map<string, bigint>();
+      for (const { name, amount, account } of amounts) {
+        const part = least(least(partOf(share, amount), account.freeAt(site.slot)), lacking.get(name) ?? 0n);
+        if (part > 0n) room.set(name, part);
+        takeFrom(lacking, name, part);
+      }
+      rooms.push({ site, room });
     }
-    rooms.push({ site, room });
-  }
-  return { rooms, lacking };
+    return { rooms, lacking };
+  };
+  // Their size is only a guess, so room in any pieces is accepted too.
+  const count = membersIn(wanted, members[0]!);
+  const whole = count && gather((share, amount) => (amount * BigInt(Math.floor(share * Number(count) + 1e-9))) / count);
+  return whole && whole.lacking.size === 0
+    ? whole
+    : gather((share, amount) => BigInt(Math.ceil(share * Number(amount))));
+}
+
+/** How many members `wanted` is for, if it says so or is a multiple of what this one asks for. */
+function membersIn(wanted: Resources, { shape: { requests } }: Pod): bigint | undefined {
+  if (wanted.has('pods')) return wanted.get('pods');
+  const [first, ...rest] = [...wanted].map(([name, amount]) => {
+    const each = requests.get(name);
+    return each && amount % each === 0n ? amount / each : undefined;
+  });
+  return rest.every((count) => count === first) ? first : undefined;
 }
 
 const least = (a: bigint, b: bigint): bigint => (a < b ? a : b);

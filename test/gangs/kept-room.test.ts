@@ -92,3 +92,14 @@ test('kept room shrinks with minResources, and still expires on time', async () 
   await world.settle(defaultProfile().keptRoomExpiryMs - 60_000);
   expect(world.where('tiny')).toEqual(['n']);
 });
+
+test('room is kept in pieces that an executor can use', async () => {
+  const app = spark('app', { cpu: '5' });
+  const world = await new World(
+    [...'abcde'].map((name) => node(name, { cpu: '1500m' })),
+    app,
+  ).start();
+  await world.add(pod('rival', { cpu: 1 })).settle();
+  await world.add([1, 2, 3, 4].map((index) => app.member(index))).settle();
+  expect([world.where('app').length, world.where('rival')]).toEqual([5, []]);
+});
