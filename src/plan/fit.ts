@@ -39,7 +39,7 @@ export class Fitter {
     let ordered = groups.length === 1 ? groups[0]! : groups.flat();
     if (this.#greedy.place(trial, ordered, within).length === 0) return 'fits';
     trial.undo(before);
-    if (pods.length === 1 || (groups.length === 1 && greedyIsExact(pods[0]!) && !claims.isEntangled(pods[0]!)))
+    if (pods.length === 1 || (groups.length === 1 && greedyIsExact(pods[0]!) && !this.#hasHiddenRules(pods[0]!)))
       return 'impossible';
 
     const claimDevices = groups.filter(([pod]) => pod!.deviceClaims.length > 0).length > 1;
@@ -58,7 +58,7 @@ export class Fitter {
     const inOrder = this.#backtrack(trial, [ordered], within);
     return inOrder === 'impossible' &&
       groups.length > 1 &&
-      groups.some(([pod]) => dependsOnOrder(pod!) || hasClaims(pod!))
+      groups.some(([pod]) => dependsOnOrder(pod!) || hasClaims(pod!) || this.#judge.dependsOnOwners(pod!))
       ? this.#backtrack(trial, groups, within)
       : inOrder;
   }
@@ -95,6 +95,11 @@ export class Fitter {
       wanted: group.length,
       limit: this.#keepToOwnNodes(group) ? 1 : group.length,
     }));
+  }
+
+  /** Whether rules that its shape does not show may tie it to other members. */
+  #hasHiddenRules(pod: Pod): boolean {
+    return this.#judge.claims.isEntangled(pod) || this.#judge.dependsOnOwners(pod);
   }
 
   #keepToOwnNodes(group: readonly Pod[]): boolean {

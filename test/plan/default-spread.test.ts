@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { FILTERS } from '../../src/model/settings.js';
 import { forbidding } from '../claims/objects.js';
-import { node, object, pod, ZONE } from '../support/objects.js';
+import { gang, node, object, pod, ZONE } from '../support/objects.js';
 import { World } from '../support/world.js';
 
 const labels = { app: 'db' };
@@ -71,4 +71,13 @@ test.each([
   expect(world.why('p').reason).toBe('Unschedulable');
   await world.add(after).settle();
   expect(world.where('p')).toEqual(['no-zone']);
+});
+
+test('a gang under two hard defaults gets a search, where the best node shuts out its second member', async () => {
+  const nodes = Object.entries({ a: 'xp', b: 'xq', c: 'yp' }).map(([name, [zone, rack]]) =>
+    node(name, { labels: { [ZONE]: zone, rack } }),
+  );
+  const world = new World(nodes, service(labels), gang('job', 2, { each: { labels } }));
+  await world.start({ profiles: [{ defaultSpread: [rule, { ...rule, topologyKey: 'rack' }] }] });
+  expect(world.where('job')).toEqual(['b', 'c']);
 });
