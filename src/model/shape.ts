@@ -2,17 +2,32 @@
 import { vgpuProblem } from './dialects/volcano.js';
 import { InternTable, JsonMemo, keyOf } from './intern.js';
 import { type RuleOwner, borrowedLabelKeys, parsePodAffinity, parseSpread } from './pod-rules.js';
-import { type Fields, compact, fields, integer, list, text, withProblem } from './raw.js';
+import { type Complain, type Fields, compact, fields, integer, list, text, withProblem } from './raw.js';
 import { isResizeInfeasible, parseRequests } from './requests.js';
 import { parseLabelMap, parseNodeAffinity, parseTolerations } from './selector.js';
 import type { HostPort, Shape } from './types.js';
 
+type Size = Pick<Shape, 'requests' | 'scored'>;
+type Rules = Omit<Shape, keyof Size>;
+
+/** Half of a shape. Pods of many sizes often have the same rules, so each half is read and shared on its own. */
+interface Half<T> {
+  readonly parsed: T;
+  readonly problem: string | undefined;
+  readonly key: string;
+}
+
 const shapes = new InternTable<Shape>();
-const recentlySpelled = new JsonMemo<Shape>();
+const recentSizes = new JsonMemo<Half<Size>>();
+const recentRules = new JsonMemo<Half<Rules>>();
 const problems = new WeakMap<Shape, string>();
+let last: { size: Half<Size>; rules: Half<Rules>; shape: Shape } | undefined;
 
 export function shapeOf(spec: Fields, status: Fields, owner: RuleOwner): Shape {
-  return recentlySpelled.get(spell(spec, status, owner), () => intern(spec, status, owner));
+  const size = recentSizes.get(spellSize(spec, status), () => half((complain) => parseSize(spec, status, complain)));
+  const rules = recentRules.get(spellRules(spec, owner), () => half((complain) => parseRules(spec, owner, complain)));
+  if (last?.size !== size || last.rules !== rules) last = { size, rules, shape: intern(size, rules) };
+  return last.shape;
 }
 
 /** A bad value in the shape, or a hard constraint that cannot be evaluated. */
@@ -20,17 +35,69 @@ export function shapeProblem(shape: Shape): string | undefined {
   return problems.get(shape);
 }
 
-/** Everything that `intern` reads, as written: far cheaper to compare than to parse. */
-function spell(spec: Fields, status: Fields, owner: RuleOwner): unknown[] {
-  const parts: unknown[] = [spec.nodeSelector, spec.affinity, spec.topologySpreadConstraints];
-  parts.push(spec.overhead, spec.resources, spec.hostNetwork);
+function half<T extends object>(parse: (complain: Complain) => T): Half<T> {
+  const { parsed, problem } = withProblem((complain) => ({ parsed: parse(complain) }));
+  return { parsed, problem, key: keyOf([{ ...parsed, nodeRulesKey: undefined }, problem]) };
+}
+
+function intern(size: Half<Size>, rules: Half<Rules>): Shape {
+  const key = size.key + rules.key;
+  const known = shapes.get(key);
+  if (known) return known;
+  const shape = { requests: size.parsed.requests, scored: size.parsed.scored, ...rules.parsed };
+  const problem = size.problem ?? rules.problem;
+  if (problem) problems.set(shape, problem);
+  return shapes.add(key, shape);
+}
+
+/** Everything that `parseSize` reads, as written: far cheaper to compare than to parse. */
+function spellSize(spec: Fields, status: Fields): unknown[] {
+  return [
+    spec.overhead,
+    spec.resources,
+    isResizeInfeasible(status),
+    spellContainers(spec.initContainers, status.initContainerStatuses),
+    spellContainers(spec.containers, status.containerStatuses),
+  ];
+}
+
+function spellContainers(containers: unknown, statuses: unknown): unknown[] {
+  // Names matter only for pairing containers with their statuses.
+  const started = list(statuses).length > 0;
+  const parts: unknown[] = [list(containers).length];
+  for (const container of list(containers)) {
+    const { name, resources, restartPolicy } = fields(container);
+    parts.push(started && name, resources, restartPolicy);
+  }
+  for (const status of list(statuses)) {
+    const { name, resources, allocatedResources } = fields(status);
+    parts.push(name, resources, allocatedResources);
+  }
+  return parts;
+}
+
+function parseSize(spec: Fields, status: Fields, complain: Complain): Size {
+  const size = parseRequests(spec, status, complain);
+  const unsupported = vgpuProblem(size.requests);
+  if (unsupported) complain(unsupported);
+  return size;
+}
+
+/** Everything that `parseRules` reads, as written. */
+function spellRules(spec: Fields, owner: RuleOwner): unknown[] {
+  const parts: unknown[] = [spec.nodeSelector, spec.affinity, spec.topologySpreadConstraints, spec.hostNetwork];
+  for (const containers of [list(spec.initContainers), list(spec.containers)]) {
+    parts.push(containers.length);
+    for (const container of containers) {
+      const { image, ports, restartPolicy } = fields(container);
+      parts.push(image, ports, restartPolicy);
+    }
+  }
+  parts.push(list(spec.tolerations).length);
   for (const toleration of list(spec.tolerations)) {
     const { key, operator, value, effect } = fields(toleration);
     parts.push(key, operator, value, effect);
   }
-  spellContainers(parts, spec.initContainers, status.initContainerStatuses);
-  spellContainers(parts, spec.containers, status.containerStatuses);
-  parts.push(isResizeInfeasible(status));
 
   const { podAffinity, podAntiAffinity } = fields(spec.affinity);
   if (podAffinity || podAntiAffinity || spec.topologySpreadConstraints) {
@@ -42,49 +109,21 @@ function spell(spec: Fields, status: Fields, owner: RuleOwner): unknown[] {
   return parts;
 }
 
-function spellContainers(parts: unknown[], containers: unknown, statuses: unknown): void {
-  // Names matter only for pairing containers with their statuses.
-  const started = list(statuses).length > 0;
-  const section: unknown[] = [list(containers).length];
-  for (const container of list(containers)) {
-    const { name, image, resources, ports, restartPolicy } = fields(container);
-    section.push(started && name, image, resources, ports, restartPolicy);
-  }
-  for (const status of list(statuses)) {
-    const { name, resources, allocatedResources } = fields(status);
-    section.push(name, resources, allocatedResources);
-  }
-  parts.push(section);
-}
-
-function intern(spec: Fields, status: Fields, owner: RuleOwner): Shape {
-  const parsed = withProblem((complain): Shape => {
-    const affinity = fields(spec.affinity);
-    const { requests, scored } = parseRequests(spec, status, complain);
-    const unsupported = vgpuProblem(requests);
-    if (unsupported) complain(unsupported);
-    const nodeRules = {
-      nodeSelector: parseLabelMap(spec.nodeSelector),
-      nodeAffinity: parseNodeAffinity(affinity.nodeAffinity, complain),
-      tolerations: parseTolerations(spec.tolerations),
-    };
-    return {
-      requests,
-      scored,
-      nodeRulesKey: keyOf(nodeRules),
-      ...nodeRules,
-      ports: parsePorts(spec),
-      podAffinity: parsePodAffinity(affinity, owner, complain),
-      spread: parseSpread(spec.topologySpreadConstraints, owner, complain),
-      images: [...list(spec.initContainers), ...list(spec.containers)].map(parseImage),
-    };
-  });
-  const key = keyOf({ ...parsed, nodeRulesKey: undefined });
-  const known = shapes.get(key);
-  if (known) return known;
-  const { problem, ...shape } = parsed;
-  if (problem) problems.set(shape, problem);
-  return shapes.add(key, shape);
+function parseRules(spec: Fields, owner: RuleOwner, complain: Complain): Rules {
+  const affinity = fields(spec.affinity);
+  const nodeRules = {
+    nodeSelector: parseLabelMap(spec.nodeSelector),
+    nodeAffinity: parseNodeAffinity(affinity.nodeAffinity, complain),
+    tolerations: parseTolerations(spec.tolerations),
+  };
+  return {
+    nodeRulesKey: keyOf(nodeRules),
+    ...nodeRules,
+    ports: parsePorts(spec),
+    podAffinity: parsePodAffinity(affinity, owner, complain),
+    spread: parseSpread(spec.topologySpreadConstraints, owner, complain),
+    images: [...list(spec.initContainers), ...list(spec.containers)].map(parseImage),
+  };
 }
 
 function parsePorts(spec: Fields): readonly HostPort[] {
