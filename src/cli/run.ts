@@ -62,7 +62,7 @@ export async function run(flags: Flags, log: Log, shutdown: AbortSignal): Promis
     clock,
     log,
     settings,
-    engine: new Engine({ workers, log }),
+    engine: new Engine({ workers, log, thrifty: flags.workers === undefined }),
     observer: securePort?.metrics ?? blindObserver,
     extenders: await extendersFor(config, flags, api, log, leads),
     host: hostname(),

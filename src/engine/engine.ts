@@ -27,9 +27,13 @@ export interface EngineOptions {
   readonly log?: Log;
   /** How many node visits repay a thread hop. The default is about a millisecond of work. */
   readonly visitsPerHop?: number;
+  /** Whether the pool starts only once work that it could have taken has cost as much as starting it does. */
+  readonly thrifty?: boolean;
 }
 
 const LANES = 16;
+/** About a quarter of a second of work. */
+const POOL_START_VISITS = 25_000_000;
 let compiled: object | undefined;
 
 /** The shared memory, its columns, and the threads that run kernels over them. */
@@ -45,6 +49,7 @@ export class Engine {
   readonly #columns = new Set<Column>();
   #capacity = LANES;
   #pool: Promise<Piscina> | undefined;
+  #visitsOffered = 0;
 
   constructor(options: EngineOptions) {
     this.#options = options;
@@ -98,6 +103,7 @@ export class Engine {
   /** Runs calls that write to separate blocks: across the workers if `visits` repays that, and here if not. */
   async run(calls: readonly Call[], visits: number): Promise<number[]> {
     if (!this.repaysWorkers(visits)) return this.runHere(calls);
+    if (this.#options.thrifty && (this.#visitsOffered += visits) < POOL_START_VISITS) return this.runHere(calls);
     const results = this.#fanOut(calls);
     const done = (): void => (this.working = undefined);
     this.working = results.then(done, done);
