@@ -2,6 +2,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import type { Entrant } from './options.js';
 
@@ -23,6 +24,7 @@ export interface Launch {
 const TUTTI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const TICKS_PER_SECOND = 100;
 const STOP_PATIENCE_MS = 30_000;
+const STOP_POLL_MS = 50;
 
 /** Empty if the process has just gone. */
 function readProc(pid: string, file: string): string {
@@ -85,6 +87,8 @@ export class Contender {
     this.#signal('SIGTERM');
     const timer = setTimeout(this.#kill, STOP_PATIENCE_MS);
     await this.#ended;
+    // A command's shell dies at once, while what it started may still be finishing its binds or releasing a lease.
+    while (this.usage()) await sleep(STOP_POLL_MS);
     clearTimeout(timer);
     this.#kill();
     process.off('exit', this.#kill);

@@ -68,8 +68,10 @@ async function main(): Promise<void> {
   const options = readOptions();
   fs.mkdirSync(options.out, { recursive: true });
   const interruption = new AbortController();
+  // A local control plane gets the Ctrl-C too, and leaves calls hanging. It and the entrant are removed on exit.
+  const interrupt = (): void => (options.kubeconfig ? interruption.abort('interrupted') : fail('interrupted'));
   // npm and tsx pass a signal on, so one Ctrl-C may arrive several times. None may cut the clean-up short.
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interruption.abort('interrupted'));
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
 
   if (!options.kubeconfig) say('Starting etcd and kube-apiserver');
   const plane = options.kubeconfig ? undefined : await startControlPlane();

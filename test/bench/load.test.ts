@@ -3,7 +3,9 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import { Contender } from '../../bench/load/contender.js';
 import { assertRoom } from '../../bench/load/room.js';
 import { percentiles, Scorecard } from '../../bench/load/scorecard.js';
 import { Witness } from '../../bench/load/witness.js';
@@ -11,10 +13,16 @@ import { findBinaries, startControlPlane } from '../support/control-plane.js';
 import { gang, node, pod } from '../support/objects.js';
 import { run } from './run.js';
 
+function scratchFolder() {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'tutti-load-'));
+  onTestFinished(() => fs.rmSync(folder, { recursive: true }));
+  return folder;
+}
+
 test.skipIf(!findBinaries())('runs two entrants on a named cluster, and removes only what it made', async () => {
   const plane = await startControlPlane();
-  const out = fs.mkdtempSync(path.join(os.tmpdir(), 'tutti-load-'));
-  onTestFinished(() => plane.stop().then(() => fs.rmSync(out, { recursive: true })));
+  const out = scratchFolder();
+  onTestFinished(() => plane.stop());
   await plane.request('POST', '/api/v1/nodes', node('bystander'));
   await plane.request('POST', '/api/v1/namespaces/default/pods', pod('bystander'));
 
@@ -38,8 +46,8 @@ test.skipIf(!findBinaries())('runs two entrants on a named cluster, and removes 
 
 test.skipIf(!findBinaries())('cleans up after a Ctrl-C that also ends the reader of its output', async () => {
   const plane = await startControlPlane();
-  const out = fs.mkdtempSync(path.join(os.tmpdir(), 'tutti-load-'));
-  onTestFinished(() => plane.stop().then(() => fs.rmSync(out, { recursive: true })));
+  const out = scratchFolder();
+  onTestFinished(() => plane.stop());
   const flags = ['--kubeconfig', plane.kubeconfig, '--out', out, '--nodes=3', '--pods=9', '--entrant=idler=sleep 600'];
   const child = spawn(process.execPath, ['--import', 'tsx', 'bench/load/main.ts', ...flags]);
   onTestFinished(() => void child.kill());
@@ -49,6 +57,29 @@ test.skipIf(!findBinaries())('cleans up after a Ctrl-C that also ends the reader
   child.kill('SIGINT');
   expect(await exited).toEqual([1, null]);
   for (const plural of ['pods', 'nodes']) expect((await plane.request('GET', `/api/v1/${plural}`)).items).toEqual([]);
+});
+
+test.skipIf(!findBinaries())('Ctrl-C while a local control plane starts leaves nothing of it', async () => {
+  const [temporary, out] = [scratchFolder(), scratchFolder()];
+  const env = { ...process.env, TMPDIR: temporary };
+  const child = spawn(process.execPath, ['--import', 'tsx', 'bench/load/main.ts', '--out', out], { env });
+  onTestFinished(() => void child.kill());
+  const said = text(child.stderr);
+  const planes = () => fs.readdirSync(temporary).filter((name) => name.startsWith('tutti-plane-'));
+  await expect.poll(planes, { timeout: 60_000 }).toHaveLength(1);
+  child.kill('SIGINT');
+  expect(await said).toBe('Starting etcd and kube-apiserver\nerror: interrupted\n');
+  expect(planes()).toEqual([]);
+});
+
+test.runIf(process.platform === 'linux')('what a command started may finish stopping after its shell has', async () => {
+  const stem = path.join(scratchFolder(), 'entrant');
+  const command = `(trap 'sleep 0.3; echo released; exit' TERM; echo started; while :; do sleep 0.1; done); true`;
+  const contender = new Contender({ name: 'slow', command }, { stem });
+  const log = () => fs.readFileSync(`${stem}.log`, 'utf8');
+  await expect.poll(log, { timeout: 60_000 }).toContain('started');
+  await contender.stop();
+  expect(log()).toContain('released');
 });
 
 test.each([
