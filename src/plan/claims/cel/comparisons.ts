@@ -6,7 +6,7 @@ type Ordered = bigint | number | string;
 
 export const compare = (a: Ordered, b: Ordered): number => (a < b ? -1 : a > b ? 1 : 0);
 
-/** The value of an int, a uint or a double. The library does not export its class for uints. */
+/** The value of a number, or the milliseconds of a time. The library does not export its classes for those. */
 export function numberOf(value: unknown): bigint | number | undefined {
   const inner: unknown = typeof value === 'object' ? value?.valueOf() : value;
   return typeof inner === 'bigint' || typeof inner === 'number' ? inner : undefined;

@@ -3,6 +3,8 @@ import { isUtf8 } from 'node:buffer';
 import { quote } from '../../../model/raw.js';
 
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
+/** The library keeps milliseconds only, and reads dates that are not RFC 3339. */
+const TIMESTAMP = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,3}0*)?(Z|[+-]\d\d:\d\d)$/;
 const NOT_FINITE = /^([+-]?inf(inity)?|nan)$/i;
 
 /** For each conversion, whether the library may be handed this value. */
@@ -18,6 +20,7 @@ export const CONVERSIONS = new Map<string, (value: unknown) => boolean>([
     (value) =>
       typeof value !== 'string' || NOT_FINITE.test(value) || (DECIMAL.test(value) && Number.isFinite(Number(value))),
   ],
+  ['timestamp', (value) => typeof value !== 'string' || TIMESTAMP.test(value)],
   [
     'string',
     (value) => {

@@ -14,8 +14,6 @@ const PAIR_LOOPS = new Map([
 ]);
 const ON_OPTIONALS = new Set(['or', 'orValue', 'hasValue', 'value']);
 const NAMESPACES = new Set(['cel', 'optional', 'sets']);
-/** The library's differ from Kubernetes' in precision, syntax and time zones. */
-const REFUSED = new Set(['timestamp', 'duration']);
 
 export interface Rewritten {
   readonly source: string;
@@ -24,7 +22,7 @@ export interface Rewritten {
 }
 
 function checkName(name: string): void {
-  if (REFUSED.has(name) || name.startsWith('_')) throw new Error(`tutti does not implement ${name}()`);
+  if (name.startsWith('_')) throw new Error(`tutti does not implement ${name}()`);
 }
 
 export function rewrite(environment: Environment, expression: string): Rewritten {
