@@ -31,7 +31,7 @@ export function specProblem({ gangs, priorityClasses }: Cluster, gang: Gang): Wa
   const { spec } = gang;
   if (!spec)
     return waitForGang(
-      `gang ${name()} has no PodGroup, and no member that states its minimum (such as by min-available)`,
+      `gang ${name()} has no PodGroup, and no member that states its minimum (such as by min-available or task-groups)`,
     );
   if (spec.problem) return { reason: 'Invalid', message: `gang ${name()}: ${spec.problem}` };
   if (gang.size > LARGEST_GANG)

@@ -2,6 +2,8 @@
 import { parseArgs } from 'node:util';
 import { describeFailure, runSeed } from './run.js';
 
+const PROGRESS_EVERY = 500;
+
 const replayed = process.env.SEED;
 const { seeds } = parseArgs({ options: { seeds: { type: 'string', default: replayed || '1-1000' } } }).values;
 const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(seeds)?.map((part) => part && Number(part)) ?? [];
@@ -14,6 +16,7 @@ const began = performance.now();
 let failures = 0;
 for (let seed = first; seed <= last; seed++) {
   const violation = await runSeed(seed, replayed && first === last ? console.log : undefined);
+  if (seed % PROGRESS_EVERY === 0 && seed < last) console.error(`seed ${seed}, up to ${last}`);
   if (!violation) continue;
   failures++;
   console.log(describeFailure(seed, violation));
