@@ -24,7 +24,7 @@ function loaded(commits: number, reports: number, commitReply: Partial<Response>
   const lanes = createLanes(senders, { qps: -1, burst: 0 }, clock, silentLog);
   for (let count = 0; count < commits; count++) lanes.commit.send(REQUEST, () => {});
   for (let count = 0; count < reports; count++) lanes.report.send(REQUEST, () => {});
-  return { clock, sent };
+  return { clock, sent, lanes };
 }
 
 test('reports trickle during a rush of binds, catch up after it, and leave no timer', async () => {
@@ -54,4 +54,14 @@ test('429 slows binds down, and stops reports for the time asked', async () => {
   expect(sent).toEqual({ commit: 200, report: early.report });
   await clock.advance(10_000);
   expect(sent.report).toBe(100);
+});
+
+test('reports keep up with a steady stream of small gangs', async () => {
+  const { clock, sent, lanes } = loaded(0, 0);
+  for (let gang = 0; gang < 50; gang++) {
+    for (let member = 0; member < 10; member++)
+      for (const lane of [lanes.commit, lanes.report]) lane.send(REQUEST, () => {});
+    await clock.advance(190);
+  }
+  expect(sent).toEqual({ commit: 500, report: 500 });
 });
