@@ -1,6 +1,19 @@
 // Label selectors, node selector terms and tolerations, with kube-scheduler's meaning.
-import { compareText } from './intern.js';
-import { type Complain, NONE, compact, fields, integer, isFields, list, quote, text, texts } from './raw.js';
+import type { NodeConstraints } from './gang.js';
+import { compareText, keyOf } from './intern.js';
+import {
+  type Complain,
+  type Fields,
+  NONE,
+  compact,
+  fields,
+  integer,
+  isFields,
+  list,
+  quote,
+  text,
+  texts,
+} from './raw.js';
 import type { Labels, NodeAffinity, NodeTerm, PodQuery, Requirement, Selector, Taint, Toleration } from './types.js';
 
 const SET_OPERATORS: readonly unknown[] = ['In', 'NotIn', 'Exists', 'DoesNotExist'];
@@ -127,6 +140,16 @@ export function parseNodeAffinity(value: unknown, complain?: Complain): NodeAffi
     .map(({ weight, preference }) => ({ weight: integer(weight) ?? 0, term: parseNodeTerm(preference) }))
     .filter(({ weight, term }) => weight > 0 && term !== MATCHES_NO_NODE);
   return required || preferred.length > 0 ? { required, preferred: compact(preferred) } : NO_AFFINITY;
+}
+
+/** Reads a pod's spec, or anything that names nodes in the same fields. */
+export function parseNodeConstraints(spec: Fields, complain: Complain): NodeConstraints {
+  const rules = {
+    nodeSelector: parseLabelMap(spec.nodeSelector),
+    nodeAffinity: parseNodeAffinity(fields(spec.affinity).nodeAffinity, complain),
+    tolerations: parseTolerations(spec.tolerations),
+  };
+  return { nodeRulesKey: keyOf(rules), ...rules };
 }
 
 export function podQuery(

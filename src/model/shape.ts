@@ -4,7 +4,7 @@ import { InternTable, JsonMemo, keyOf } from './intern.js';
 import { type RuleOwner, borrowedLabelKeys, parsePodAffinity, parseSpread } from './pod-rules.js';
 import { type Complain, type Fields, compact, fields, integer, list, text, withProblem } from './raw.js';
 import { isResizeInfeasible, parseRequests } from './requests.js';
-import { parseLabelMap, parseNodeAffinity, parseTolerations } from './selector.js';
+import { parseNodeConstraints } from './selector.js';
 import type { HostPort, Shape } from './types.js';
 
 type Size = Pick<Shape, 'requests' | 'scored'>;
@@ -110,17 +110,10 @@ function spellRules(spec: Fields, owner: RuleOwner): unknown[] {
 }
 
 function parseRules(spec: Fields, owner: RuleOwner, complain: Complain): Rules {
-  const affinity = fields(spec.affinity);
-  const nodeRules = {
-    nodeSelector: parseLabelMap(spec.nodeSelector),
-    nodeAffinity: parseNodeAffinity(affinity.nodeAffinity, complain),
-    tolerations: parseTolerations(spec.tolerations),
-  };
   return {
-    nodeRulesKey: keyOf(nodeRules),
-    ...nodeRules,
+    ...parseNodeConstraints(spec, complain),
     ports: parsePorts(spec),
-    podAffinity: parsePodAffinity(affinity, owner, complain),
+    podAffinity: parsePodAffinity(fields(spec.affinity), owner, complain),
     spread: parseSpread(spec.topologySpreadConstraints, owner, complain),
     images: [...list(spec.initContainers), ...list(spec.containers)].map(parseImage),
   };

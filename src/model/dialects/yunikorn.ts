@@ -1,9 +1,8 @@
 // YuniKorn's task groups. An application is one gang, and its task groups are that gang's roles.
 import type { GangSpec, NodeConstraints, RoleRule } from '../gang.js';
-import { keyOf } from '../intern.js';
 import { parseResources } from '../quantity.js';
 import { type Complain, NONE, fields, list, quote, text } from '../raw.js';
-import { parseLabelMap, parseNodeAffinity, parseTolerations } from '../selector.js';
+import { parseNodeConstraints } from '../selector.js';
 import type { Labels, Resources } from '../types.js';
 import {
   type Dialect,
@@ -88,16 +87,12 @@ function parseTaskGroups(written: string, complain: Complain): TaskGroup[] {
   const entries = list(parseJson(TASK_GROUPS, written, complain)).map(fields);
   if (entries.length === 0) complain(`${TASK_GROUPS} is ${quote(written)}, but must be a list of task groups`);
   const groups = parseRoles(TASK_GROUPS, entries, complain).map((rule, index) => {
-    const { minResource, nodeSelector, affinity, tolerations } = entries[index]!;
-    const nodes = {
-      nodeSelector: parseLabelMap(nodeSelector),
-      nodeAffinity: parseNodeAffinity(fields(affinity).nodeAffinity, complain),
-      tolerations: parseTolerations(tolerations),
-    };
+    const entry = entries[index]!;
+    const nodes = parseNodeConstraints(entry, complain);
     return {
       rule,
-      each: parseResources(minResource, `the minResource of ${quote(rule.name)} in ${TASK_GROUPS}`, complain),
-      nodes: { nodeRulesKey: keyOf(nodes), ...nodes },
+      each: parseResources(entry.minResource, `the minResource of ${quote(rule.name)} in ${TASK_GROUPS}`, complain),
+      nodes,
       constrained: nodes.nodeSelector.length + nodes.tolerations.length > 0 || !!nodes.nodeAffinity.required,
     };
   });
