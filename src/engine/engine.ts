@@ -92,18 +92,19 @@ export class Engine {
     }
   }
 
-  repaysWorkers(visits: number): boolean {
-    return this.#options.workers > 0 && visits >= (this.#options.visitsPerHop ?? 250_000);
+  /** Whether the workers should take work of this many node visits. Each offer counts towards starting a thrifty pool. */
+  offer(visits: number): boolean {
+    const { workers, visitsPerHop = 250_000, thrifty } = this.#options;
+    if (workers === 0 || visits < visitsPerHop) return false;
+    return !thrifty || (this.#visitsOffered += visits) >= POOL_START_VISITS;
   }
 
   runHere(calls: readonly Call[]): number[] {
     return runCalls(this.kernels, calls);
   }
 
-  /** Runs calls that write to separate blocks: across the workers if `visits` repays that, and here if not. */
-  async run(calls: readonly Call[], visits: number): Promise<number[]> {
-    if (!this.repaysWorkers(visits)) return this.runHere(calls);
-    if (this.#options.thrifty && (this.#visitsOffered += visits) < POOL_START_VISITS) return this.runHere(calls);
+  /** The calls must write to separate blocks. */
+  async runOnWorkers(calls: readonly Call[]): Promise<number[]> {
     const results = this.#fanOut(calls);
     const done = (): void => (this.working = undefined);
     this.working = results.then(done, done);

@@ -58,11 +58,12 @@ export class Rankings {
       pods += members.length;
     }
     this.#spare = Math.min(pods, MAX_SPARE);
-    if (!hurry || keeps.size < 2 || !engine.repaysWorkers(keeps.size * engine.count)) return;
+    if (!hurry || keeps.size < 2) return;
 
     const wanted = [...keeps.values()].filter(({ pod }) => this.#judge.bearings(pod).length === 0);
+    if (wanted.length === 0 || !engine.offer(wanted.length * engine.count)) return;
     const calls = wanted.map(({ pod, keep }) => this.#call(this.#arena, this.#jobFor(this.#arena, pod, 0), keep));
-    const lengths = await engine.run(calls, calls.length * engine.count);
+    const lengths = await engine.runOnWorkers(calls);
     wanted.forEach(({ pod }, index) =>
       this.#rankings.set(pod.shape, this.#ranking(pod, calls[index]!, lengths[index]!)),
     );

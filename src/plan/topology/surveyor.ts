@@ -140,7 +140,8 @@ export class Surveyor {
     try {
       const searchOn = writeProblem(engine, arena, this.#fitter.demands(arena, groups, 0));
       const calls = candidates.map((sites) => searchOn(sites.map(({ slot }) => slot)).call);
-      const results = await engine.run(calls, calls.length > 1 ? cells + calls.length * SEARCH_OVERHEAD : 0);
+      const hops = calls.length > 1 && engine.offer(cells + calls.length * SEARCH_OVERHEAD);
+      const results = hops ? await engine.runOnWorkers(calls) : engine.runHere(calls);
       return results.map((result) => result !== SEARCH.impossible);
     } finally {
       arena.release();
