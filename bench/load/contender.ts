@@ -15,6 +15,7 @@ export interface Usage {
 export interface Launch {
   readonly kubeconfig: string;
   readonly kubeScheduler: string;
+  readonly namespace: string;
   readonly schedulerName: string;
   readonly qps: number;
   /** The path of its log and its configuration, less the extension. */
@@ -22,6 +23,7 @@ export interface Launch {
 }
 
 const TUTTI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+const CEILING = fileURLToPath(new URL('ceiling.ts', import.meta.url));
 const TICKS_PER_SECOND = 100;
 const STOP_PATIENCE_MS = 30_000;
 const STOP_POLL_MS = 50;
@@ -35,6 +37,14 @@ function readProc(pid: string, file: string): string {
   }
 }
 
+function commandLineOf({ name, command }: Entrant, launch: Launch, config: string): string[] {
+  if (command) return ['sh', '-c', command];
+  if (name === 'ceiling')
+    return [process.execPath, '--import', 'tsx', CEILING, launch.kubeconfig, launch.namespace, `${launch.qps}`];
+  const binary = name === 'tutti' ? [process.execPath, TUTTI] : [launch.kubeScheduler];
+  return [...binary, `--config=${config}`, '--secure-port=0'];
+}
+
 export class Contender {
   /** Set once it has ended. */
   ending: string | undefined;
@@ -42,7 +52,8 @@ export class Contender {
   readonly #ended: Promise<void>;
   readonly #kill = (): void => this.#signal('SIGKILL');
 
-  constructor({ name, command }: Entrant, { kubeconfig, kubeScheduler, schedulerName, qps, stem }: Launch) {
+  constructor(entrant: Entrant, launch: Launch) {
+    const { kubeconfig, schedulerName, qps, stem } = launch;
     const config = path.resolve(`${stem}.config.json`);
     const configuration = {
       apiVersion: 'kubescheduler.config.k8s.io/v1',
@@ -52,8 +63,7 @@ export class Contender {
       profiles: [{ schedulerName }],
     };
     fs.writeFileSync(config, JSON.stringify(configuration));
-    const binary = name === 'tutti' ? [process.execPath, TUTTI] : [kubeScheduler];
-    const [program, ...args] = command ? ['sh', '-c', command] : [...binary, `--config=${config}`, '--secure-port=0'];
+    const [program, ...args] = commandLineOf(entrant, launch, config);
     const env = { ...process.env, CONFIG: config, KUBECONFIG: kubeconfig, SCHEDULER_NAME: schedulerName };
     const log = fs.openSync(`${stem}.log`, 'w');
     // A process group of its own takes in whatever a command starts.

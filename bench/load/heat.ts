@@ -43,7 +43,8 @@ export class Heat {
     setMaxListeners(0, this.#stop.signal);
   }
 
-  async run(namespace: string, launch: Launch): Promise<Outcome> {
+  async run(launch: Launch): Promise<Outcome> {
+    const { namespace } = launch;
     const { options, fixtures, client, witness, interrupted } = this.#venue;
     const jobs = fixtures.jobs(namespace);
     witness.onBound = (pod, overfill) => {

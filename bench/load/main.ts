@@ -46,8 +46,15 @@ async function runEntrants(venue: Venue, kubeconfig: string, kubeScheduler: stri
     const namespace = `${fixtures.id}-${index + 1}`;
     for (const object of fixtures.namespace(namespace)) await client.create(object);
     const stem = path.join(options.out, `${index + 1}-${entrant.name}`);
-    const launch = { kubeconfig, kubeScheduler, stem, schedulerName: fixtures.schedulerName, qps: options.qps };
-    outcomes.push(await new Heat(venue, entrant).run(namespace, launch));
+    const launch = {
+      kubeconfig,
+      kubeScheduler,
+      stem,
+      namespace,
+      schedulerName: fixtures.schedulerName,
+      qps: options.qps,
+    };
+    outcomes.push(await new Heat(venue, entrant).run(launch));
     if (index === options.entrant.length - 1) break;
     say('  deleting its pods');
     await client.removeAll(namespace);

@@ -9,7 +9,7 @@ import { assertRoom, PODS_PER_NODE } from './room.js';
 
 export interface Entrant {
   readonly name: string;
-  /** Absent for tutti and kube-scheduler. */
+  /** Absent for those in `BUILT_IN`. */
   readonly command?: string;
 }
 
@@ -36,6 +36,8 @@ export interface Options {
   readonly json?: boolean;
 }
 
+const BUILT_IN = ['tutti', 'kube-scheduler', 'ceiling'];
+
 const HELP = `
 Modes:
   backlog  All the pods exist before the entrant starts. Their waits and pods/s include its start-up.
@@ -48,8 +50,12 @@ Workloads, on nodes of 32 cpus, 256Gi, 8 GPUs and ${PODS_PER_NODE} pods, in 10 z
   constrained  sets of 100, one to a node and spread over the zones
   gangs        small pods in gangs of --gang-size; a dialect with a PodGroup needs its CRD in the cluster
 
-An entrant is tutti, kube-scheduler (from beside the local kube-apiserver, or PATH) or NAME=COMMAND. A command runs in sh with
-$CONFIG (a KubeSchedulerConfiguration), $KUBECONFIG and $SCHEDULER_NAME set. Entrants run in turn, on the same nodes.
+Entrants, which run in turn on the same nodes:
+  tutti           this checkout's build
+  kube-scheduler  from beside the local kube-apiserver, or PATH
+  ceiling         deals a backlog round the nodes unseen: its binds a second are what the API server can take
+  NAME=COMMAND    runs in sh with $CONFIG (a KubeSchedulerConfiguration), $KUBECONFIG and $SCHEDULER_NAME set
+
 CPU and memory cover the entrant's process group, on Linux. API writes come from the API server's /metrics.
 
 With --kubeconfig, the test's nodes are tainted and annotated for KWOK, its pods select only those nodes and have
@@ -58,7 +64,7 @@ namespaces of their own, and it deletes these objects and no others, on Ctrl-C t
 The exit status is 1 if an entrant overfills a node, leaves a gang partly bound, exits or does not finish.
 
 Examples:
-  npm run load -- --entrant tutti --entrant kube-scheduler
+  npm run load -- --entrant tutti --entrant kube-scheduler --entrant ceiling
   npm run load -- --mode steady --workload gangs --rate 200 --duration 10m
   npm run load -- --mode latency --entrant tutti --entrant kube-scheduler
   npm run load -- --running 150000 --pods 1000
@@ -66,8 +72,8 @@ Examples:
 
 function addEntrant(text: string, earlier: readonly Entrant[] = []): Entrant[] {
   const [, name = text, command] = /^([\w.-]+)=(.+)$/s.exec(text) ?? [];
-  if (!command && name !== 'tutti' && name !== 'kube-scheduler')
-    throw new InvalidArgumentError('It must be tutti, kube-scheduler or NAME=COMMAND.');
+  if (!command && !BUILT_IN.includes(name))
+    throw new InvalidArgumentError(`It must be ${BUILT_IN.join(', ')} or NAME=COMMAND.`);
   return [...earlier, { name, command }];
 }
 
@@ -103,6 +109,8 @@ export function readOptions(): Options {
     .parse()
     .opts<Omit<Options, 'entrant' | 'pods' | 'out'> & Partial<Options>>();
   if (given.kubeconfig === '') throw new Error('--kubeconfig is empty');
+  if (given.mode !== 'backlog' && given.entrant?.some(({ name, command }) => name === 'ceiling' && !command))
+    throw new Error(`the ceiling binds only a backlog, and --mode is ${given.mode}`);
   const arrivals = Math.ceil((given.rate * given.duration) / 1000);
   if (given.mode === 'steady' && (given.pods || arrivals <= 0))
     throw new Error('steady mode takes its number of pods from --rate and a --duration above 0, not from --pods');

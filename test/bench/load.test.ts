@@ -44,6 +44,22 @@ test.skipIf(!findBinaries())('runs two entrants on a named cluster, and removes 
   }
 });
 
+test.skipIf(!findBinaries())("the ceiling binds a backlog to the run's own nodes", async () => {
+  const plane = await startControlPlane();
+  onTestFinished(() => plane.stop());
+  // The witness knows only the run's nodes, and three of them take these pods only if each gets its third.
+  await plane.request('POST', '/api/v1/nodes', node('bystander'));
+  const flags = ['--kubeconfig', plane.kubeconfig, '--out', scratchFolder(), '--nodes=3', '--pods=330', '--json'];
+  const { status, stdout, stderr } = await run('bench/load/main.ts', ...flags, '--entrant=ceiling');
+  expect(status, stderr).toBe(0);
+  expect(JSON.parse(stdout).entrants).toMatchObject([{ bound: 330, problems: [] }]);
+});
+
+test('the ceiling is refused anything but a backlog', async () => {
+  const { status, stderr } = await run('bench/load/main.ts', '--entrant=ceiling', '--mode=latency');
+  expect([status, stderr]).toEqual([1, 'error: the ceiling binds only a backlog, and --mode is latency\n']);
+});
+
 test.skipIf(!findBinaries())('cleans up after a Ctrl-C that also ends the reader of its output', async () => {
   const plane = await startControlPlane();
   const out = scratchFolder();
