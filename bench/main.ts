@@ -31,7 +31,8 @@ Cases are named KIND/NODES/VARIANT. A decision is one pod given its node, with e
 The oracle makes a pass over the nodes for each pod, and is written to be plainly right, not fast. It is no stand-in
 for kube-scheduler: npm run load compares with that.
 
-Margins are 95% confidence intervals. A batch too small to repay a thread hop runs inline even with workers.
+Margins are 95% confidence intervals. The sides of the closest ratios are timed in turns, so that drift cancels.
+A batch too small to repay a thread hop runs inline even with workers.
 Each case's placements are checked, and a bad one makes the exit status 1. A missed target does not.`;
 
 const CASE_WIDTHS = [-30, 12, 10, 7, 7];

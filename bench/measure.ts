@@ -20,6 +20,19 @@ export interface Case {
   run(): Promise<Result>;
 }
 
+/** Student's t for a 95% interval, by the number of samples. */
+const STUDENT_T = { 1: undefined, 3: 4.303, 7: 2.447, 20: 2.093 };
+export type SampleCount = keyof typeof STUDENT_T;
+
+const mean = (values: readonly number[]): number => values.reduce((sum, value) => sum + value) / values.length;
+
+export function timingOf(times: readonly number[]): Timing {
+  const [seconds, samples] = [mean(times), times.length];
+  const t = STUDENT_T[samples as SampleCount];
+  const error = Math.sqrt(mean(times.map((time) => (time - seconds) ** 2)) / (samples - 1));
+  return { seconds, samples, margin: t && (100 * t * error) / seconds };
+}
+
 /** Times `work`, which must leave things as it found them, for about `seconds` after a warm-up. */
 export async function measure(work: () => unknown, seconds: number): Promise<Timing> {
   const warmAt = performance.now() + 200 * seconds;

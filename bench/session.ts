@@ -2,20 +2,38 @@ import assert from 'node:assert/strict';
 import type { ApiObject } from '../dist/model/kinds.js';
 import type { Unit } from '../dist/model/unit.js';
 import { type Random, seeded } from '../test/support/random.js';
-import { measure, type Result } from './measure.js';
+import { measure, type Result, type SampleCount } from './measure.js';
 import { Stage } from './stage.js';
 import { assertValid, type Placed } from './validity.js';
 import { background, gpuNodes } from './workloads.js';
 
-export const FULL = { small: 500, medium: 5000, large: 100_000, gang: 1000, preemptor: 256, seconds: 0.75 };
-export const QUICK: typeof FULL = { small: 100, medium: 1000, large: 4000, gang: 100, preemptor: 32, seconds: 0.05 };
+type Sizes = Record<'small' | 'medium' | 'large' | 'gang' | 'preemptor' | 'seconds', number> & { turns: SampleCount };
+
+export const FULL: Sizes = {
+  small: 500,
+  medium: 5000,
+  large: 100_000,
+  gang: 1000,
+  preemptor: 256,
+  seconds: 0.75,
+  turns: 7,
+};
+export const QUICK: Sizes = {
+  small: 100,
+  medium: 1000,
+  large: 4000,
+  gang: 100,
+  preemptor: 32,
+  seconds: 0.05,
+  turns: 1,
+};
 
 /** What the cases of one run share. */
 export class Session {
   #current: { readonly key: string; readonly stage: Stage } | undefined;
 
   constructor(
-    readonly sizes: typeof FULL,
+    readonly sizes: Sizes,
     readonly seed: number,
   ) {}
 

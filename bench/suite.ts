@@ -8,6 +8,7 @@ import { traceCases } from './cases/trace.js';
 import type { Case } from './measure.js';
 import type { Target } from './ratios.js';
 import type { Session } from './session.js';
+import { inTurns } from './turns.js';
 
 export interface SuiteOptions {
   readonly quick?: boolean;
@@ -19,6 +20,8 @@ export interface SuiteOptions {
 /** Cases that share a stage are next to one another. */
 export function casesOf(session: Session, { quick, million, trace, workers }: SuiteOptions): Case[] {
   const { small, medium, large } = session.sizes;
+  const onWorkers = (nodes: number, own: Session): Case[] =>
+    [...new Set([1, 2, workers])].map((count) => loneCase(own, 'mixed', nodes, count));
   return [
     ...[small, medium, large].flatMap((nodes) => [
       ...(['alike', 'mixed', 'constrained'] as const).map((kind) => loneCase(session, kind, nodes)),
@@ -28,11 +31,12 @@ export function casesOf(session: Session, { quick, million, trace, workers }: Su
         : [
             ...kernelCases(session, nodes),
             ...oracleCases(session, nodes),
-            ...[...new Set([1, 2, workers])].map((count) => loneCase(session, 'mixed', nodes, count)),
+            ...(nodes === large ? inTurns(session, (own) => onWorkers(nodes, own)) : onWorkers(nodes, session)),
           ]),
     ]),
-    ...claimCases(session),
-    ...[small, medium, large / 10, large].flatMap((nodes) => preemptionCases(session, nodes)),
+    ...inTurns(session, claimCases),
+    ...inTurns(session, (own) => [small, medium].flatMap((nodes) => preemptionCases(own, nodes))),
+    ...[large / 10, large].flatMap((nodes) => preemptionCases(session, nodes)),
     // A short run varies most, and costs least to repeat.
     loopCase(small, 10 * small, quick ? 1 : 20),
     loopCase(medium, 10 * medium, quick ? 1 : 7),

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { timingOf } from '../../bench/cases/loop.js';
+import { timingOf } from '../../bench/measure.js';
 import { assertValid } from '../../bench/validity.js';
 import { parseNode } from '../../src/model/node.js';
 import { parsePod } from '../../src/model/pod.js';
@@ -48,7 +48,7 @@ test('the validity check catches an overfilled node', () => {
   );
 });
 
-test("the loop's samples give a 95% margin, unless there is only one", () => {
+test('samples give a 95% margin, unless there is only one', () => {
   expect(timingOf([9, 10, 11])).toEqual({ seconds: 10, samples: 3, margin: expect.closeTo(24.8, 1) });
   expect(timingOf([9])).toEqual({ seconds: 9, samples: 1, margin: undefined });
 });
