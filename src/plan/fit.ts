@@ -13,7 +13,9 @@ import type { Seat, Trial } from './trial.js';
 /** `cut-short` means that a bound ended the search, so a fit may exist. */
 export type Fit = 'fits' | 'impossible' | 'cut-short';
 
-const MAX_SEARCH_SHAPES = 256;
+export type Packing = Seat[] | Exclude<Fit, 'fits'>;
+
+export const MAX_SEARCH_KINDS = 256;
 const MAX_SEARCH_CELLS = 4_000_000;
 /** For backtracking, in nodes visited. A pass costs about 1,000 more than its nodes. */
 const BACKTRACK_VISITS = 8_000_000;
@@ -97,6 +99,22 @@ export class Fitter {
     }));
   }
 
+  /** Runs the gang-fit kernel on the nodes in these slots. There is one demand for each group. */
+  pack(
+    arena: Arena,
+    groups: readonly (readonly Pod[])[],
+    demands: readonly Demand[],
+    slots: readonly number[],
+  ): Packing {
+    const { engine, sites } = this.#cluster;
+    const search = writeProblem(engine, arena, demands)(slots);
+    const [result] = engine.runHere([search.call]);
+    if (result !== SEARCH.found) return result === SEARCH.impossible ? 'impossible' : 'cut-short';
+    return search
+      .read()
+      .flatMap((chosen, kind) => chosen.map((slot, index) => ({ pod: groups[kind]![index]!, site: sites.at(slot) })));
+  }
+
   /** Whether rules that its shape does not show may tie it to other members. */
   #hasHiddenRules(pod: Pod): boolean {
     return this.#judge.claims.isEntangled(pod) || this.#judge.dependsOnOwners(pod);
@@ -112,9 +130,9 @@ export class Fitter {
     return apart.some(({ pods }) => group.every((pod) => this.#cluster.namespaces.selects(pods, pod)));
   }
 
-  #search(arena: Arena, groups: readonly (readonly Pod[])[], within: Pointer): Seat[] | 'impossible' | 'cut-short' {
+  #search(arena: Arena, groups: readonly (readonly Pod[])[], within: Pointer): Packing {
     const { engine, sites } = this.#cluster;
-    if (groups.length > MAX_SEARCH_SHAPES) return 'cut-short';
+    if (groups.length > MAX_SEARCH_KINDS) return 'cut-short';
     const demands = this.demands(arena, groups, within);
     const useful = arena.mask(1);
     groups.forEach(([pod], index) => {
@@ -125,13 +143,8 @@ export class Fitter {
     const list = arena.bytes(engine.count * 4);
     const length = engine.kernels.listPassing(list, useful, sites.slotByTie.at, sites.ordered.length);
     const taken = Math.min(length, Math.floor(MAX_SEARCH_CELLS / groups.length));
-    const search = writeProblem(engine, arena, demands)([...engine.heap.i32.subarray(list >> 2, (list >> 2) + taken)]);
-
-    const [result] = engine.runHere([search.call]);
-    if (result !== SEARCH.found) return result === SEARCH.impossible && taken === length ? 'impossible' : 'cut-short';
-    return search
-      .read()
-      .flatMap((slots, shape) => slots.map((slot, index) => ({ pod: groups[shape]![index]!, site: sites.at(slot) })));
+    const packing = this.pack(arena, groups, demands, [...engine.heap.i32.subarray(list >> 2, (list >> 2) + taken)]);
+    return packing === 'impossible' && taken < length ? 'cut-short' : packing;
   }
 
   /**

@@ -5,10 +5,9 @@ import { Arena } from '../../engine/arena.js';
 import type { Pointer } from '../../engine/kernels.js';
 import { SEARCH, writeProblem } from '../../engine/search.js';
 import type { Pod } from '../../model/types.js';
-import type { Fitter } from '../fit.js';
+import { type Fitter, MAX_SEARCH_KINDS, type Packing } from '../fit.js';
 import type { Judge } from '../judge.js';
 import { NodeCache } from '../rules/node-cache.js';
-import type { Seat } from '../trial.js';
 import type { Level } from './levels.js';
 
 /** Some nodes, or with undefined all of them. */
@@ -39,7 +38,6 @@ interface Partition {
 /** Each kind of pod costs a pass over the nodes, and the hardest few say enough for a ranking. */
 const SURVEYED_KINDS = 16;
 const MOST_COPIES = 2 ** 20;
-const MAX_SEARCH_KINDS = 256;
 const MAX_SEARCH_CELLS = 1_000_000;
 /** What a search costs before it visits a node, in node visits. */
 const SEARCH_OVERHEAD = 16_384;
@@ -149,7 +147,7 @@ export class Surveyor {
   }
 
   /** Packs several sets of pods at once, each in its own scope. Rules between pods are left to the caller. */
-  pack(parts: readonly { pods: readonly Pod[]; scope: Scope }[]): Seat[] | 'impossible' | 'cut-short' {
+  pack(parts: readonly { pods: readonly Pod[]; scope: Scope }[]): Packing {
     const { engine, sites } = this.#cluster;
     const groupsByPart = parts.map(({ pods }) => this.#fitter.kindsOf(pods));
     const groups = groupsByPart.flat();
@@ -161,12 +159,8 @@ export class Surveyor {
       const demands = parts.flatMap(({ scope }, index) =>
         this.#fitter.demands(arena, groupsByPart[index]!, this.mask(arena, scope)),
       );
-      const search = writeProblem(engine, arena, demands)(nodes.map(({ slot }) => slot));
-      const [result] = engine.runHere([search.call]);
-      if (result !== SEARCH.found) return result === SEARCH.impossible ? 'impossible' : 'cut-short';
-      return search
-        .read()
-        .flatMap((slots, kind) => slots.map((slot, index) => ({ pod: groups[kind]![index]!, site: sites.at(slot) })));
+      const slots = nodes.map(({ slot }) => slot);
+      return this.#fitter.pack(arena, groups, demands, slots);
     });
   }
 
