@@ -1,6 +1,7 @@
 import type { Source } from '../cluster/catalog.js';
 import type { Gang } from '../cluster/gang.js';
 import type { PodGroup } from '../model/gang.js';
+import { isWhole } from '../queue/need.js';
 import type { Parts } from './parts.js';
 
 /** Tells the reporter how each of tutti's groups is doing. */
@@ -33,7 +34,9 @@ export class Statuses {
       // A podless Volcano group does not say which scheduler it is for.
       const ours = gang.ours || (gang.size === 0 && group?.kind === 'volcanoGroup' && this.#standsInForVolcano);
       if (before && (before.uid !== group?.uid || !ours)) reporter.forget(before.uid);
-      if (group && ours) this.#report(gang, group);
+      // What the last leader wrote of a waiting gang stands until this one has tried it, which brings it back here.
+      const untried = !before && group?.status && gang.waiting.size > 0 && !gang.wait && !isWhole(gang);
+      if (group && ours && !untried) this.#report(gang, group);
     }
   }
 
