@@ -118,7 +118,26 @@ export class Gang {
   isMetBy(...standings: Standing[]): boolean {
     const { spec } = this;
     if (!spec || standings.reduce((sum, standing) => sum + this.count[standing], 0) < spec.minimum) return false;
-    return spec.roles.length === 0 || 'chosen' in chooseMinimum(spec, this.members(...standings), []);
+    if (spec.roles.length === 0 && !this.unfinished) return true;
+    return 'chosen' in chooseMinimum(spec, this.counted(...standings), []);
+  }
+
+  /**
+   * The members with these standings that count towards the minimum. A commit that starts the gang again, with no
+   * member live, is not made complete by those that succeeded before it.
+   */
+  counted(...standings: Standing[]): Pod[] {
+    const { spec, unfinished } = this;
+    const members = this.members(...standings);
+    if (!spec || !unfinished || this.count.succeeded === 0) return members;
+    const { commitId, bound, named } = unfinished;
+    const isEarlier = ({ uid, record }: Pod): boolean =>
+      record?.commitId !== commitId && !bound.has(uid) && !named.has(uid) && this.standingOf(uid) !== 'flying';
+    if (this.members('bound', 'running').some(isEarlier)) return members;
+    // A commit of fewer than the minimum relied on them from the start.
+    const own = this.members('flying', 'bound', 'running', 'succeeded').filter((pod) => !isEarlier(pod));
+    const standsAlone = 'chosen' in chooseMinimum(spec, own, [...this.waiting.values()]);
+    return standsAlone ? members.filter((pod) => !isEarlier(pod)) : members;
   }
 
   /** Notices that the gang has become whole, whoever bound it. */

@@ -70,7 +70,7 @@ export function needOf(gang: Gang, spec: GangSpec): { need: Need; notBefore: num
   );
   const live = gang.live + gang.count.flying > 0;
   const counts = live && (spec.countsRunning || gang.unfinished);
-  const counted = counts ? gang.members('flying', 'bound', 'running', 'succeeded') : [];
+  const counted = counts ? gang.counted('flying', 'bound', 'running', 'succeeded') : [];
   const need = (from: readonly Pod[], chosen: readonly Pod[]): Need => ({
     gang: gang.id,
     spec,
