@@ -21,6 +21,8 @@ export interface Unit {
   readonly names: readonly string[];
   /** `repair` is the shortfall of a started gang, and `unfinished` that of a commit that was cut short. */
   readonly kind: 'lone' | 'surplus' | 'minimum' | 'repair' | 'unfinished';
+  /** Set on a `repair` whose members restore nothing that was lost, so that it takes its turn. */
+  readonly surplus?: boolean;
   /** Empty for a lone pod or a surplus member. */
   readonly needs: readonly Need[];
   /** The pods that must start together. */

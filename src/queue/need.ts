@@ -47,9 +47,11 @@ export function specProblem({ gangs, priorityClasses }: Cluster, gang: Gang): Wa
 
 /** Whether further members may be placed one at a time. */
 export function isWhole(gang: Gang): boolean {
+  // Under `only-waiting` there is no surplus: every further batch is a minimum of its own.
+  if (gang.spec?.countsRunning === false && gang.spec.minimum > 1) return false;
   if (gang.committing) return true;
   if (gang.unfinished) return false;
-  if (gang.spec?.countsRunning === false) return gang.spec.minimum <= 1 && gang.started;
+  if (gang.spec?.countsRunning === false) return gang.started;
   if (gang.started && gang.isMetBy('flying', 'bound', 'running', 'succeeded')) return true;
   // Even with no minimum, the first member waits for the gang's links and for room for its minResources.
   return gang.spec?.links.length === 0 && gang.spec.minResources.size === 0 && gang.isMetBy();
@@ -59,7 +61,14 @@ export function isWhole(gang: Gang): boolean {
 export const hasStarted = (gang: Gang): boolean =>
   gang.started || (gang.count.succeeded > 0 && gang.waiting.size === 0 && gang.isMetBy('succeeded'));
 
-export function needOf(gang: Gang, spec: GangSpec): { need: Need; notBefore: number } | { wait: Wait } {
+interface Found {
+  readonly need: Need;
+  readonly notBefore: number;
+  /** Whether the chosen members restore nothing that the gang has lost. */
+  readonly surplus?: boolean;
+}
+
+export function needOf(gang: Gang, spec: GangSpec): Found | { wait: Wait } {
   const named = gang.unfinished?.named;
   const waiting = [...gang.waiting.values()].sort(
     (a, b) =>
@@ -79,14 +88,18 @@ export function needOf(gang: Gang, spec: GangSpec): { need: Need; notBefore: num
     chosen,
   });
   const choice = chooseMinimum(spec, counted, waiting);
-  if ('chosen' in choice) return { need: need(counted, choice.chosen), notBefore: 0 };
+  if ('chosen' in choice) {
+    const surplus = !spec.countsRunning && gang.started && gang.live >= spec.minimum;
+    return { need: need(counted, choice.chosen), notBefore: 0, surplus };
+  }
 
   const notBefore = gang.stirredAt + REPAIR_GRACE_MS;
   // The replacements that exist go ahead of those that may never come, unless the minimum has been raised.
   if (counts && spec.repairsInPart && gang.started && spec.minimum <= gang.metMinimum!) {
     const replacements = chooseReplacements(spec, counted, waiting);
     // With none, its surplus goes on, one by one.
-    return { need: need(counted, replacements.length > 0 ? replacements : waiting.slice(0, 1)), notBefore };
+    const surplus = replacements.length === 0;
+    return { need: need(counted, surplus ? waiting.slice(0, 1) : replacements), notBefore, surplus };
   }
 
   const finished = live ? [] : finishedPeers(gang, spec, waiting);
@@ -94,7 +107,8 @@ export function needOf(gang: Gang, spec: GangSpec): { need: Need; notBefore: num
   if ('chosen' in rest) return { need: need(finished, waiting), notBefore };
   const gated =
     gang.count.idle > 0 ? ` (not counting ${gang.count.idle} that are gated or name another scheduler)` : '';
-  return { wait: waitForGang(`gang ${describeGang(gang.id)} has too few members: ${choice.lacking}${gated}`) };
+  const policy = live && !counts ? ', and under the match policy only-waiting those that run do not count' : '';
+  return { wait: waitForGang(`gang ${describeGang(gang.id)} has too few members: ${choice.lacking}${gated}${policy}`) };
 }
 
 /**

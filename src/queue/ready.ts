@@ -3,12 +3,14 @@ import type { Shares } from '../cluster/shares.js';
 import type { QueueId } from '../model/gang.js';
 import type { Unit } from '../model/unit.js';
 
+const restores = ({ kind, surplus }: Unit): boolean => kind === 'repair' && !surplus;
+
 /** Unfinished commits first, then priority, with repairs first among it, then age. */
 export function compareUnits(a: Unit, b: Unit): number {
   return (
     Number(b.kind === 'unfinished') - Number(a.kind === 'unfinished') ||
     b.priority - a.priority ||
-    Number(b.kind === 'repair') - Number(a.kind === 'repair') ||
+    Number(restores(b)) - Number(restores(a)) ||
     a.createdAt - b.createdAt ||
     (a.label === b.label ? (a.key < b.key ? -1 : 1) : a.label < b.label ? -1 : 1)
   );

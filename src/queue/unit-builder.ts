@@ -51,6 +51,7 @@ export function gangUnit(
   const needs: Need[] = [];
   let blocked = refusal;
   let notBefore = 0;
+  let surplus = false;
   for (const gang of gangs) {
     blocked ??= specProblem(cluster, gang);
     const found = blocked ? { wait: blocked } : needOf(gang, gang.spec!);
@@ -58,6 +59,7 @@ export function gangUnit(
     else {
       needs.push(found.need);
       notBefore = Math.max(notBefore, found.notBefore);
+      surplus ||= found.surplus ?? false;
     }
   }
   blocked ??= linkProblem(cluster, gangs);
@@ -74,6 +76,7 @@ export function gangUnit(
     key: names[0]!,
     names,
     kind: gangs.some(({ unfinished }) => unfinished) ? 'unfinished' : gangs[0]!.started ? 'repair' : 'minimum',
+    surplus,
     needs,
     members,
     pods,
@@ -81,21 +84,18 @@ export function gangUnit(
     queue: cluster.shares.queueOf(leading[0]!),
     // The lowest, so that no pod gets round its priority by the company that it keeps.
     priority: leading.reduce((lowest, pod) => Math.min(lowest, cluster.priorityOf(pod)), Infinity),
-    createdAt: gangs.reduce((oldest, gang) => Math.min(oldest, ageOf(gang)), Infinity),
+    createdAt: surplus ? oldestOf(leading) : gangs.reduce((oldest, gang) => Math.min(oldest, ageOf(gang)), Infinity),
     label: describeGang(names[0]!),
     blocked,
     notBefore: names.reduce((latest, name) => Math.max(latest, backoffs.until(name)), notBefore),
   };
 }
 
-function ageOf(gang: Gang): number {
-  return (
-    gang.group?.createdAt ??
-    gang
-      .members('waiting', 'idle', 'bound', 'running')
-      .reduce((oldest, { createdAt }) => Math.min(oldest, createdAt), Infinity)
-  );
-}
+const oldestOf = (pods: readonly Pod[]): number =>
+  pods.reduce((oldest, { createdAt }) => Math.min(oldest, createdAt), Infinity);
+
+const ageOf = (gang: Gang): number =>
+  gang.group?.createdAt ?? oldestOf(gang.members('waiting', 'idle', 'bound', 'running'));
 
 function linkProblem(cluster: Cluster, gangs: readonly Gang[]): Wait | undefined {
   const together = new Set(gangs);
