@@ -1,5 +1,5 @@
-import type { GangId, GangSpec, PodGroup } from '../model/gang.js';
-import { chooseMinimum } from '../model/minimum.js';
+import type { GangId, GangSpec, PodGroup, RoleRule } from '../model/gang.js';
+import { asksMore, chooseMinimum } from '../model/minimum.js';
 import type { Pod, Wait } from '../model/types.js';
 
 /** `flying` is planned but not known to be bound. `idle` is gated, or waits for another scheduler. */
@@ -50,6 +50,8 @@ export class Gang {
   /** When a member last began to wait, or was lost. */
   stirredAt = 0;
   readonly #members = new Map<string, { pod: Pod; standing: Standing }>();
+  /** The roles that went with `metMinimum`. */
+  #metRoles: readonly RoleRule[] | undefined;
   /** Undefined when it has to be looked for again. */
   #declarer: { readonly pod: Pod | undefined } | undefined;
 
@@ -76,6 +78,12 @@ export class Gang {
 
   get started(): boolean {
     return this.metMinimum !== undefined && !this.unfinished;
+  }
+
+  /** Whether a started gang asks for more, in all or of some role, than when it was last whole. */
+  get raised(): boolean {
+    const { minimum, roles } = this.spec!;
+    return minimum > this.metMinimum! || asksMore(roles, this.#metRoles ?? roles);
   }
 
   /** The group's, or else what the oldest member that declares one soundly says. */
@@ -110,7 +118,7 @@ export class Gang {
     else if (before === 'waiting') this.waiting.delete(pod.uid);
 
     if (redeclared || isOver(before) !== isOver(standing) || !standing) this.#declarer = undefined;
-    if (this.live + this.count.flying === 0) this.metMinimum = undefined;
+    if (this.live + this.count.flying === 0) this.metMinimum = this.#metRoles = undefined;
     return redeclared || before !== standing;
   }
 
@@ -142,8 +150,9 @@ export class Gang {
 
   /** Notices that the gang has become whole, whoever bound it. */
   review(): void {
-    if (this.live === 0 || this.committing || this.unfinished || this.metMinimum === this.spec?.minimum) return;
-    if (this.isMetBy('bound', 'running', 'succeeded')) this.metMinimum = this.spec!.minimum;
+    const spec = this.live === 0 || this.committing || this.unfinished ? undefined : this.spec;
+    if (!spec || (this.metMinimum === spec.minimum && (this.#metRoles ??= spec.roles) === spec.roles)) return;
+    if (this.isMetBy('bound', 'running', 'succeeded')) [this.metMinimum, this.#metRoles] = [spec.minimum, spec.roles];
   }
 
   #findDeclarer(): Pod | undefined {

@@ -123,6 +123,13 @@ export function chooseReplacements(spec: GangSpec, counted: readonly Pod[], wait
   return waiting.filter((pod) => choice.pods.has(pod));
 }
 
+/** Whether any of these rules needs more members than its namesake did before. */
+export function asksMore(rules: readonly RoleRule[], before: readonly RoleRule[]): boolean {
+  const needed = (rule: RoleRule): number => rule.minimum * (rule.type === 'parts' ? rule.size : 1);
+  const earlier = new Map(before.map((rule) => [`${rule.type} ${rule.name}`, needed(rule)]));
+  return rules.some((rule) => needed(rule) > (earlier.get(`${rule.type} ${rule.name}`) ?? 0));
+}
+
 /** The subgroups that are not whole and have members waiting, with how many more each needs. */
 export function openParts(
   spec: GangSpec,

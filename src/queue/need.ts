@@ -95,7 +95,7 @@ export function needOf(gang: Gang, spec: GangSpec): Found | { wait: Wait } {
 
   const notBefore = gang.stirredAt + REPAIR_GRACE_MS;
   // The replacements that exist go ahead of those that may never come, unless the minimum has been raised.
-  if (counts && spec.repairsInPart && gang.started && spec.minimum <= gang.metMinimum!) {
+  if (counts && spec.repairsInPart && gang.started && !gang.raised) {
     const replacements = chooseReplacements(spec, counted, waiting);
     // With none, its surplus goes on, one by one.
     const surplus = replacements.length === 0;

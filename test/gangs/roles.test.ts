@@ -60,3 +60,18 @@ test('a minimum above what the subgroups ask for is made up of whole subgroups',
   await world.add(node('late', { cpu: 1 })).settle();
   expect(world.where('job')).toHaveLength(4);
 });
+
+test("a role's raised minimum is met in full, although the gang's own is the same", async () => {
+  const world = await new World(node('n'), volcano(3, { minTaskMember: { worker: 1 } }), workers.slice(0, 3)).start();
+  await world.add(volcano(3, { minTaskMember: { leader: 2, worker: 1 } }), leader).settle();
+  expect([world.where('job-leader'), world.why('job').message]).toEqual([[], expect.stringMatching(/1 of the 2/)]);
+  await world.add(withLeader.member('leader-1', task('leader'))).settle();
+  expect(world.where('job-leader')).toHaveLength(2);
+});
+
+test('a change to the group that raises no role lets some replacements go ahead of the rest', async () => {
+  const world = await new World(node('n'), withLeader, leader, workers.slice(0, 2)).start();
+  await world.remove('job-leader', 'job-worker-0').settle();
+  await world.add(volcano(3, { minTaskMember: { leader: 1, worker: 2 }, priorityClassName: 'other' }), leader).settle();
+  expect(world.where('job-leader')).toEqual(['n']);
+});
