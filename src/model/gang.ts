@@ -41,6 +41,8 @@ export interface GangSpec {
   readonly countsRunning: boolean;
   /** False for Koordinator's `waiting-and-running`, under which replacements wait until they restore the minimum. */
   readonly repairsInPart: boolean;
+  /** True for Kueue, which allows no more pods than the minimum, those that succeeded included. */
+  readonly exactSize: boolean;
   /** How long a commit may make no progress. */
   readonly timeoutMs: number;
   readonly minResources: Resources;

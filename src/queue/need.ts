@@ -113,9 +113,11 @@ export function needOf(gang: Gang, spec: GangSpec): Found | { wait: Wait } {
 
 /**
  * The last retry of a job may outlive all its peers, and could never muster a whole minimum again. Members that
- * succeeded count for it, if they have its controller: those of an earlier run under the same name do not.
+ * succeeded count for it, if they have its controller: those of an earlier run under the same name do not. A group
+ * of an exact size needs no controller to tell them apart, since its run ends only when that many have succeeded.
  */
 function finishedPeers(gang: Gang, spec: GangSpec, waiting: readonly Pod[]): Pod[] {
+  if (spec.exactSize && gang.count.succeeded < spec.minimum) return gang.members('succeeded');
   const owner = waiting[0]?.controller?.uid;
   if (!owner || !spec.countsRunning || gang.count.succeeded === 0) return [];
   return gang.members('succeeded').filter(({ controller }) => controller?.uid === owner);

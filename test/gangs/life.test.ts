@@ -82,6 +82,15 @@ test("a job's last retry starts after all its peers have succeeded", async () =>
   expect(world.where('job')).toEqual(['n']);
 });
 
+test("a Kueue group's last retry starts although its pods have no controller, but a new run is whole", async () => {
+  const job = gang('job', 3, { dialect: 'kueue' });
+  const world = await new World(node('n'), job).start();
+  await world.finish('job-2', 'Failed').finish('job').add(job.member('retry')).settle();
+  expect(world.where('job')).toEqual(['n']);
+  await world.finish('job').add(job.member('next')).settle();
+  expect(world.why('job').message).toMatch(/1 of the 3/);
+});
+
 test('a member bound by hand does not start its gang', async () => {
   const job = gang('job', 2, { minimum: 4, ...oneCpu });
   const world = await new World(node('n'), job, job.member('manual', { spec: { nodeName: 'n' } })).start();

@@ -84,6 +84,7 @@ export function gangSpec(parse: (complain: Complain) => Settings): GangSpec {
       links: settings.links ?? NONE,
       countsRunning: settings.countsRunning ?? true,
       repairsInPart: settings.repairsInPart ?? true,
+      exactSize: settings.exactSize ?? false,
       timeoutMs: timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS,
       minResources: settings.minResources ?? NO_RESOURCES,
       laterMembers: settings.laterMembers ?? NONE,

@@ -18,7 +18,7 @@ export const kueue: Dialect = {
     const oneByOne = text(pod.annotations['kueue.x-k8s.io/pod-group-fast-admission']) === 'true';
     const declared = declaredSpec(['kueue', total, oneByOne], (complain) => {
       const count = parseCount(TOTAL_COUNT, total, complain, 1);
-      return { minimum: oneByOne ? 1 : count };
+      return { minimum: oneByOne ? 1 : count, exactSize: true };
     });
     const gang = gangId('kueue', pod.namespace, name);
     return { gang, name, groupKind: undefined, declared, needsGroup: false, role: undefined, rank: 0 };
