@@ -3,6 +3,7 @@ import { describeGang } from '../model/group.js';
 import { formatQuantity } from '../model/quantity.js';
 import type { Pod, Wait } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
+import { usableSites } from './hold.js';
 import { groupAlike, hardestFirst } from './order.js';
 import type { Planner } from './planner.js';
 import { namesConflict } from './rules/node-rules.js';
@@ -16,6 +17,9 @@ export interface Shortfall {
   /** The topology that they must share. */
   readonly phrase: string | undefined;
 }
+
+/** How many of a gang's shapes are compared with the largest node. */
+const SHAPES_CHECKED = 16;
 
 const NO_NODES: Wait = { reason: 'Unschedulable', message: 'no nodes available to schedule pods' };
 
@@ -68,8 +72,19 @@ export function describeShortfall(planner: Planner, unit: Unit, cutShort: boolea
 
   const needed = unit.members.length;
   const who = subjectOf(unit);
-  const tooLarge = misfit && exceedsEveryNode(planner, misfit);
-  if (tooLarge) return { reason: 'Unschedulable', message: `${who}: no node is large enough: ${tooLarge}.` };
+  // More of the same nodes would not help such a member, so it is named even if another is the first to find no room.
+  const shapes = groupAlike(unit.members)
+    .slice(0, SHAPES_CHECKED)
+    .map(([pod]) => pod!);
+  for (const pod of misfit ? [misfit, ...shapes] : []) {
+    const tooLarge = exceedsEveryNode(planner, pod);
+    if (tooLarge) return { reason: 'Unschedulable', message: `${who}: no node is large enough: ${tooLarge}.` };
+  }
+  const tooLarge = misfit && exceedsItsNodes(planner, misfit);
+  if (tooLarge) {
+    const cause = `${who}: no node is large enough among those that it may use: ${tooLarge}.`;
+    return { reason: 'Unschedulable', message: `${cause} ${tally}`, cause: `${cause} ${causes}` };
+  }
   const bounded = cutShort || unit.members.some((pod) => planner.judge.claims.wasCutShort(pod));
   const note = bounded ? ' The search for another arrangement was cut short at its limit, so one may exist.' : '';
   const next = misfit ? ` For ${misfit.name}, ${tally}` : '';
@@ -91,12 +106,38 @@ function subjectOf({ needs }: Unit): string {
   return `linked gangs ${names.join(', ')}${needs.length > 3 ? ` and ${needs.length - 3} more` : ''}`;
 }
 
-function exceedsEveryNode({ cluster, judge }: Planner, pod: Pod): string | undefined {
-  const { engine, ledger } = cluster;
+function exceedsEveryNode(planner: Planner, pod: Pod): string | undefined {
+  const { engine, ledger } = planner.cluster;
+  return exceeds(planner, pod, (name) =>
+    BigInt(engine.kernels.best(ledger.account(name).total.column.at, engine.count, Infinity)),
+  );
+}
+
+/** Only the nodes whose labels and taints suit it, if any do. */
+function exceedsItsNodes(planner: Planner, pod: Pod): string | undefined {
+  const sites = usableSites(planner, [pod]);
+  if (sites.length === 0) return undefined;
+  return exceeds(planner, pod, (name, enough) => {
+    let largest = 0n;
+    for (const { node } of sites) {
+      const amount = node!.allocatable.get(name) ?? 0n;
+      if (amount > largest) largest = amount;
+      if (largest >= enough) break;
+    }
+    return largest;
+  });
+}
+
+/** `largestOf` may stop looking once it has found `enough`. */
+function exceeds(
+  { judge }: Planner,
+  pod: Pod,
+  largestOf: (name: string, enough: bigint) => bigint,
+): string | undefined {
   for (const { name } of judge.fitTerms(pod)) {
     const amount = pod.shape.requests.get(name);
     if (amount === undefined) continue;
-    const largest = BigInt(engine.kernels.best(ledger.account(name).total.column.at, engine.count, Infinity));
+    const largest = largestOf(name, amount);
     if (amount > largest)
       return `${pod.name} needs ${formatQuantity(name, amount)} ${name}, and the most that a node has is ${formatQuantity(name, largest)}`;
   }

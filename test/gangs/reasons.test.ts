@@ -45,3 +45,18 @@ test('a member with a malformed minimum waits, and its sound peers start without
   await world.add(job.pods[1]).settle();
   expect([world.where('job'), world.why('job-bad').reason]).toEqual([['n', 'n'], 'Invalid']);
 });
+
+test('a member that no node is large enough for is named, although its peers lack room too', async () => {
+  const job = gang('job', 2, { minimum: 3, each: { gpu: 8 } });
+  const world = await new World(node('n', { gpu: 8 }), job, job.member('large', { gpu: 0, cpu: 9 })).start();
+  expect(world.why('job').message).toMatch(/no node is large enough: job-large needs 9 cpu/);
+});
+
+test('a large node that a gang may not use does not hide that its own are too small', async () => {
+  const labels = { pool: 'a' };
+  const job = gang('job', 2, { each: { cpu: 9, spec: { nodeSelector: labels } } });
+  const world = await new World(node('small', { labels }), node('elsewhere', { cpu: 64 }), job).start();
+  expect(world.why('job').message).toMatch(/no node is large enough among .* needs 9 cpu, .* is 8\. .*selector/);
+  await world.add(node('large', { cpu: 9, labels })).settle();
+  expect(world.why('job').message).toMatch(/1 of the 2 members/);
+});
