@@ -57,6 +57,10 @@ export function isWhole(gang: Gang): boolean {
   return gang.spec?.links.length === 0 && gang.spec.minResources.size === 0 && gang.isMetBy();
 }
 
+/** Whether what it lacks is not known until a commit ends. Surplus in flight falls with the minimum that it followed. */
+export const isInDoubt = (gang: Gang): boolean =>
+  gang.committing !== undefined || (gang.count.flying > 0 && !gang.started && !gang.unfinished);
+
 /** Whether a gang that links to this one need wait for it no longer. */
 export const hasStarted = (gang: Gang): boolean =>
   gang.started || (gang.count.succeeded > 0 && gang.waiting.size === 0 && gang.isMetBy('succeeded'));

@@ -6,7 +6,7 @@ import { LARGEST_LINK_SET } from '../model/limits.js';
 import type { Backoffs } from './backoffs.js';
 import type { Line } from './line.js';
 import { Backlinks, LinkSets } from './links.js';
-import { hasStarted, isWhole, specProblem } from './need.js';
+import { hasStarted, isInDoubt, isWhole, specProblem } from './need.js';
 import { Subgroups } from './subgroups.js';
 import { gangUnit, loneUnit } from './unit-builder.js';
 
@@ -60,7 +60,7 @@ export class Units {
       oldKeys.add(unit[0]!);
       for (const other of unit) ids.add(other);
     }
-    const linkSets = new LinkSets(gangs, (other) => !hasStarted(other) && !other.committing && !other.unfinished);
+    const linkSets = new LinkSets(gangs, (other) => !hasStarted(other) && !isInDoubt(other) && !other.unfinished);
     for (const id of ids) {
       const gang = gangs.get(id);
       if (gang && !this.#queuedWith.has(id)) this.#queue(gang, linkSets);
@@ -74,7 +74,7 @@ export class Units {
     this.#setWhole(gang, whole);
     for (const uid of this.#subgroups.update(gang, whole)) cluster.pods.changed.add(uid);
     if (whole || gang.waiting.size === 0) gang.wait = undefined;
-    if (whole || gang.waiting.size === 0 || gang.committing || gang.rollingBack) return;
+    if (whole || gang.waiting.size === 0 || isInDoubt(gang) || gang.rollingBack) return;
 
     const together = gang.unfinished?.gangs ?? (gang.started ? [gang] : linkSets.of(gang));
     const message = `gang ${describeGang(gang.id)} is linked to more than the limit of ${LARGEST_LINK_SET} gangs`;

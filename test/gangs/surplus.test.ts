@@ -48,3 +48,20 @@ test('a surplus member takes its turn although its gang lacks another role', asy
   await world.add(node('late', { cpu: 1 })).settle();
   expect([world.where('older'), world.where('job-extra')]).toEqual([['late'], []]);
 });
+
+test('members in flight count towards no minimum of a gang that has not started', async () => {
+  const job = gang('job', 2, { dialect: 'volcano', minimum: 0 });
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  const refused = { ok: false, status: 403, message: 'refused' };
+  const holding = (api) => ({
+    ...api,
+    bind: (binding, options) => (binding.name === 'job-late' ? api.bind(binding, options) : held),
+  });
+  const world = await new World(node('n'), job).start({ wrap: holding });
+  await world.add(gang('job', 0, { dialect: 'volcano', minimum: 3 }), job.member('late')).settle();
+  expect(world.where('job')).toEqual([]);
+  release(refused);
+  await world.remove('job-0').settle();
+  expect([world.where('job'), world.why('job-late').message]).toEqual([[], expect.stringMatching(/2 of the 3/)]);
+});
