@@ -64,10 +64,12 @@ export function gangUnit(
   }
   blocked ??= linkProblem(cluster, gangs);
   if (blocked) notBefore = gangs.reduce((latest, { stirredAt }) => Math.max(latest, stirredAt + QUIET_MS), 0);
-  // Linked gangs that all ask for no one still have to start somewhere.
+  // Gangs that all ask for no one still have to start somewhere. With a minimum of 1, the planner may pick another.
   const first = needs.find(({ waiting }) => waiting.length > 0);
-  if (first && needs.every(({ chosen }) => chosen.length === 0))
-    needs[needs.indexOf(first)] = { ...first, chosen: first.waiting.slice(0, 1) };
+  if (first && needs.every(({ chosen }) => chosen.length === 0)) {
+    const spec = { ...first.spec, minimum: Math.max(1, first.spec.minimum) };
+    needs[needs.indexOf(first)] = { ...first, spec, chosen: first.waiting.slice(0, 1) };
+  }
 
   const members = blocked ? [] : needs.flatMap(({ chosen }) => chosen);
   const leading = members.length > 0 ? members : pods;

@@ -65,3 +65,10 @@ test('members in flight count towards no minimum of a gang that has not started'
   await world.remove('job-0').settle();
   expect([world.where('job'), world.why('job-late').message]).toEqual([[], expect.stringMatching(/2 of the 3/)]);
 });
+
+test('with no minimum, a first member that fits nowhere blocks no other', async () => {
+  const job = gang('job', 0, { dialect: 'volcano', minimum: 0, group: { spec: { minResources: { cpu: '1' } } } });
+  const members = [job.member('a', { cpu: 9 }), job.member('b', { cpu: 1 }), job.member('c', { cpu: 1 })];
+  const world = await new World(node('n'), job, members).start();
+  expect(['a', 'b', 'c'].map((suffix) => world.where(`job-${suffix}`))).toEqual([[], ['n'], ['n']]);
+});
