@@ -1,6 +1,7 @@
 import type { GangId, GangSpec, PodGroup, RoleRule } from '../model/gang.js';
 import { asksMore, chooseMinimum } from '../model/minimum.js';
 import type { Pod, Wait } from '../model/types.js';
+import { Stirring } from './stirring.js';
 
 /** `flying` is planned but not known to be bound. `idle` is gated, or waits for another scheduler. */
 export type Standing = 'idle' | 'waiting' | 'flying' | 'bound' | 'running' | 'succeeded' | 'failed' | 'leaving';
@@ -47,8 +48,7 @@ export class Gang {
   rollingBack = false;
   /** Why its minimum waits, for its group's status. */
   wait: Wait | undefined;
-  /** When a member last began to wait, or was lost. */
-  stirredAt = 0;
+  readonly stirring = new Stirring();
   readonly #members = new Map<string, { pod: Pod; standing: Standing }>();
   /** The roles that went with `metMinimum`. */
   #metRoles: readonly RoleRule[] | undefined;

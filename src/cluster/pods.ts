@@ -160,7 +160,7 @@ export class Pods implements Source<Pod> {
   #leaveGang(pod: Pod): void {
     const { gangs, profiles, clock } = this.#cluster;
     const gang = gangs.setMember(pod, undefined, profiles.has(pod.schedulerName));
-    if (gang?.started) gang.stirredAt = clock.now();
+    if (gang?.started) gang.stirring.stir(clock.now());
   }
 
   #surprise(site: Site): void {
@@ -201,13 +201,13 @@ export class Pods implements Source<Pod> {
     const ours = profiles.has(pod.schedulerName);
     const lost = (standing === 'failed' || standing === 'leaving') && gangs.of(pod)?.standingOf(pod.uid) !== standing;
     const gang = gangs.setMember(pod, standing, ours);
-    if (lost && gang?.started) gang.stirredAt = clock.now();
+    if (lost && gang?.started) gang.stirring.stir(clock.now());
     const waited = entry.pending === 'waiting';
     this.#setPending(entry, standing === 'waiting' ? 'waiting' : ours && standing === 'idle' ? 'gated' : undefined);
     if (standing !== 'waiting' || (waited && !differs)) return;
     this.changed.add(pod.uid);
     if (!gang) return;
-    gang.stirredAt = clock.now();
+    gang.stirring.stir(clock.now());
     gangs.touch(gang);
   }
 

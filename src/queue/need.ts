@@ -9,9 +9,6 @@ import { chooseMinimum, chooseReplacements } from '../model/minimum.js';
 import type { Pod, Wait } from '../model/types.js';
 import type { Need } from '../model/unit.js';
 
-/** How long replacements wait for the others that do not exist yet. */
-const REPAIR_GRACE_MS = 3000;
-
 export const waitForGang = (message: string): Wait => ({ reason: 'WaitingForGang', message });
 
 /** Why what the gang asks for is not known, or cannot be had. */
@@ -97,18 +94,21 @@ export function needOf(gang: Gang, spec: GangSpec): Found | { wait: Wait } {
     return { need: need(counted, choice.chosen), notBefore: 0, surplus };
   }
 
-  const notBefore = gang.stirredAt + REPAIR_GRACE_MS;
   // The replacements that exist go ahead of those that may never come, unless the minimum has been raised.
   if (counts && spec.repairsInPart && gang.started && !gang.raised) {
     const replacements = chooseReplacements(spec, counted, waiting);
     // With none, its surplus goes on, one by one.
     const surplus = replacements.length === 0;
-    return { need: need(counted, surplus ? waiting.slice(0, 1) : replacements), notBefore, surplus };
+    return {
+      need: need(counted, surplus ? waiting.slice(0, 1) : replacements),
+      notBefore: gang.stirring.repairAt,
+      surplus,
+    };
   }
 
   const finished = live ? [] : finishedPeers(gang, spec, waiting);
   const rest = finished.length > 0 ? chooseMinimum(spec, finished, waiting) : choice;
-  if ('chosen' in rest) return { need: need(finished, waiting), notBefore };
+  if ('chosen' in rest) return { need: need(finished, waiting), notBefore: gang.stirring.settledAt };
   const gated =
     gang.count.idle > 0 ? ` (not counting ${gang.count.idle} that are gated or name another scheduler)` : '';
   const policy = live && !counts ? ', and under the match policy only-waiting those that run do not count' : '';

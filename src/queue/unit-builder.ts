@@ -9,8 +9,6 @@ import { hasStarted, needOf, specProblem, waitForGang } from './need.js';
 
 /** How long Volcano's and KAI's controllers get to put a new pod in its group. */
 const GROUPING_GRACE_MS = 3000;
-/** A gang that is still being created is not told so, pod by pod, until its members stop coming. */
-const QUIET_MS = 500;
 const NO_NEEDS: readonly Need[] = [];
 
 export function loneUnit(cluster: Cluster, backoffs: Backoffs, pod: Pod): Unit {
@@ -63,7 +61,7 @@ export function gangUnit(
     }
   }
   blocked ??= linkProblem(cluster, gangs);
-  if (blocked) notBefore = gangs.reduce((latest, { stirredAt }) => Math.max(latest, stirredAt + QUIET_MS), 0);
+  if (blocked) notBefore = gangs.reduce((latest, { stirring }) => Math.max(latest, stirring.tellAt(pods.length)), 0);
   // Gangs that all ask for no one still have to start somewhere. With a minimum of 1, the planner may pick another.
   const first = needs.find(({ waiting }) => waiting.length > 0);
   if (first && needs.every(({ chosen }) => chosen.length === 0)) {

@@ -34,6 +34,18 @@ test.each(restarts)('replacements wait a little for each other, then go (after a
   expect(world.where('job')).toHaveLength(3);
 });
 
+test('a gang that keeps losing members still gets its replacements', async () => {
+  const job = gang('job', 30);
+  const world = await new World(node('n'), job).start();
+  await world.remove('job-29').settle();
+  for (let index = 0; index < 10; index++)
+    await world
+      .remove(`job-${index}`)
+      .add(job.member(`again-${index}`))
+      .settle(2000);
+  expect(world.where('job')).toHaveLength(29);
+});
+
 test('replacements start together or not at all', async () => {
   const job = gang('job', 4, oneCpu);
   const world = await new World(node('n', { cpu: 4 }), job).start();

@@ -60,3 +60,17 @@ test('a large node that a gang may not use does not hide that its own are too sm
   await world.add(node('large', { cpu: 9, labels })).settle();
   expect(world.why('job').message).toMatch(/1 of the 2 members/);
 });
+
+test('a gang whose members never stop coming is told why it waits, but not for each of them', async () => {
+  const job = gang('job', 0, { dialect: 'labels', minimum: 1000 });
+  const world = await new World(node('n')).start();
+  const messages = new Set();
+  for (let index = 0; index < 100; index++) {
+    await world.add(job.member(index)).settle(300);
+    messages.add(world.why('job-0')?.message);
+  }
+  expect([...messages].map((message) => message && /\d+ of the 1000/.exec(message)[0])).toEqual([
+    undefined,
+    ...[17, 34, 67].map((count) => `${count} of the 1000`),
+  ]);
+});
