@@ -16,8 +16,13 @@ export class Stirring {
   #last = 0;
 
   stir(now: number): void {
-    if (now >= this.settledAt) this.#first = now;
+    this.#first = now < this.settledAt ? Math.min(this.#first, now) : now;
     this.#last = now;
+  }
+
+  /** The gang lacks nothing, so the next change begins a new run. */
+  end(): void {
+    this.#first = Infinity;
   }
 
   /** When no more members are expected. */

@@ -72,6 +72,7 @@ export class Units {
     const cluster = this.#cluster;
     const whole = isWhole(gang) && !specProblem(cluster, gang);
     this.#setWhole(gang, whole);
+    if (whole) gang.stirring.end();
     for (const uid of this.#subgroups.update(gang, whole)) cluster.pods.changed.add(uid);
     if (whole || gang.waiting.size === 0) gang.wait = undefined;
     if (whole || gang.waiting.size === 0 || isInDoubt(gang) || gang.rollingBack) return;

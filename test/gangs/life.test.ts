@@ -43,7 +43,15 @@ test('a gang that keeps losing members still gets its replacements', async () =>
       .remove(`job-${index}`)
       .add(job.member(`again-${index}`))
       .settle(2000);
-  expect(world.where('job')).toHaveLength(29);
+  expect(world.where('job-again')).toHaveLength(10);
+});
+
+test('a long stream of surplus does not use up the grace for a later loss', async () => {
+  const job = gang('job', 3, { each: { cpu: 1 } });
+  const world = await new World(node('n'), job).start();
+  for (let index = 0; index < 10; index++) await world.add(job.member(`extra-${index}`, { cpu: 0 })).settle(2000);
+  await world.remove('job-extra', 'job-0', 'job-1').add(job.member('again')).settle(1000);
+  expect(world.where('job-again')).toEqual([]);
 });
 
 test('replacements start together or not at all', async () => {
