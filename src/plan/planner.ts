@@ -142,7 +142,7 @@ export class Planner {
         ),
       );
       const chosen = choices.every((choice) => 'chosen' in choice) ? choices.flatMap((choice) => choice.chosen) : [];
-      // Members in flight may meet the minimum already, and an empty plan would start again and again.
+      // Members that already count may meet every minimum, and an empty plan would start again and again.
       return chosen.length > 0 ? chosen : undefined;
     };
     const smallest = choose(groups.flat());
