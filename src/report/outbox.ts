@@ -29,25 +29,44 @@ export abstract class Letter {
   topic: Topic = 'event';
   state: 'idle' | 'waiting' | 'delayed' | 'sending' | 'outdated' = 'idle';
   failures = 0;
+  ahead: Letter | undefined;
+  behind: Letter | undefined;
 
   /** Resolves with a failure if the write did not happen. */
   abstract send(): Promise<Failure | undefined>;
 }
 
-/** A first-in, first-out set. One iterator is kept, because a new one would step over every deleted entry again. */
+/**
+ * A first-in, first-out list, linked through its letters. A Set will not do: a new iterator steps over every deleted
+ * entry again, and a kept one retains every letter that is withdrawn while the line stands still.
+ */
 class Line {
-  readonly letters = new Set<Letter>();
-  #cursor: Iterator<Letter, undefined> | undefined;
+  size = 0;
+  #first: Letter | undefined;
+  #last: Letter | undefined;
+
+  add(letter: Letter): void {
+    letter.ahead = this.#last;
+    if (this.#last) this.#last.behind = letter;
+    else this.#first = letter;
+    this.#last = letter;
+    this.size++;
+  }
 
   shift(): Letter {
-    const letter = (this.#cursor ??= this.letters.values()).next().value!;
+    const letter = this.#first!;
     this.delete(letter);
     return letter;
   }
 
   delete(letter: Letter): void {
-    this.letters.delete(letter);
-    if (this.letters.size === 0) this.#cursor = undefined;
+    const { ahead, behind } = letter;
+    if (ahead) ahead.behind = behind;
+    else this.#first = behind;
+    if (behind) behind.ahead = ahead;
+    else this.#last = ahead;
+    letter.ahead = letter.behind = undefined;
+    this.size--;
   }
 }
 
@@ -123,13 +142,13 @@ export class Outbox {
   }
 
   #enqueue(letter: Letter): void {
-    const { letters } = this.#lines[letter.topic];
-    if (letter.topic === 'event' && letters.size >= EVENTS_WAITING_MAX) {
+    const line = this.#lines[letter.topic];
+    if (letter.topic === 'event' && line.size >= EVENTS_WAITING_MAX) {
       letter.state = 'idle';
       return this.#complain('Dropping events, because too many wait to be written', 'event', 0, undefined);
     }
     letter.state = 'waiting';
-    letters.add(letter);
+    line.add(letter);
     // Sending starts after the caller's round, whose binds come first and whose later words replace its earlier ones.
     if (!this.#cancelWake && this.#inFlight < IN_FLIGHT_MAX) this.#wakeAfter(0);
   }
@@ -145,7 +164,7 @@ export class Outbox {
 
   #pump(): void {
     while (!this.#closed && !this.#paused && this.#inFlight < IN_FLIGHT_MAX) {
-      const topic = TOPICS.find((candidate) => this.#lines[candidate].letters.size > 0);
+      const topic = TOPICS.find((candidate) => this.#lines[candidate].size > 0);
       if (!topic && this.#inFlight === 0 && this.#delayed.size === 0) this.#onDrained?.();
       if (!topic || (topic === 'event' && this.#eventsInFlight >= EVENTS_IN_FLIGHT_MAX)) return;
       void this.#send(this.#lines[topic].shift());
