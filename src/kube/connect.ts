@@ -62,7 +62,7 @@ export async function connect(options: ConnectOptions, clock: Clock, log: Log): 
 
   let mayWrite = (): boolean => true;
   return {
-    api: new HttpApi({ ...lanes, control: channels.control }, discovery, () => mayWrite(), watch),
+    api: new HttpApi(lanes, discovery, () => mayWrite(), watch),
     namespace: access.namespace,
     fence(test) {
       mayWrite = test;
@@ -70,7 +70,7 @@ export async function connect(options: ConnectOptions, clock: Clock, log: Log): 
     close() {
       closed = true;
       for (const reflector of reflectors) reflector.stop();
-      for (const part of [...Object.values(lanes), ...Object.values(channels)]) part.close();
+      for (const part of [lanes.commit, lanes.report, ...Object.values(channels)]) part.close();
     },
   };
 }

@@ -3,6 +3,8 @@ import { CLOSED, FENCED, type Request, type Response, unanswered } from './excha
 
 /** Freed slots are refilled together, because one write of many requests costs both ends less than many writes. */
 const REFILL_MS = 8;
+/** A window can open with time alone, and not only when a call is answered. */
+const RECHECK_MS = 25;
 
 export interface Sender {
   send(request: Request, done: (response: Response) => void): void;
@@ -17,9 +19,7 @@ export interface RateLimit {
 export interface LanePolicy {
   /** How many calls may be in flight now. */
   window(now: number): number;
-  /** How long until a window that is shut, with nothing in flight to reopen it, is worth another look. */
-  readonly recheckMs: number;
-  started(now: number, inFlight: number): void;
+  started(now: number): void;
   answered(response: Response): void;
   throttled?(waiting: number): void;
 }
@@ -32,10 +32,11 @@ interface Call {
 
 /** A first-in, first-out queue of calls behind a token bucket and a window. */
 export class Lane implements Sender {
+  /** Only the lane changes this. */
+  inFlight = 0;
   private waiting = 0;
   private first: Call | undefined;
   private last: Call | undefined;
-  private inFlight = 0;
   private tokens: number;
   private filledAt: number;
   private wakeAt = Infinity;
@@ -102,13 +103,14 @@ export class Lane implements Sender {
         this.take().done(unanswered(FENCED));
       } else if (this.inFlight >= policy.window(now)) {
         this.awaitsSlot = true;
-        return this.wakeIn(policy.recheckMs);
+        return this.wakeIn(RECHECK_MS);
       } else if (this.tokens < 1) {
         policy.throttled?.(this.waiting);
         return this.wakeIn(Math.ceil(((1 - this.tokens) * 1000) / qps));
       } else {
         this.tokens--;
-        policy.started(now, ++this.inFlight);
+        this.inFlight++;
+        policy.started(now);
         this.start(this.take());
       }
     }

@@ -23,6 +23,9 @@ export function retryAfterMs({ retryAfter }: Response): number | undefined {
   return seconds >= 0 ? Math.min(seconds * 1000, RETRY_AFTER_MAX_MS) : undefined;
 }
 
+/** A webhook may answer 429 for one tenant's pods, which says nothing of the server and must not slow the others. */
+export const shedsLoad = ({ status, body }: Response): boolean => status === 429 && !body.includes('admission webhook');
+
 export function describeStatus({ reason, message }: Status): string {
   return [reason, message].filter(Boolean).join(': ').slice(0, MESSAGE_MAX);
 }

@@ -1,88 +1,105 @@
-// How commits and reports share the API server.
+// How commits, reports and the Lease share the API server.
 import type { Clock } from '../runtime/clock.js';
-import type { Log } from '../runtime/log.js';
+import type { Fields, Log } from '../runtime/log.js';
+import { Allowance } from './allowance.js';
 import type { Response } from './exchange.js';
 import { Lane, type RateLimit, type Sender } from './lane.js';
-import { retryAfterMs } from './replies.js';
+import { retryAfterMs, shedsLoad } from './replies.js';
+import { RightOfWay } from './right-of-way.js';
 
-const COMMIT_WINDOW_MAX = 96;
-const COMMIT_WINDOW_MIN = 8;
+const COMMIT_WINDOW = 96;
 const REPORT_WINDOW = 48;
+/** A server that refuses even one call at a time limits their rate, and needs a moment to earn more. */
+const REST_MS = 100;
 /** Commits are in a rush from when one starts with this many in flight until `LULL_MS` pass without that. */
 const RUSH_IN_FLIGHT = 8;
 const LULL_MS = 200;
 /** Reports use any gap in a rush that is this long, or a steady stream of small gangs would starve them. */
 const GAP_MS = 25;
-/** During a rush reports go one at a time, this far apart, until it has lasted `PATIENCE_MS`. */
+/** During a rush reports go one at a time, this far apart. */
 const TRICKLE_MS = 100;
+/** Reports give way to a rush, or to commits that are being refused, for this long. */
 const PATIENCE_MS = 30_000;
-const THROTTLE_NOTICE_MS = 600_000;
+const NOTICE_MS = 600_000;
 
-export function createLanes(
-  senders: Record<'commit' | 'report', Sender>,
-  limit: RateLimit,
-  clock: Clock,
-  log: Log,
-): Record<'commit' | 'report', Lane> {
-  let commitWindow = COMMIT_WINDOW_MAX;
-  let commitsInFlight = 0;
+const THROTTLED = 'The client rate limit is holding binds back; raise clientConnection.qps and burst to go faster';
+const SHEDDING = 'The API server is shedding load; sending fewer calls at once';
+
+export interface Lanes {
+  readonly commit: Lane;
+  readonly report: Lane;
+  readonly control: Sender;
+}
+
+export function createLanes(senders: Record<keyof Lanes, Sender>, limit: RateLimit, clock: Clock, log: Log): Lanes {
+  const control = new RightOfWay(senders.control, clock);
+  const commits = new Allowance(COMMIT_WINDOW);
+  const reports = new Allowance(REPORT_WINDOW);
+  const noticedAt = new Map<string, number>();
   let rushBeganAt = -Infinity;
   let rushSeenAt = -Infinity;
+  let shedBeganAt = -Infinity;
+  let shedSeenAt = -Infinity;
   let reportedAt = -Infinity;
-  let reportsPausedUntil = -Infinity;
-  let throttleNoticedAt = -Infinity;
 
-  function pauseReportsIfAsked(response: Response): void {
-    if (response.status === 429) reportsPausedUntil = clock.now() + (retryAfterMs(response) ?? 1000);
+  function notice(message: string, fields: Fields): void {
+    if (clock.now() - (noticedAt.get(message) ?? -Infinity) < NOTICE_MS) return;
+    noticedAt.set(message, clock.now());
+    log.info(message, fields);
   }
 
-  const commit = new Lane(
+  const pauseReports = (response: Response, now: number): void => reports.rest(now + (retryAfterMs(response) ?? 1000));
+
+  /** The refused call waits out its own Retry-After. The rest slow down but go on, so one pod cannot stall all. */
+  function commitRefused(response: Response, now: number): void {
+    if (commits.isLeast) commits.rest(now + REST_MS);
+    commits.refused(now);
+    if (now - shedSeenAt > PATIENCE_MS) shedBeganAt = now;
+    shedSeenAt = now;
+    if (now - shedBeganAt < PATIENCE_MS) pauseReports(response, now);
+    notice(SHEDDING, { retryAfter: response.retryAfter });
+  }
+
+  const commit: Lane = new Lane(
     senders.commit,
     limit,
     {
-      recheckMs: 1000,
-      window: () => commitWindow,
-      started(now, inFlight) {
-        commitsInFlight = inFlight;
-        if (inFlight < RUSH_IN_FLIGHT) return;
+      window: (now) => (control.isTaken(now) ? 0 : commits.at(now)),
+      started(now) {
+        if (commit.inFlight < Math.min(RUSH_IN_FLIGHT, commits.at(now))) return;
         if (now - rushSeenAt > LULL_MS) rushBeganAt = now;
         rushSeenAt = now;
       },
       answered(response) {
-        commitsInFlight--;
-        // The refused call waits out its own Retry-After. The rest slow down but go on, so one pod cannot stall all.
-        const wanted = response.status === 429 ? commitWindow >> 1 : commitWindow + 1;
-        commitWindow = Math.max(COMMIT_WINDOW_MIN, Math.min(COMMIT_WINDOW_MAX, wanted));
-        pauseReportsIfAsked(response);
+        if (shedsLoad(response)) commitRefused(response, clock.now());
+        else if (commits.isReduced) commits.admitted(clock.now());
       },
-      throttled(waiting) {
-        if (clock.now() - throttleNoticedAt < THROTTLE_NOTICE_MS) return;
-        throttleNoticedAt = clock.now();
-        log.info('The client rate limit is holding binds back; raise clientConnection.qps and burst to go faster', {
-          qps: limit.qps,
-          burst: limit.burst,
-          waiting,
-        });
-      },
+      throttled: (waiting) => notice(THROTTLED, { qps: limit.qps, burst: limit.burst, waiting }),
     },
     clock,
   );
+
+  function reportShare(now: number): number {
+    if (control.isTaken(now)) return 0;
+    if (now - rushSeenAt > (commit.inFlight < RUSH_IN_FLIGHT ? GAP_MS : LULL_MS)) return REPORT_WINDOW;
+    if (now - rushBeganAt > PATIENCE_MS) return REPORT_WINDOW / 2;
+    return now - reportedAt < TRICKLE_MS ? 0 : REPORT_WINDOW;
+  }
 
   const report = new Lane(
     senders.report,
     limit,
     {
-      recheckMs: GAP_MS,
-      window(now) {
-        if (now < reportsPausedUntil) return 0;
-        if (now - rushSeenAt > (commitsInFlight < RUSH_IN_FLIGHT ? GAP_MS : LULL_MS)) return REPORT_WINDOW;
-        if (now - rushBeganAt > PATIENCE_MS) return REPORT_WINDOW / 2;
-        return now - reportedAt < TRICKLE_MS ? 0 : REPORT_WINDOW;
-      },
+      window: (now) => Math.min(reports.at(now), reportShare(now)),
       started: (now) => (reportedAt = now),
-      answered: pauseReportsIfAsked,
+      answered(response) {
+        if (shedsLoad(response)) {
+          reports.refused(clock.now());
+          pauseReports(response, clock.now());
+        } else if (reports.isReduced) reports.admitted(clock.now());
+      },
     },
     clock,
   );
-  return { commit, report };
+  return { commit, report, control };
 }

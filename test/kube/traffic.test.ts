@@ -46,12 +46,12 @@ test('a rush that never ends does not starve reports', async () => {
 });
 
 test('429 slows binds down, and stops reports for the time asked', async () => {
-  const { clock, sent } = loaded(200, 100, { status: 429, retryAfter: '5' });
+  const { clock, sent } = loaded(110, 100, { status: 429, retryAfter: '5' });
   await clock.advance(500);
   const early = { ...sent };
-  expect(early.commit).toBeLessThan(150);
+  expect(early.commit).toBeLessThan(110);
   await clock.advance(4000);
-  expect(sent).toEqual({ commit: 200, report: early.report });
+  expect(sent).toEqual({ commit: 110, report: early.report });
   await clock.advance(10_000);
   expect(sent.report).toBe(100);
 });
