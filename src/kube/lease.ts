@@ -3,9 +3,10 @@ import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import type { Api, CallOptions, Failure, Reply, Target } from './api.js';
 import { noReply } from './failure.js';
+import { Renewals } from './renewals.js';
 import { until } from './until.js';
 
-const CONTROL: CallOptions = { lane: 'control' };
+export const CONTROL: CallOptions = { lane: 'control' };
 const COMPLAINT_REPEAT_MS = 60_000;
 
 export interface ElectionOptions {
@@ -25,14 +26,16 @@ interface LeaseSpec {
   readonly leaseTransitions?: number;
 }
 
-const specOf = (lease: ApiObject | undefined): LeaseSpec => lease?.spec ?? {};
+export const specOf = (lease: ApiObject | undefined): LeaseSpec => lease?.spec ?? {};
 /** The API server wants exactly six fractional digits. */
-const microTime = (ms: number): string => new Date(ms).toISOString().replace('Z', '000Z');
+export const microTime = (ms: number): string => new Date(ms).toISOString().replace('Z', '000Z');
 
 /** Leader election on a Lease, by the rules of client-go, so that tutti and kube-scheduler can take turns. */
 export class Elector {
   /** Resolves when a lease that was held can no longer be counted on. A release is not a loss. */
   readonly lost: Promise<void>;
+  /** Shared with the thread that makes the renewals which this one is too busy for. */
+  readonly renewals = new Renewals();
   private declareLost!: () => void;
   private readonly target: Target;
   private readonly term = new AbortController();
@@ -49,7 +52,7 @@ export class Elector {
     private readonly api: Api,
     private readonly clock: Clock,
     private readonly log: Log,
-    private readonly options: ElectionOptions,
+    readonly options: ElectionOptions,
   ) {
     this.target = { kind: 'lease', namespace: options.namespace, name: options.name };
     this.lost = new Promise((resolve) => (this.declareLost = resolve));
@@ -77,7 +80,9 @@ export class Elector {
 
   /** Reads the clock and not a flag, so it is right even when timers are running late. */
   holds(): boolean {
-    return this.clock.now() - this.renewedAt < this.options.renewDeadlineMs && !this.term.signal.aborted;
+    // The fence asks at every write, so shared memory is read only once this thread's own renewal is too old.
+    const since = this.clock.now() - this.options.renewDeadlineMs;
+    return (this.renewedAt > since || this.renewals.latest > since) && !this.term.signal.aborted;
   }
 
   /** Stops renewing and, if the Lease is still ours, empties it so that a standby need not wait. */
@@ -112,18 +117,21 @@ export class Elector {
 
   private async renew(): Promise<void> {
     const { signal } = this.term;
-    const { renewDeadlineMs, retryPeriodMs } = this.options;
+    const { retryPeriodMs } = this.options;
+    this.awaitDeadline();
     for (let triedAt = this.renewedAt; !signal.aborted;) {
-      this.cancelDeadline?.();
-      this.cancelDeadline = this.clock.after(this.renewedAt + renewDeadlineMs - this.clock.now(), () =>
-        this.lose('it was not renewed in time'),
-      );
       await this.pause(triedAt + retryPeriodMs - this.clock.now(), signal);
       if (!this.holds()) return this.lose('it was not renewed in time');
       triedAt = this.clock.now();
       if (!(await this.claim())) await this.readAndClaim(signal);
       if (this.expiresAt() > this.clock.now()) this.lose(`it is now held by ${specOf(this.lease).holderIdentity}`);
     }
+  }
+
+  private awaitDeadline(): void {
+    if (!this.holds()) return this.lose('it was not renewed in time');
+    const remainingMs = this.renewals.latest + this.options.renewDeadlineMs - this.clock.now();
+    this.cancelDeadline = this.clock.after(remainingMs, () => this.awaitDeadline());
   }
 
   private lose(reason: string): void {
@@ -135,6 +143,7 @@ export class Elector {
 
   private endTerm(): void {
     this.term.abort();
+    this.renewals.byElector = 0;
     this.cancelDeadline?.();
   }
 
@@ -159,7 +168,7 @@ export class Elector {
       renewTime: microTime(begunAt),
       leaseTransitions: leaseTransitions + (takeover ? 1 : 0),
     });
-    if (reply.ok) this.renewedAt = begunAt;
+    if (reply.ok) this.renewals.byElector = this.renewedAt = begunAt;
     else if (reply.status !== 409) this.complain(reply);
     return reply.ok;
   }

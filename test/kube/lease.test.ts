@@ -1,10 +1,14 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import type { Api } from '../../src/kube/api.js';
+import { coverRenewals } from '../../src/kube/lease-cover.js';
+import { startLeaseThread } from '../../src/kube/lease-thread.js';
 import { Elector } from '../../src/kube/lease.js';
 import type { ApiObject } from '../../src/model/kinds.js';
+import { systemClock } from '../../src/runtime/clock.js';
 import { silentLog } from '../../src/runtime/log.js';
 import { seeded } from '../support/random.js';
-import { ManualClock } from './recorder.js';
+import { kubeconfigOf, mockServer, scratch } from './mock-server.js';
+import { eventually, ManualClock } from './recorder.js';
 
 type Fault = 'none' | 'refuse' | 'hang' | 'lose-reply';
 
@@ -38,9 +42,16 @@ function election() {
     const giveUp = new AbortController();
     const acquired = elector.acquire(giveUp.signal).then((won) => (state.won = won));
     void elector.lost.then(() => (state.lost = true));
-    return Object.assign(state, { elector, giveUp, acquired });
+    return Object.assign(state, { api, elector, giveUp, acquired });
   }
-  return { clock, store, put, candidate };
+  /** Covers for a candidate, over a connection of its own. */
+  function cover({ renewals, options }: Elector) {
+    const line = candidate('unused');
+    line.giveUp.abort();
+    void coverRenewals(async () => line.api, clock, renewals, options);
+    return line;
+  }
+  return { clock, store, put, candidate, cover };
 }
 
 test('the leader renews, a standby writes nothing, and a release hands over at once', async () => {
@@ -154,4 +165,82 @@ test.each([1, 2, 3, 4, 5])('two never hold it at once under random faults (seed 
   all.push(candidate('last'));
   await clock.advance(40_000);
   expect(all.filter(({ elector }) => elector.holds())).toHaveLength(1);
+});
+
+test('the cover writes only while the leader is held up, and the leader then carries on', async () => {
+  const { clock, store, candidate, cover } = election();
+  const a = candidate('a');
+  await a.acquired;
+  const [line, b] = [cover(a.elector), candidate('b')];
+  await clock.advance(30_000);
+  expect(line.writes).toBe(0);
+  a.fault = 'hang';
+  await clock.advance(60_000);
+  expect([a.elector.holds(), a.lost, b.won]).toEqual([true, false, false]);
+  a.fault = 'none';
+  await clock.advance(10_000);
+  const { writes } = line;
+  await clock.advance(200_000);
+  expect([a.elector.holds(), line.writes]).toEqual([true, writes]);
+  expect(store.lease?.spec).toMatchObject({ holderIdentity: 'a', leaseTransitions: 0 });
+});
+
+test('the cover gives up on a leader that is hung', async () => {
+  const { clock, candidate, cover } = election();
+  const a = candidate('a');
+  await a.acquired;
+  cover(a.elector);
+  const b = candidate('b');
+  a.fault = 'hang';
+  await clock.advance(140_000);
+  expect([a.lost, b.won]).toEqual([true, true]);
+});
+
+test("the cover leaves another's Lease alone", async () => {
+  const { clock, put, candidate, cover } = election();
+  const a = candidate('a');
+  await a.acquired;
+  const line = cover(a.elector);
+  a.fault = 'hang';
+  put({ metadata: { name: 'l' }, spec: { holderIdentity: 'go', leaseDurationSeconds: 15 } });
+  await clock.advance(10_000);
+  expect([a.lost, line.writes]).toEqual([true, 0]);
+});
+
+test.each([1, 2, 3])('two covered candidates never hold it at once (seed %i)', async (seed) => {
+  const random = seeded(seed);
+  const { clock, candidate, cover } = election();
+  const covered = (identity: string) => {
+    const main = candidate(identity);
+    return { main, line: cover(main.elector) };
+  };
+  const all = ['a', 'b'].map(covered);
+  for (let step = 0; step < 1000; step++) {
+    const { main, line } = random.pick(all);
+    if (random.chance(0.2)) random.pick([main, line]).fault = random.pick(['none', 'refuse', 'lose-reply']);
+    all.forEach((one, index) => one.main.lost && (all[index] = covered(`restart-${step}-${index}`)));
+    await clock.advance(500);
+    expect(all.filter((one) => one.main.elector.holds()).length).toBeLessThan(2);
+  }
+});
+
+test('the thread connects by itself, and the elector learns of its renewal', async () => {
+  const lease = { metadata: { namespace: 'ns', name: 'l', resourceVersion: '7' }, spec: { holderIdentity: 'a' } };
+  const mock = await mockServer((call) => call.reply(200, lease));
+  const timing = { leaseDurationMs: 120_000, renewDeadlineMs: 100_000, retryPeriodMs: 10 };
+  const elector = new Elector({} as Api, systemClock, silentLog, {
+    namespace: 'ns',
+    name: 'l',
+    identity: 'a',
+    ...timing,
+  });
+  const missedAt = (elector.renewals.byElector = Date.now());
+  const kubeconfig = scratch()('kubeconfig', kubeconfigOf({ server: mock.url }));
+  const thread = startLeaseThread(elector, { kubeconfig, qps: 1, burst: 1 }, silentLog);
+  onTestFinished(async () => void (await thread.terminate()));
+  await eventually(() => elector.renewals.latest).toBeGreaterThan(missedAt);
+  expect(JSON.parse(mock.calls[1].body.toString())).toMatchObject({
+    ...lease,
+    spec: { renewTime: expect.any(String) },
+  });
 });
