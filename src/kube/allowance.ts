@@ -29,8 +29,8 @@ export class Allowance {
     return now < this.restsUntil ? 0 : this.calls;
   }
 
-  refused(now: number): void {
-    this.calls = Math.max(1, this.calls - 1);
+  refused(now: number, most = Infinity): void {
+    this.calls = Math.max(1, Math.min(most, this.calls - 1));
     this.step = 1;
     this.growsAt = Math.max(this.growsAt, now + PROBE_MS);
   }

@@ -86,7 +86,7 @@ export function createLanes(senders: Record<keyof Lanes, Sender>, limit: RateLim
     return now - reportedAt < TRICKLE_MS ? 0 : REPORT_WINDOW;
   }
 
-  const report = new Lane(
+  const report: Lane = new Lane(
     senders.report,
     limit,
     {
@@ -94,7 +94,8 @@ export function createLanes(senders: Record<keyof Lanes, Sender>, limit: RateLim
       started: (now) => (reportedAt = now),
       answered(response) {
         if (shedsLoad(response)) {
-          reports.refused(clock.now());
+          // Each flight that is too large costs a pause, so what was never used goes at once.
+          reports.refused(clock.now(), report.inFlight);
           pauseReports(response, clock.now());
         } else if (reports.isReduced) reports.admitted(clock.now());
       },

@@ -52,9 +52,9 @@ function shedding(limiter: Limiter, refusal = 'Too many requests, please try aga
   const senders = { commit: sender('commit'), report: sender('report'), control: sender('control') };
   const lanes = createLanes(senders, { qps: -1, burst: 0 }, clock, log);
   /** Keeps a lane full for ever. */
-  function flood(lane: LaneName): void {
+  function flood(lane: LaneName, calls = 128): void {
     const again = (): void => lanes[lane].send(REQUEST, again);
-    for (let count = 0; count < 128; count++) again();
+    for (let count = 0; count < calls; count++) again();
   }
   return { clock, log, lanes, server, served, refused, flood };
 }
@@ -100,10 +100,10 @@ test("a webhook's 429 slows nothing else", async () => {
 
 test('reports settle on the seats too', async () => {
   const { clock, served, refused, flood } = shedding(seats(3));
-  flood('report');
+  flood('report', 16);
   await clock.advance(10_000);
   expect(served.report).toBeGreaterThan(1000);
-  expect(refused.report).toBeLessThan(60);
+  expect(refused.report).toBeLessThan(25);
 });
 
 test('reports give way to binds that are being refused, but not for ever', async () => {
