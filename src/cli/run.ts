@@ -6,6 +6,7 @@ import type { Api } from '../kube/api.js';
 import { connect } from '../kube/connect.js';
 import type { Extenders } from '../kube/extenders.js';
 import { Elector } from '../kube/lease.js';
+import { startLeaseThread } from '../kube/lease-thread.js';
 import { sleep, systemClock as clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import { blindObserver } from '../runtime/observer.js';
@@ -47,10 +48,12 @@ export async function run(flags: Flags, log: Log, shutdown: AbortSignal): Promis
   const config = await loadConfig(flags.config, log);
   const { settings, delayCacheUntilActive } = config;
   const lease = leaseOptions(flags, config);
-  const connection = await connect(clientOptions(flags, config, log), clock, log);
+  const client = clientOptions(flags, config, log);
+  const connection = await connect(client, clock, log);
   const api = flags.dryRun ? withoutWrites(connection.api, log) : connection.api;
 
   const elector = lease && new Elector(api, clock, log, lease);
+  if (elector) startLeaseThread(elector, client, log);
   const leads = (): boolean => elector?.holds() ?? true;
   connection.fence(() => !flags.dryRun && leads());
 
