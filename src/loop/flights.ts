@@ -10,6 +10,7 @@ import type { Unit } from '../model/unit.js';
 import { hasClaims } from '../plan/claims/claim-planner.js';
 import type { Seat } from '../plan/trial.js';
 import { claimsFor } from './claims.js';
+import { mayTurnAway } from './crossing.js';
 import type { Parts } from './parts.js';
 import { membersOf, type Recovery, timeoutOf } from './recovery.js';
 
@@ -24,10 +25,12 @@ interface Flight {
 
 /** Where a member in flight is charged, and how things stood when that was last found good. */
 interface Berth {
+  readonly pod: Pod;
   readonly flight: Flight;
   readonly site: Site;
   readonly siteVersion: number;
-  readonly foreignBinds: number;
+  /** Set once someone else has bound a pod that may turn this one away, from whatever node. */
+  crossed?: true;
   /** Set once the watch has shown it bound. It may have gone again before the commit looks. */
   landed?: true;
 }
@@ -47,7 +50,11 @@ export class Flights implements CommitHost {
   constructor(parts: Parts, recovery: Recovery) {
     this.#parts = parts;
     this.#recovery = recovery;
-    parts.cluster.pods.onChange.push((after, before) => {
+    const { pods } = parts.cluster;
+    let { foreignBinds } = pods;
+    pods.onChange.push((after, before) => {
+      if (foreignBinds !== pods.foreignBinds) this.#sawForeign(after!);
+      ({ foreignBinds } = pods);
       if (!after?.nodeName || before?.nodeName) return;
       const berth = this.#berths.get(after.uid);
       if (berth) berth.landed = true;
@@ -108,11 +115,8 @@ export class Flights implements CommitHost {
 
   roomFor(pod: Pod): string | undefined {
     const berth = this.#berths.get(pod.uid);
-    if (!berth || berth.siteVersion !== berth.site.version || this.#isOrphaned(berth.flight)) return undefined;
-    // Anti-affinity can be broken by a pod on another node.
-    const exposed =
-      pod.shape.podAffinity.apart.length > 0 && berth.foreignBinds !== this.#parts.cluster.pods.foreignBinds;
-    return exposed ? undefined : berth.site.name;
+    const stands = berth && !berth.crossed && berth.siteVersion === berth.site.version;
+    return stands && !this.#isOrphaned(berth.flight) ? berth.site.name : undefined;
   }
 
   isOrphaned({ uid }: Pod): boolean {
@@ -174,12 +178,12 @@ export class Flights implements CommitHost {
   }
 
   #berth(pod: Pod, flight: Flight, site: Site): void {
-    this.#berths.set(pod.uid, {
-      flight,
-      site,
-      siteVersion: site.version,
-      foreignBinds: this.#parts.cluster.pods.foreignBinds,
-    });
+    this.#berths.set(pod.uid, { pod, flight, site, siteVersion: site.version });
+  }
+
+  #sawForeign(other: Pod): void {
+    for (const berth of this.#berths.values())
+      if (!berth.landed && mayTurnAway(this.#parts.cluster, other, berth.pod)) berth.crossed = true;
   }
 
   #plan(unit: Unit, seats: readonly Seat[], gangs: readonly Gang[], recheck: boolean): Plan {
