@@ -125,6 +125,8 @@ export class Victims {
   readonly #members = new Map<string, Victim | undefined>();
   readonly #fading = new Map<Gang, Set<string>>();
   readonly #wholes = new Map<Gang, Bundle | undefined>();
+  /** The gangs that the unit's links wait for. Without them it could not start. */
+  readonly #followed: ReadonlySet<string>;
 
   constructor(cluster: Cluster, budgets: Budgets, unit: Unit, sizes: Sizes, rights: Rights, grounds: Ground[]) {
     this.#cluster = cluster;
@@ -133,6 +135,10 @@ export class Victims {
     this.#sizes = sizes;
     this.rights = rights;
     this.grounds = grounds;
+    const unstarted = unit.names
+      .flatMap((id) => cluster.gangs.get(id) ?? [])
+      .filter((gang) => gang.metMinimum === undefined);
+    this.#followed = new Set(unstarted.flatMap(({ spec }) => spec?.links ?? []));
   }
 
   /** What could be evicted from a node, dearest first. Any of the surplus members may go without the others. */
@@ -165,6 +171,8 @@ export class Victims {
     const { spec } = gang;
     // Its PodGroup has gone, perhaps only to be made again, so there is no telling what it can spare.
     if (!spec) return [];
+    // Its last live member would be surplus too, and with that it would no longer have started.
+    if (gang.count.succeeded >= spec.minimum && this.#followed.has(gang.id)) return [];
     const most = gang.live + gang.count.succeeded - (lostBy.get(gang) ?? 0) - spec.minimum;
     if (most <= 0) return [];
     const fading = this.#fadingIn(gang);
@@ -222,7 +230,10 @@ export class Victims {
     if (this.#wholes.has(gang)) return this.#wholes.get(gang);
     const linked = linkedWith(this.#cluster.gangs, gang, () => true) ?? [];
     const victims = linked.flatMap((one) => one.members('flying', 'bound', 'running')).map((pod) => this.#member(pod));
-    const allowed = victims.length > 0 && victims.every((victim) => victim !== undefined);
+    const followed = linked.some(({ id }) => this.#followed.has(id));
+    // Surplus members need the link only until the commit of their gang's minimum has ended.
+    if (followed && this.#unit.kind === 'surplus') this.transient = true;
+    const allowed = !followed && victims.length > 0 && victims.every((victim) => victim !== undefined);
     const whole = allowed ? new Bundle('whole', victims) : undefined;
     for (const one of [gang, ...linked]) this.#wholes.set(one, whole);
     return whole;
