@@ -116,32 +116,33 @@ export class KeptRoom implements Keeper {
     const { cluster, clock } = this.#parts;
     this.#inherited.delete(gang);
     if (!gang.started || !gang.spec?.minResources.size) return;
-    const members = this.#ownPlaced(gang);
+    const placed = gang.members(...PLACED);
+    const members = this.#own(placed);
     const [member] = members;
     if (!member) return;
     const lastUsed = members.reduce((latest, pod) => Math.max(latest, pod.startedAt ?? pod.createdAt), 0);
     const lifeMs = lastUsed + cluster.profileOf(member).keptRoomExpiryMs - clock.now();
-    if (lifeMs > 0) this.#keep(gang, member, this.#findAgain(gang, member).rooms, lifeMs);
+    if (lifeMs > 0) this.#keep(gang, member, this.#findAgain(gang, member, placed).rooms, lifeMs);
   }
 
   /** Room that cannot all be found again stays where it is, since its node may yet come back into use. */
   #move(gang: Gang): void {
     const kept = this.#kept.get(gang);
     if (!kept) return;
-    const { rooms, lacking } = this.#findAgain(gang, kept.member);
+    const { rooms, lacking } = this.#findAgain(gang, kept.member, gang.members(...PLACED));
     if (lacking.size === 0) this.#keep(gang, kept.member, rooms, kept.endsAt - this.#parts.clock.now());
   }
 
-  #ownPlaced(gang: Gang): Pod[] {
-    return gang.members(...PLACED).filter(({ schedulerName }) => this.#parts.cluster.profiles.has(schedulerName));
+  #own(pods: readonly Pod[]): Pod[] {
+    return pods.filter(({ schedulerName }) => this.#parts.cluster.profiles.has(schedulerName));
   }
 
-  #findAgain(gang: Gang, member: Pod): { rooms: Rooms; lacking: Resources } {
+  #findAgain(gang: Gang, member: Pod, placed: readonly Pod[]): { rooms: Rooms; lacking: Resources } {
     const { cluster, planner, backoffs } = this.#parts;
-    const wanted = beyond(gang.spec!.minResources, gang.members(...PLACED));
+    const wanted = beyond(gang.spec!.minResources, placed);
     if (wanted.size === 0) return { rooms: [], lacking: wanted };
     cluster.reservations.viewAs(loneUnit(cluster, backoffs, member));
-    return findSpareRoom(planner, successorsOf(gang.spec!, [member, ...this.#ownPlaced(gang)]), wanted);
+    return findSpareRoom(planner, successorsOf(gang.spec!, [member, ...this.#own(placed)]), wanted);
   }
 
   #keep(gang: Gang, member: Pod, rooms: Rooms, lifeMs = this.#parts.cluster.profileOf(member).keptRoomExpiryMs): void {
