@@ -1,6 +1,9 @@
 // What must hold of preemption: a cause, a unit that then fits, and no gang left below its minimum.
 import { allOf, canMeet } from './fit.js';
+import { isKnownAt } from './foreign.js';
 import { hasSucceeded, isLive, meet, takesRoom } from './history.js';
+import { mayFollow } from './links.js';
+import { hasRoomFor } from './promises.js';
 
 const isMarked = ({ object }) => object.status.conditions?.some(({ type }) => type === 'DisruptionTarget');
 
@@ -26,7 +29,7 @@ export class Evictions {
     const view = {
       horizon: api.horizon('pod'),
       nodes: history.openNodes(api.horizon('node')),
-      residents: history.where((pod) => takesRoom(pod) && isLive(pod)),
+      residents: history.where((pod) => takesRoom(pod) && isLive(pod)).filter(isKnownAt(api.horizon('pod'))),
       unbound: history.where((pod) => !pod.node),
     };
     clock.after(0, () => {
@@ -88,6 +91,7 @@ export class Evictions {
       .unitOf(job)
       .map(needOf)
       .filter((need) => need.counted.length === 0);
-    return canMeet(needs, nodes, staying);
+    const keepsRunning = (pod) => pod.node && pod.endedAt > horizon && !this.victims.has(pod);
+    return mayFollow(history, job, keepsRunning) && hasRoomFor(job, nodes, staying) && canMeet(needs, nodes, staying);
   }
 }

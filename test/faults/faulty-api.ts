@@ -52,6 +52,11 @@ export class FaultyApi {
     return Math.max(this.watches.get(kind).horizon, this.ledFrom);
   }
 
+  /** Whether it has had a whole list of a kind since it became leader. */
+  hasRead(kind: string): boolean {
+    return this.watches.get(kind).horizon >= Math.max(1, this.ledFrom);
+  }
+
   watch(kind, sink) {
     const watch = new FaultyWatch(this.#inner, kind, sink, this.#run);
     this.watches.set(kind, watch);
@@ -76,6 +81,7 @@ export class FaultyApi {
       const after = (delayMs, step) => (delayMs > 0 ? clock.after(delayMs, step) : step());
       const answer = (reply, delayMs = weather.upTo('latencyMs')) => after(delayMs, () => this.dead || resolve(reply));
       const land = () => {
+        this.#run.safety.landing(args[0]);
         const reply = this.#inner[verb](...args);
         this.#run.landed(this, verb, args);
         return reply;

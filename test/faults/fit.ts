@@ -1,5 +1,12 @@
 // Whether pods fit, by trying everything.
 import { meet } from './history.js';
+import type { Node, Pod } from './types.js';
+
+/** The pods on a node, and those elsewhere in its zone that keep others out, which take none of its room. */
+export const neighboursOn = ({ name, zone }: Node, residents: readonly Pod[]): Pod[] =>
+  residents.flatMap((pod) =>
+    pod.node === name ? pod : pod.job.shuns && pod.zone === zone ? { ...pod, shape: { asks: {} } } : [],
+  );
 
 /** The rule that a pod breaks on a node beside these neighbours, if any. */
 export function brokenRule({ job, shape }, node, neighbours) {
@@ -12,32 +19,39 @@ export function brokenRule({ job, shape }, node, neighbours) {
   }
   if (shape.hostPort && neighbours.some((other) => other.shape.hostPort)) return 'a host port';
   if (neighbours.some((other) => other.job === job && (shape.apart || other.shape.apart))) return 'anti-affinity';
+  if (neighbours.some((other) => other.job.shuns === job)) return "another pod's anti-affinity";
   return undefined;
 }
 
 /**
  * Whether every need can be met at once on `nodes`, around `residents`. A need is `{ job, counted, waiting, minimum }`:
- * the members that count already, and those to choose from.
+ * the members that count already, and those to choose from. `accepts` is asked of each need's pods, with their nodes.
  */
-export function canMeet(needs, nodes, residents) {
-  if (!needs[0].waiting[0]?.job.oneZone) return canSeat(needs, nodes, residents);
+export function canMeet(needs, nodes, residents, accepts?: (placed: Pod[]) => boolean) {
+  if (!needs[0].waiting[0]?.job.oneZone) return canSeat(needs, nodes, residents, accepts);
   return ['a', 'b'].some((zone) =>
     canSeat(
       needs,
       nodes.filter((node) => node.zone === zone),
       residents,
+      accepts,
     ),
   );
 }
 
-function canSeat(needs, nodes, residents) {
-  const seated = nodes.map(({ name }) => residents.filter(({ node }) => node === name));
+function canSeat(needs, nodes, residents, accepts) {
+  const seated = nodes.map((node) => neighboursOn(node, residents));
+  const placed = (pod: Pod): Pod => ({ ...pod, node: nodes[seated.findIndex((pods) => pods.includes(pod))].name });
   const search = (at, chosen, next, firstNode) => {
     if (at === needs.length) return true;
     const { job, counted, waiting, minimum } = needs[at];
     const members = [...counted, ...chosen];
     if (meet(job, members, minimum))
-      return withinCap([...residents, ...seated.flat()], chosen) && search(at + 1, [], 0, 0);
+      return (
+        withinCap([...residents, ...seated.flat()], chosen) &&
+        (!accepts || accepts(chosen.map(placed))) &&
+        search(at + 1, [], 0, 0)
+      );
     if (!meet(job, [...members, ...waiting.slice(next)], minimum)) return false;
     const pod = waiting[next];
     // Twins take nodes in order, since swapping them changes nothing.

@@ -26,11 +26,13 @@ export class History {
   /** Every version of every node, with the revision at which it was replaced. */
   #nodeVersions = [];
   #members = new Map();
+  #nodes;
   /** Called with each pod that has changed, and whether that was its bind. */
   onPod = [];
 
   constructor(cluster, { nodes, jobs }) {
     this.jobs = jobs;
+    this.#nodes = nodes;
     for (const job of jobs) this.#members.set(job, []);
     cluster.onChange(({ kind, before, after }) => {
       const object = after ?? before;
@@ -83,7 +85,10 @@ export class History {
     const pod = this.pods.get(metadata.uid) ?? this.#add(metadata);
     const bound = pod.node === undefined && spec.nodeName !== undefined;
     Object.assign(pod, { object, gone, node: spec.nodeName, phase: status.phase });
-    if (bound) pod.record = recordIn(metadata.annotations);
+    if (bound) {
+      const { zone } = this.#nodes.find(({ name }) => name === pod.node);
+      Object.assign(pod, { record: recordIn(metadata.annotations), boundAt: this.revision, zone });
+    }
     if (gone || ['Succeeded', 'Failed'].includes(status.phase)) pod.leftAt = Math.min(pod.leftAt, this.revision);
     if (pod.leftAt < Infinity || metadata.deletionTimestamp) pod.endedAt = Math.min(pod.endedAt, this.revision);
     for (const listener of this.onPod) listener(pod, bound);
@@ -103,6 +108,7 @@ export class History {
       createdAt: this.revision,
       /** The job's minimum when the pod was made. */
       minimum: job.minimum,
+      boundAt: Infinity,
       endedAt: Infinity,
       leftAt: Infinity,
     };

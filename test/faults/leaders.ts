@@ -1,8 +1,9 @@
 // The scheduler's processes: one leads, and when it dies another takes over, from cold or from standby.
 import { Engine } from '../../src/engine/engine.js';
-import { defaultSettings } from '../../src/model/settings.js';
+import { defaultProfile, defaultSettings } from '../../src/model/settings.js';
 import { Scheduler } from '../../src/scheduler.js';
 import { FaultyApi, LATEST_LANDING_MS } from './faulty-api.js';
+import { KEPT_ROOM_MS } from './promises.js';
 import { spinGuard } from '../support/spin-guard.js';
 
 export class Leaders {
@@ -67,7 +68,8 @@ export class Leaders {
     const say = (message, fields) => run.logged(message, fields);
     const log = { error: say, info: say, verbose: (_, message, fields) => say(message, fields) };
     const engine = new Engine({ workers: 0 });
-    const options = { api, clock, log, engine, settings: defaultSettings(), observer: spinGuard(clock), host: 'test' };
+    const settings = defaultSettings([{ ...defaultProfile(), keptRoomExpiryMs: KEPT_ROOM_MS }]);
+    const options = { api, clock, log, engine, settings, observer: spinGuard(clock), host: 'test' };
     const scheduler = new Scheduler(options);
     void scheduler.failed.then((error) => run.fail('crash', error.stack));
     return { api, scheduler };

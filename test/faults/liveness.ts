@@ -1,6 +1,9 @@
 // What must hold once the faults have stopped and the scheduler has had its time.
 import { allOf, canMeet } from './fit.js';
 import { hasSucceeded, isLive, isWaiting, meet, takesRoom } from './history.js';
+import { mustFollow } from './links.js';
+import { hasRoomFor } from './promises.js';
+import { keepsSpread } from './spread.js';
 
 const conditionOf = ({ object }) => object.status.conditions?.find(({ type }) => type === 'PodScheduled');
 
@@ -25,7 +28,7 @@ export function isHeldUp({ history, leaders }) {
   return held && history.where((pod) => isLive(pod) && pod.job.finite).length > 0;
 }
 
-export function checkNothingThatFitsWaits({ history, scenario, claims, fail }) {
+export function checkNothingThatFitsWaits({ history, scenario, cluster, claims, fail }) {
   // A waiting pod that has been given a volume keeps it, and can go nowhere else.
   const withVolume = history.where((pod) => isWaiting(pod) && claims.volumeNodeOf(pod));
   const volumes = withVolume.map((pod) => ({
@@ -38,6 +41,7 @@ export function checkNothingThatFitsWaits({ history, scenario, claims, fail }) {
       ? { ...pod, shape: { ...pod.shape, asks: { ...pod.shape.asks, volume: 0 }, pinned: claims.volumeNodeOf(pod) } }
       : pod;
   const residents = [...history.where(takesRoom), ...volumes];
+  const existing = scenario.nodes.filter(({ name }) => cluster.get({ kind: 'node', name }));
 
   for (const job of history.jobs) {
     const anchors = scenario.nodes.filter(
@@ -50,6 +54,7 @@ export function checkNothingThatFitsWaits({ history, scenario, claims, fail }) {
           needs.map((need) => ({ ...need, waiting: need.waiting.map(pin) })),
           nodes,
           residents,
+          (placed) => keepsSpread(existing, residents, placed),
         )
       )
         fail('waiting', `${needs.flatMap(({ waiting }) => waiting.map(({ name }) => name))} could start`);
@@ -65,6 +70,8 @@ function waysForward(history, job) {
   if (!job.dialect || (started && meet(job, counted))) return waiting.map((pod) => [allOf([pod])]);
   if (!started) {
     const unstarted = history.unitOf(job).filter((other) => !history.members(other).some(isLive));
+    const mayStart = (other) => !history.members(other).some(isWaiting) || mustFollow(history, other);
+    if (!unstarted.every(mayStart) || !hasRoomFor(job, history.openNodes(), history.where(takesRoom))) return [];
     return [unstarted.map((other) => firstNeed(history, other))];
   }
   if (meet(job, [...counted, ...waiting])) return [[{ job, counted, waiting, minimum: job.minimum }]];

@@ -12,27 +12,33 @@ export const queueManifest = ({ name, cap, deserved }) =>
     spec: { capability: { cpu: `${cap}` }, ...(deserved && { deserved: { cpu: `${deserved}` } }) },
   });
 
-function gangOf({ name, namespace, dialect, minimum, links, needsHead, timeoutSeconds, queue }) {
+function gangOf({ name, namespace, dialect, minimum, links, follows, promised, needsHead, timeoutSeconds, queue }) {
   const spec = {
+    ...(promised && { minResources: { cpu: `${promised}` } }),
     ...(queue && dialect === 'volcano' && { queue: queue.name }),
     ...(needsHead && { minTaskMember: { head: 1 } }),
     ...(timeoutSeconds &&
       ['plugins', 'koordinatorGroup'].includes(dialect) && { scheduleTimeoutSeconds: timeoutSeconds }),
   };
-  return gang(name, 0, { dialect, namespace, minimum, links, group: { spec } });
+  const named = follows ? [...(links ?? []), `${follows.namespace}/${follows.name}`] : links;
+  return gang(name, 0, { dialect, namespace, minimum, links: named, group: { spec } });
 }
 
 /** Undefined unless the job's dialect has a PodGroup. */
 export const groupManifest = (job) => job.dialect && gangOf(job).group;
 
-export function podManifest(job, index, suffix, claim) {
+export function podManifest(job, index, suffix, claim?) {
   const { asks, zone, tolerant, hostPort, apart } = job.shapes[index];
-  const term = { topologyKey: HOSTNAME, labelSelector: { matchLabels: { job: job.name } } };
+  const term = (topologyKey: string, matchLabels: object): object => ({ topologyKey, labelSelector: { matchLabels } });
+  const terms = [apart && term(HOSTNAME, { job: job.name }), job.shuns && term(ZONE, { job: job.shuns.name })].filter(
+    Boolean,
+  );
+  const spread = job.spread && term(job.spread === 'zone' ? ZONE : HOSTNAME, { spread: job.name });
   const options = {
     namespace: job.namespace,
     cpu: asks.cpu,
     gpu: asks.gpu || undefined,
-    labels: { job: job.name, index: `${index}`, ...(claim && { claim }) },
+    labels: { job: job.name, index: `${index}`, spread: (job.joins ?? job).name, ...(claim && { claim }) },
     annotations: {
       ...(job.needsHead && { 'volcano.sh/task-spec': index === 0 ? 'head' : 'worker' }),
       ...(job.queue && { 'scheduling.volcano.sh/queue-name': job.queue.name }),
@@ -47,7 +53,11 @@ export function podManifest(job, index, suffix, claim) {
       terminationGracePeriodSeconds: job.graceSeconds,
       ...(zone && { nodeSelector: { [ZONE]: zone } }),
       ...(tolerant && { tolerations: [{ key: 'reserved', operator: 'Exists' }] }),
-      ...(apart && { affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } } }),
+      ...(terms.length > 0 && {
+        affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: terms } },
+      }),
+      ...(spread && { topologySpreadConstraints: [{ ...spread, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule' }] }),
+      ...(job.foreign && { schedulerName: 'other' }),
     },
   };
   const manifest = job.dialect ? gangOf(job).member(suffix, options) : pod(`${job.name}-${suffix}`, options);

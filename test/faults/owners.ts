@@ -1,16 +1,21 @@
 // The controllers and users that make a scenario's pods, and make them again.
 import { hasSucceeded } from './history.js';
 import { groupManifest, podManifest } from './manifests.js';
+import type { Job } from './types.js';
 
 export class Owners {
   #run;
   #serial = 0;
   #replaced = new Set();
+  /** For each job whose driver has not been bound yet, the indexes of its executors. */
+  #executors = new Map<Job, number[]>();
 
   constructor(run) {
     this.#run = run;
     run.history.onPod.push((pod) => this.#replace(pod));
-    for (const job of run.scenario.jobs) run.clock.after(job.arrivesAt, () => this.#submit(job));
+    run.history.onPod.push(({ job }, bound) => bound && job.promised && this.#makeExecutors(job));
+    for (const job of run.scenario.jobs)
+      if (job.arrivesAt !== undefined) run.clock.after(job.arrivesAt, () => this.submit(job));
   }
 
   /** Raises the minimum of a job with a PodGroup, and adds a member to meet it. */
@@ -22,14 +27,20 @@ export class Owners {
   }
 
   /** The group may come after its pods, and the pods one by one. */
-  #submit(job) {
+  submit(job, spreadMs = this.#run.random.pick([1, 1, 300, 5000])) {
     const { random, clock, cluster, weather } = this.#run;
-    const spreadMs = random.pick([1, 1, 300, 5000]);
+    if (job.promised) this.#executors.set(job, [...job.shapes.keys()].slice(1));
     if (groupManifest(job)) clock.after(random.below(spreadMs), () => cluster.apply(groupManifest(job)));
     for (const index of job.shapes.keys()) {
       if (weather.brings('poisoned')) weather.poisoned.add(`${job.name}/${index}`);
-      clock.after(random.below(spreadMs), () => this.#create(job, index));
+      if (index === 0 || !job.promised) clock.after(random.below(spreadMs), () => this.#create(job, index));
     }
+  }
+
+  #makeExecutors(job: Job): void {
+    const { random, clock } = this.#run;
+    for (const index of this.#executors.get(job)?.splice(0) ?? [])
+      clock.after(random.pick([0, 2000, 20_000, 50_000, 90_000]), () => this.#create(job, index));
   }
 
   #create(job, index) {

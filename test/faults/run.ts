@@ -3,20 +3,25 @@ import { VirtualClock } from '../../src/sim/clock.js';
 import { EmbeddedCluster } from '../../src/sim/cluster.js';
 import { runKubelet } from '../../src/sim/kubelet.js';
 import { seeded } from '../support/random.js';
+import { Budgets } from './budgets.js';
 import { Claims } from './claims.js';
 import { Evictions } from './evictions.js';
 import { Weather } from './faulty-api.js';
+import { ForeignScheduler } from './foreign.js';
 import { History, isLive } from './history.js';
 import { Leaders } from './leaders.js';
 import { checkEveryWaitHasAReason, checkNoneIsPartial, checkNothingThatFitsWaits, isHeldUp } from './liveness.js';
 import { nodeManifest, queueManifest } from './manifests.js';
 import { collectOrphans, MISHAPS } from './mishaps.js';
 import { Owners } from './owners.js';
+import { Promises } from './promises.js';
 import { Safety } from './safety.js';
 import { drawScenario, STORM_MS } from './scenario.js';
 
 const CALM_MS = 900_000;
 const QUIET_MS = 120_000;
+/** Besides those that are aimed at a commit under way. */
+const FOREIGN_BINDS = 3;
 /** Far more than any seed needs, so that a scheduler that spins fails instead of hanging. */
 const CALLS_MAX = 50_000;
 
@@ -30,7 +35,7 @@ export async function runSeed(seed, print?) {
 export const describeFailure = (seed, { kind, message }) =>
   `seed ${seed}: ${kind}: ${message}\n  Replay it with: SEED=${seed} npm run faults`;
 
-class Run {
+export class Run {
   clock = new VirtualClock();
   cluster = new EmbeddedCluster(this.clock);
   violation;
@@ -51,6 +56,9 @@ class Run {
     this.safety = new Safety(this);
     this.evictions = new Evictions(this);
     this.claims = new Claims(this);
+    this.promises = new Promises(this);
+    this.budgets = new Budgets(this);
+    this.foreign = new ForeignScheduler(this);
     this.owners = new Owners(this);
     for (const node of this.scenario.nodes) this.cluster.apply(nodeManifest(node));
     for (const queue of this.scenario.queues) this.cluster.apply(queueManifest(queue));
@@ -61,10 +69,15 @@ class Run {
 
   async play() {
     for (let count = 0; count < this.scenario.rates.mishaps; count++) this.#mishapAfter(this.random.below(STORM_MS));
+    if (this.scenario.features.foreign)
+      for (let count = 0; count < FOREIGN_BINDS; count++)
+        this.clock.after(this.random.below(STORM_MS), () => this.foreign.bindOne());
     await this.clock.advance(STORM_MS);
     this.weather.stormy = false;
     this.trace(() => 'the faults stop');
     await this.#comeToRest();
+    const { latecomer } = this.scenario;
+    if (latecomer && !this.violation) await this.budgets.checkArrival(latecomer, () => this.#comeToRest());
     // Whatever waits behind jobs that can end must get its turn when they do.
     for (
       let finite;
@@ -96,6 +109,10 @@ class Run {
     if (++this.#calls > CALLS_MAX) this.fail('noise', 'the scheduler keeps calling the API server');
     if (verb === 'bind') this.lastBind = { job: this.history.pods.get(args[0].uid).job, node: args[0].node };
     this.safety.sending(api, verb, args);
+    if (verb === 'bind' && this.scenario.features.foreign && this.weather.stormy && this.random.chance(0.1))
+      this.clock.after(this.random.pick([0, 50, 1000]), () =>
+        this.foreign.bindOne(this.random.pick([args[0].node, undefined])),
+      );
   }
 
   landed(api, verb, args) {

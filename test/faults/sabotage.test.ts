@@ -1,12 +1,16 @@
 // The simulation can fail: promises are broken on purpose, by patching the scheduler from here, and must be caught.
 import { expect, onTestFinished, test } from 'vitest';
+import { Budgets } from '../../src/cluster/budgets.js';
+import { Ledger } from '../../src/cluster/ledger.js';
 import { Pods } from '../../src/cluster/pods.js';
 import { Shares } from '../../src/cluster/shares.js';
 import { Signals } from '../../src/cluster/signals.js';
 import { Committer } from '../../src/commit/committer.js';
 import { Flights } from '../../src/loop/flights.js';
+import { KeptRoom } from '../../src/loop/kept-room.js';
 import { Recovery } from '../../src/loop/recovery.js';
 import { Planner } from '../../src/plan/planner.js';
+import { Spread } from '../../src/plan/rules/spread.js';
 import { Reporter } from '../../src/report/reporter.js';
 import { runSeed } from './run.js';
 
@@ -81,6 +85,46 @@ const cases = [
         ),
       ),
     want: /^deletion: .* without its UID/,
+  },
+  {
+    name: 'a one-sided link is ignored',
+    sabotage: () =>
+      patch(Planner, 'plan', (plan, unit) =>
+        plan(
+          /has not started/.test(unit.blocked?.message) ? { ...unit, blocked: undefined, members: unit.pods } : unit,
+        ),
+      ),
+    want: /^link: /,
+  },
+  {
+    name: 'minResources need not fit',
+    sabotage: () => patch(KeptRoom, 'vet', () => undefined),
+    want: /^promise: .* could not fit/,
+  },
+  {
+    name: 'no room is kept for executors',
+    sabotage: () => patch(KeptRoom, 'started', () => {}),
+    want: /^promise: .* into the room kept/,
+  },
+  {
+    name: "a retry ignores another scheduler's binds",
+    sabotage: () =>
+      patch(Ledger, 'charge', (charge, pod, site) => {
+        charge(pod, site);
+        // Undoes the step by which the site shows that it has changed.
+        if (pod.schedulerName === 'other') site.version--;
+      }),
+    want: /^overcommit: .* breaks the node's/,
+  },
+  {
+    name: 'budgets are ignored',
+    sabotage: () => patch(Budgets, 'covering', () => []),
+    want: /^eviction: the budget/,
+  },
+  {
+    name: 'spread is ignored',
+    sabotage: () => patch(Spread, 'bearingOn', () => undefined),
+    want: /^overcommit: .* breaks its spread/,
   },
   {
     name: 'no reason is given',

@@ -1,6 +1,10 @@
 // What must hold at every write. What lands is judged by the truth, and what is sent by what the sender had been told.
-import { brokenRule, canMeet, withinCap } from './fit.js';
+import { brokenRule, canMeet, neighboursOn, withinCap } from './fit.js';
+import { isKnownAt } from './foreign.js';
 import { hasSucceeded, isLive, isWaiting, meet, recordIn, takesRoom } from './history.js';
+import { mayFollow } from './links.js';
+import { breaksSpread } from './spread.js';
+import type { Node, Pod } from './types.js';
 
 export class Safety {
   /** Pods that are no part of a half-made start: their unit's minimum was bound, or they joined a started gang. */
@@ -11,20 +15,30 @@ export class Safety {
   #joining = new Set();
   /** The UIDs that each commit has sent a bind for, or named. */
   #commits = new Map();
+  /** What the sender of each bind had been told of the pods, and the same for the request that is landing. */
+  #horizons = new WeakMap<object, number>();
+  #landingHorizon = 0;
   #run;
 
   constructor(run) {
     this.#run = run;
     run.history.onPod.push((pod, bound) => {
-      if (bound) this.#checkNode(pod);
+      if (bound && !pod.job.foreign) this.#checkNode(pod);
       if (bound) this.#settle(pod);
       if (!run.leaders.inCharge) this.reviewEvidence();
     });
   }
 
   sending(api, verb, [subject, second]) {
-    if (verb === 'bind' && !second?.dryRun) this.#checkBind(api, subject);
+    if (verb === 'bind' && !second?.dryRun) {
+      this.#horizons.set(subject, api.horizon('pod'));
+      this.#checkBind(api, subject);
+    }
     if (verb === 'remove') this.#checkDelete(subject, second);
+  }
+
+  landing(subject: object): void {
+    this.#landingHorizon = this.#horizons.get(subject) ?? 0;
   }
 
   /** The one excuse for a partial gang: while no leader was in charge, no record was left that names an unbound pod. */
@@ -43,12 +57,23 @@ export class Safety {
     this.settled.add(pod);
   }
 
+  /** What takes room, less the foreign binds that were not known, and the zones of nodes that have gone. */
+  #residents(horizon: number): Pod[] {
+    const { history } = this.#run;
+    const known: Pod[] = history.where(takesRoom).filter(isKnownAt(horizon));
+    return known.map((pod) => (pod.job.shuns && !history.hasLasted(pod.node) ? { ...pod, zone: undefined } : pod));
+  }
+
+  #checkRules(pod: Pod, node: Node, horizon: number): void {
+    const others = this.#residents(horizon).filter((other) => other !== pod);
+    const rule = brokenRule(pod, node, neighboursOn(node, others));
+    if (rule) this.#run.fail('overcommit', `${pod.name} on ${node.name} breaks ${rule}`);
+  }
+
   #checkNode(pod) {
     const { history, scenario, fail } = this.#run;
     const node = scenario.nodes.find(({ name }) => name === pod.node);
-    const neighbours = history.where((other) => other !== pod && takesRoom(other) && other.node === pod.node);
-    const rule = brokenRule(pod, node, neighbours);
-    if (rule) fail('overcommit', `${pod.name} on ${pod.node} breaks ${rule}`);
+    this.#checkRules(pod, node, this.#landingHorizon);
     if (!withinCap(history.where(isLive), [pod])) fail('overcommit', `${pod.name} takes its queue past its cap`);
     // The zone of a node that has gone is on record nowhere, so a gang may be split when that node comes back.
     const peers = history.members(pod.job).filter((member) => member !== pod && isLive(member));
@@ -59,7 +84,7 @@ export class Safety {
   }
 
   #checkBind(api, { uid, name, node, annotations }) {
-    const { history, fail } = this.#run;
+    const { history, scenario, promises, fail } = this.#run;
     const pod = history.pods.get(uid);
     if (!pod) return fail('overcommit', `the bind of ${name} names no UID`);
     const nodes = history.openNodes(api.horizon('node'));
@@ -67,15 +92,31 @@ export class Safety {
       fail('overcommit', `${name} was sent to ${node}, which was known to be gone or cordoned`);
     const record = recordIn(annotations);
     if (record) this.#commits.set(record.commit, [...(this.#commits.get(record.commit) ?? []), uid, record.next]);
-    if (!pod.job.dialect || pod.node) return;
+    if (pod.node) return;
+    const horizon = api.horizon('pod');
+    const target = scenario.nodes.find((one) => one.name === node);
+    if (isWaiting(pod)) this.#checkRules(pod, target, horizon);
+    if (breaksSpread(history, scenario.nodes, pod, target, isKnownAt(horizon)))
+      fail('overcommit', `${name} on ${node} breaks its spread`);
+    promises.checkKept(pod, node, ({ dialect }) => api.hasRead(`${dialect}Group`));
+    if (!pod.job.dialect) return;
 
-    const seemsThere = ({ endedAt }) => endedAt > api.horizon('pod');
+    const seemsThere = ({ endedAt }) => endedAt > horizon;
     const hasStarted = (job) => history.members(job).some((member) => this.settled.has(member) && seemsThere(member));
     if (hasStarted(pod.job)) return void this.#joining.add(pod);
     this.#joining.delete(pod);
     // A link asks only that the other gang had started when this one was planned.
-    const ranMeanwhile = (job) =>
-      history.members(job).some((member) => this.settled.has(member) && member.endedAt > pod.createdAt);
+    const ran = (member: Pod): boolean => this.settled.has(member) && member.endedAt > pod.createdAt;
+    const ranMeanwhile = (job) => history.members(job).some(ran);
+    // A commit that has begun is completed, whatever has become of the gang that it followed.
+    const hasBegun = history
+      .unitOf(pod.job)
+      .some((job) =>
+        history.members(job).some((member) => member.node && seemsThere(member) && !this.settled.has(member)),
+      );
+    if (!hasBegun && !mayFollow(history, pod.job, ran))
+      fail('link', `${name} was sent before ${pod.job.follows.name} had started`);
+    if (!hasBegun) promises.checkStart(pod);
     const needs = history
       .unitOf(pod.job)
       .filter((job) => job === pod.job || !(hasStarted(job) || ranMeanwhile(job)))
@@ -90,7 +131,7 @@ export class Safety {
           minimum: job === pod.job ? pod.minimum : job.firstMinimum,
         };
       });
-    if (!canMeet(needs, nodes, history.where(takesRoom)))
+    if (!canMeet(needs, nodes, this.#residents(horizon)))
       fail('partial', `${name} was sent to ${node} although its unit's minimum could not fit`);
   }
 

@@ -1,5 +1,7 @@
 // What one seed stands for: a small cluster, its jobs and how hard the API server misbehaves. Plain data.
 import { DIALECTS } from '../support/objects.js';
+import type { Random } from '../support/random.js';
+import type { Job } from './types.js';
 
 /** How long faults and arrivals go on, in virtual time: long enough for a commit to time out twice. */
 export const STORM_MS = 150_000;
@@ -21,6 +23,8 @@ export function drawScenario(random) {
 const unitsOf = (jobs) =>
   [...new Set(jobs.map((job) => job.links ?? job))].map((key) => jobs.filter((job) => (job.links ?? job) === key));
 
+const isLinked = (job, jobs: Job[]): boolean => job.links || job.follows || jobs.some(({ follows }) => follows === job);
+
 const claimed =
   (resource, offers, asks) =>
   (random, { nodes, jobs }) => {
@@ -30,6 +34,32 @@ const claimed =
 
 /** Each is laid over some seeds. */
 const FEATURES = {
+  follows(random: Random, { jobs }) {
+    const gangs = jobs.filter((job) => job.dialect && !job.needsHead);
+    while (unitsOf(gangs).length < 2) {
+      const gang = drawGang(random, `extra${gangs.length}`, 'koordinator', 3);
+      gangs.push({ ...gang, arrivesAt: random.pick([0, random.below(STORM_MS)]) });
+      jobs.push(gangs.at(-1));
+    }
+    for (const gang of gangs) gang.dialect = random.pick(LINKABLE);
+    // Each names an earlier unit, so that no ring is made.
+    const units = unitsOf(gangs);
+    for (let at = 1; at < units.length; at++)
+      if (at === 1 || random.chance(0.4)) random.pick(units[at]).follows = random.pick(units[random.below(at)]);
+  },
+  drivers(random: Random, { jobs }) {
+    for (let count = random.pick([1, 1, 2]); count > 0; count--) {
+      const job = drawGang(random, `driver${count}`, random.pick(['plugins', 'volcano']), 4);
+      const [driver, executor] = times(2, () => ({
+        ...job.shapes[0],
+        asks: { cpu: random.pick([1, 2, 3]), gpu: 0, pods: 1 },
+      }));
+      const shapes = job.shapes.map((_, index) => (index === 0 ? driver : executor));
+      const promised = shapes.reduce((sum, { asks }) => sum + asks.cpu, 0);
+      const arrivesAt = random.pick([0, 0, random.below(STORM_MS)]);
+      jobs.push({ ...job, shapes, minimum: 1, needsHead: false, promised, arrivesAt });
+    }
+  },
   priorities(random, { nodes, jobs }) {
     for (const unit of unitsOf(jobs)) {
       const priority = random.pick([0, 10, 100]);
@@ -54,11 +84,42 @@ const FEATURES = {
   },
   topology(random, { jobs }) {
     for (const job of jobs)
-      if (job.dialect && !job.links && !job.needsHead && random.chance(0.6))
+      if (job.dialect && !isLinked(job, jobs) && !job.needsHead && !job.promised && random.chance(0.6))
         Object.assign(job, { dialect: 'kueue', oneZone: true });
   },
   devices: claimed('device', [0, 2, 4], [0, 1, 1, 2]),
   volumes: claimed('volume', [0, 2, 3], [0, 1]),
+  spread(random: Random, { jobs }) {
+    for (const job of jobs) {
+      if (!job.dialect || job.oneZone || job.shapes.some(({ zone }) => zone) || random.chance(0.4)) continue;
+      job.spread = random.pick(['zone', 'name']);
+    }
+  },
+  budgets(random: Random, scenario) {
+    for (const job of scenario.jobs) job.slack = random.pick([undefined, undefined, 0, 1]);
+    // A reclaim comes before any choice by priority, whatever it does to a budget.
+    if (scenario.features.queues) return;
+    const job = drawJob(random, 'latecomer', random.pick([1, 1, 2, 3]));
+    const shapes = job.shapes.fill({ ...job.shapes[0], asks: { cpu: random.pick([3, 4, 7]), gpu: 0, pods: 1 } });
+    const dialect = shapes.length > 1 ? 'labels' : undefined;
+    scenario.latecomer = { ...job, dialect, minimum: shapes.length, priority: 1000 };
+    scenario.jobs.push(scenario.latecomer);
+  },
+  foreign(random: Random, { jobs }) {
+    const ours: Job[] = jobs.filter(({ arrivesAt }) => arrivesAt !== undefined);
+    for (const tie of ['none', 'shuns', 'joins']) {
+      const other = random.pick(ours.filter(({ spread }) => spread || tie !== 'joins'));
+      if (!other) continue;
+      const job = drawJob(random, `foreign-${tie}`, 1);
+      jobs.push({
+        ...job,
+        namespace: other.namespace,
+        foreign: true,
+        replaces: 'never',
+        ...(tie !== 'none' && { [tie]: other }),
+      });
+    }
+  },
 };
 
 function drawNode(random, name) {

@@ -1,0 +1,57 @@
+// The simulation's own view of nodes, jobs and pods.
+import type { DialectName } from '../support/objects.js';
+
+export interface Node {
+  name: string;
+  room: Record<string, number>;
+  zone: string;
+  tainted: boolean;
+}
+
+export interface Shape {
+  asks: Record<string, number>;
+  zone?: string;
+  tolerant?: boolean;
+  hostPort?: boolean;
+  apart?: boolean;
+}
+
+export interface Job {
+  name: string;
+  namespace: string;
+  dialect?: DialectName;
+  shapes: Shape[];
+  minimum: number;
+  firstMinimum: number;
+  priority: number;
+  queue?: { name: string; cap: number };
+  /** The gang that it names, and that does not name it. */
+  follows?: Job;
+  /** The cpu of its `minResources`. Its first member is a driver, and the others are made once that is bound. */
+  promised?: number;
+  /** Its pods are bound by another scheduler. */
+  foreign?: boolean;
+  /** For a foreign job, the job whose pods it keeps out of its zone. */
+  shuns?: Job;
+  /** For a foreign job, the job in whose spread its pods count. */
+  joins?: Job;
+  /** The `maxUnavailable` of its PodDisruptionBudget. */
+  slack?: number;
+  /** What tells apart the domains over which it must be spread, with a skew of 1. */
+  spread?: 'zone' | 'name';
+}
+
+/** Times are revisions, and Infinity until they have come. */
+export interface Pod {
+  name: string;
+  address: { kind: 'pod'; namespace: string; name: string };
+  job: Job;
+  index: number;
+  shape: Shape;
+  node?: string;
+  zone?: string;
+  createdAt: number;
+  boundAt: number;
+  endedAt: number;
+  leftAt: number;
+}
