@@ -127,7 +127,7 @@ export class Stage implements Losses {
     this.lift(victim, sign, this.#onLedger);
     if (sign > 0) this.gone.add(victim);
     else this.gone.delete(victim);
-    if (victim.gang) this.lostBy.set(victim.gang, (this.lostBy.get(victim.gang) ?? 0) + sign);
+    if (victim.gang && !victim.fading) this.lostBy.set(victim.gang, (this.lostBy.get(victim.gang) ?? 0) + sign);
     for (const budget of victim.budgets) this.#drawn.set(budget, (this.#drawn.get(budget) ?? 0) + sign);
     this.version++;
   }

@@ -23,6 +23,7 @@ export interface Victim {
   readonly ground: Ground;
   /** Undefined for a lone pod. */
   readonly gang: Gang | undefined;
+  readonly fading: boolean;
   readonly budgets: readonly Budget[];
   readonly size: Vector;
 }
@@ -96,9 +97,13 @@ export function dearestFirst(a: Bundle, b: Bundle): number {
   );
 }
 
+/** No minimum can rest on a pod whose node has gone, or that someone has set out to delete. */
+const isFading = ({ disruption }: Pod, site: Site | undefined): boolean => disruption !== undefined || !site?.node;
+
 /** What has been evicted so far in a search. */
 export interface Losses {
   readonly gone: ReadonlySet<Victim>;
+  /** Fading members are not counted. */
   readonly lostBy: ReadonlyMap<Gang, number>;
 }
 
@@ -123,7 +128,7 @@ export class Victims {
   readonly #sizes: Sizes;
   readonly #bySite = new Map<Site, Occupants>();
   readonly #members = new Map<string, Victim | undefined>();
-  readonly #fading = new Map<Gang, Set<string>>();
+  readonly #sound = new Map<Gang, readonly Pod[]>();
   readonly #wholes = new Map<Gang, Bundle | undefined>();
   /** The gangs that the unit's links wait for. Without them it could not start. */
   readonly #followed: ReadonlySet<string>;
@@ -173,16 +178,11 @@ export class Victims {
     if (!spec) return [];
     // Its last live member would be surplus too, and with that it would no longer have started.
     if (gang.count.succeeded >= spec.minimum && this.#followed.has(gang.id)) return [];
-    const most = gang.live + gang.count.succeeded - (lostBy.get(gang) ?? 0) - spec.minimum;
-    if (most <= 0) return [];
-    const fading = this.#fadingIn(gang);
-    const stays = (uid: string): boolean => !gone.has(this.#members.get(uid)!);
-    if (spec.roles.length === 0) {
-      const sound = most - [...fading].filter(stays).length;
-      let left = sound;
-      return sound < 0 ? [] : members.filter(({ pod }) => fading.has(pod.uid) || left-- > 0);
-    }
-    let staying = gang.members('bound', 'running', 'succeeded').filter(({ uid }) => stays(uid) && !fading.has(uid));
+    const sound = this.#soundIn(gang);
+    let left = sound.length - (lostBy.get(gang) ?? 0) - spec.minimum;
+    const byCount = left < 0 ? [] : members.filter(({ fading }) => fading || left-- > 0);
+    if (spec.roles.length === 0 || byCount.length === 0) return byCount;
+    let staying = sound.filter(({ uid }) => !gone.has(this.#members.get(uid)!));
     return members.filter(({ pod }) => {
       const rest = staying.filter(({ uid }) => uid !== pod.uid);
       const spare = 'chosen' in chooseMinimum(spec, rest, []);
@@ -191,15 +191,15 @@ export class Victims {
     });
   }
 
-  /** Live members that the minimum cannot rest on: their node has gone, or someone has set out to delete them. */
-  #fadingIn(gang: Gang): ReadonlySet<string> {
-    let fading = this.#fading.get(gang);
-    if (fading) return fading;
-    fading = new Set();
-    for (const { uid, disruption } of gang.members('bound', 'running'))
-      if (disruption !== undefined || !this.#cluster.ledger.resident(uid)?.site.node) fading.add(uid);
-    this.#fading.set(gang, fading);
-    return fading;
+  /** The members that the minimum can rest on. */
+  #soundIn(gang: Gang): readonly Pod[] {
+    let sound = this.#sound.get(gang);
+    if (sound) return sound;
+    const live = gang
+      .members('bound', 'running')
+      .filter((pod) => !isFading(pod, this.#cluster.ledger.resident(pod.uid)?.site));
+    this.#sound.set(gang, (sound = live.concat(gang.members('succeeded'))));
+    return sound;
   }
 
   #visit(site: Site): Occupants {
@@ -275,6 +275,7 @@ export class Victims {
       home,
       ground,
       gang,
+      fading: isFading(pod, site),
       budgets: this.#budgets.covering(pod),
       size: this.#sizes.of(pod),
     };
