@@ -18,6 +18,8 @@ interface Hold extends Reservation {
   readonly capped: boolean;
   /** Changes when something that will not end moves on to its nodes. */
   footing: number;
+  /** The `#layout` under which it was planned. */
+  readonly layout: number;
   readonly sites: ReadonlySet<Site>;
   readonly cancelExpiry: () => void;
 }
@@ -37,13 +39,18 @@ export class Holds implements Keeper {
   readonly #hopeless = new WeakMap<Unit, number>();
   /** Moves when lasting room may have grown. */
   #lasting = 0;
+  /** Moves when any node changes, or a pod that will not end comes or goes. */
+  #layout = 0;
   #ending = 0;
 
   constructor(parts: Parts) {
     this.#parts = parts;
     const { ledger, pods, onNodeChange, signals } = parts.cluster;
     ledger.listeners.push({ charged: ({ pod }, sign) => void (this.#ending += canEnd(pod) ? sign : 0) });
-    onNodeChange.push(() => this.#lasting++);
+    onNodeChange.push(() => {
+      this.#lasting++;
+      this.#layout++;
+    });
     pods.onChange.push((after, before) => {
       if (after?.nodeName && !before?.nodeName) {
         if (canEnd(after)) signals.raise('ending pods');
@@ -51,6 +58,7 @@ export class Holds implements Keeper {
       }
       if (!before || before.canEnd || !isLive(before) || (after && isLive(after))) return;
       this.#lasting++;
+      this.#layout++;
       signals.raise('lasting room');
     });
   }
@@ -121,7 +129,7 @@ export class Holds implements Keeper {
     const { key, profile } = unit;
     const before = this.#holds.get(key);
     const { shares } = cluster;
-    const stands = before?.unit === unit && before.capped === capped && before.footing === footingOf(before.sites);
+    const stands = before?.unit === unit && before.capped === capped && this.#isSound(before);
     if (stands && (!capped || shares.mayEverPass(unit.members))) return capped ? WATCH_NODES : undefined;
     const restsUntil = this.#resting.get(key) ?? 0;
     if (restsUntil > clock.now()) return { wake: { topics: [], at: restsUntil } };
@@ -159,14 +167,33 @@ export class Holds implements Keeper {
     };
     const sites = new Set(seats.map(({ site }) => site));
     const deviceSites = capped ? [] : deviceSitesOf(seats);
-    const hold = { unit, capped, rooms, deviceSites, sites, yieldsTo, endsAt, footing: footingOf(sites), cancelExpiry };
+    const layout = this.#layout;
+    const hold = {
+      unit,
+      capped,
+      rooms,
+      deviceSites,
+      sites,
+      yieldsTo,
+      endsAt,
+      footing: footingOf(sites),
+      layout,
+      cancelExpiry,
+    };
     this.#holds.set(key, hold);
     cluster.reservations.set(`hold ${key}`, hold);
     return capped ? WATCH_NODES : undefined;
   }
 
+  /** Spread and pod affinity also depend on nodes that are not held. */
+  #isSound({ unit, footing, sites, layout }: Hold): boolean {
+    if (footing !== footingOf(sites)) return false;
+    return layout === this.#layout || !unit.members.some((pod) => this.#parts.planner.judge.isConstrained(pod));
+  }
+
   /** A pod that will not end has moved on to a node, so a hold there, or on quota, may now be in vain. */
   #unsettle(node: string): void {
+    this.#layout++;
     for (const [key, hold] of this.#holds) {
       const touched = hold.sites.has(this.#parts.cluster.sites.named(node)!);
       if (touched) hold.footing = -1;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { gang, GPU, node, pod } from '../support/objects.js';
+import { gang, GPU, HOSTNAME, node, pod } from '../support/objects.js';
 import { counts, gpuNodes, gpus, job, queue, times } from '../support/sharing.js';
 import { World } from '../support/world.js';
 
@@ -42,6 +42,21 @@ test('a higher priority takes held room', async () => {
     .add(batch('urgent', undefined, 20))
     .settle();
   expect(world.where('urgent')).toEqual(['n0']);
+});
+
+test('a hold ends when a new node makes the spread of its gang impossible', async () => {
+  const spread = {
+    topologyKey: HOSTNAME,
+    maxSkew: 1,
+    whenUnsatisfiable: 'DoNotSchedule',
+    labelSelector: { matchLabels: { app: 'job' } },
+  };
+  const spec = { priority: 10, preemptionPolicy: 'Never', topologySpreadConstraints: [spread] };
+  const spreadOut = gang('job', 2, { each: { gpu: 1, labels: { app: 'job' }, spec } });
+  const world = await new World(node('n0', { gpu: 2 }), batch('old', 'n0'), spreadOut, batch('small')).start();
+  expect(world.where('small')).toEqual([]);
+  await world.add(node('no-gpus')).settle();
+  expect(world.where('small')).toEqual(['n0']);
 });
 
 const releases = [
