@@ -21,7 +21,7 @@ export class Budgets {
 
   /** Submits the job, and checks that it starts if evictions can make room, and breaks no budget if none has to be. */
   async checkArrival(job: Job, rest: () => Promise<void>): Promise<void> {
-    const { history, owners, evictions, clock, fail } = this.#run;
+    const { history, owners, evictions, fail } = this.#run;
     const residents: Pod[] = history.where(takesRoom);
     const allowed = new Map(this.#allowed);
     const pods = job.shapes.map((shape, index) => ({ job, shape, index }));
@@ -36,12 +36,15 @@ export class Budgets {
     const fitsWithinBudgets = fitsBeside((other) => isProtected(other) || other.slack !== undefined);
 
     owners.submit(job, 1);
-    // Those that it displaces may go on to preempt others, but not before this instant is over.
-    await clock.advance(0);
-    for (const [other, most] of fitsWithinBudgets ? allowed : [])
-      if (residents.filter((pod) => pod.job === other && evictions.victims.has(pod)).length > most)
-        fail('eviction', `the budget of ${other.name} was broken although other victims would have done`);
+    // Those that it displaces may go on to preempt others, so its own victims are those chosen before any pod ends.
+    let victims: Pod[] | undefined;
+    history.onPod.push(
+      (pod: Pod) => pod.endedAt < Infinity && (victims ??= residents.filter((one) => evictions.victims.has(one))),
+    );
     await rest();
+    for (const [other, most] of fitsWithinBudgets ? allowed : [])
+      if ((victims ?? []).filter((pod) => pod.job === other).length > most)
+        fail('eviction', `the budget of ${other.name} was broken although other victims would have done`);
     if (fits && history.members(job).some(isWaiting)) fail('waiting', `${job.name} could start by preempting`);
   }
 
