@@ -22,6 +22,7 @@ export class Attempts {
     this.#flights = flights;
     this.#keepers = keepers;
     this.#consultations = consultations;
+    flights.onFailed = (unit) => keepers.forEach((keeper) => keeper.failed?.(unit));
   }
 
   async make(unit: Unit): Promise<void> {

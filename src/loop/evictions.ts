@@ -74,6 +74,8 @@ export class Evictions implements Keeper {
 
   async stuck(unit: Unit, wait: Wait): Promise<Word | undefined> {
     if (!this.#isEnabled(unit) || this.#parts.cluster.sites.ordered.length === 0) return this.#release(unit);
+    const early = this.#tooEarly(unit);
+    if (early) return early;
     const outcome = await this.#preempt(unit, wait);
     if (outcome && 'provided' in outcome) return outcome;
     const wake = outcome && this.#wakeAfter(outcome);
@@ -86,8 +88,8 @@ export class Evictions implements Keeper {
     const problem = this.#parts.cluster.shares.problem(unit.members);
     if (problem && this.#isPatientWith(problem)) return undefined;
     if (problem || !this.#isEnabled(unit)) return this.#release(unit);
-    const outcome = await this.#preempt(unit, wait);
-    if (!outcome || 'provided' in outcome) return outcome;
+    const outcome = this.#tooEarly(unit) ?? (await this.#preempt(unit, wait));
+    if (!outcome || !('result' in outcome)) return outcome;
     return { wake: this.#wakeAfter(outcome) };
   }
 
@@ -99,6 +101,13 @@ export class Evictions implements Keeper {
     const unit = this.#parts.line.get(key);
     const keep = unit && (unit.blocked ? this.#isPatientWith(unit.blocked) : this.#nominations.isPending(unit));
     if (!keep) this.#nominations.release(key);
+  }
+
+  /** Surplus members evict no one while their gang's minimum is being bound, since that may yet fail. */
+  #tooEarly(unit: Unit): Word | undefined {
+    const gang = unit.kind === 'surplus' ? this.#parts.cluster.gangs.of(unit.members[0]!) : undefined;
+    if (!gang?.committing || this.#nominations.isPending(unit)) return undefined;
+    return { wake: { topics: [`committed ${gang.id}`] } };
   }
 
   /** Undefined if the unit may not preempt. */

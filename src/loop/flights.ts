@@ -41,6 +41,8 @@ const STALE: Outcome = { result: 'stale' };
 export class Flights implements CommitHost {
   /** Called with a unit's key when its commit has ended. */
   onLanded: (key: string) => void = () => {};
+  /** Called with a unit whose commit has ended without binding all of it. */
+  onFailed: (unit: Unit) => void = () => {};
   readonly #parts: Parts;
   readonly #recovery: Recovery;
   readonly #berths = new Map<string, Berth>();
@@ -220,12 +222,14 @@ export class Flights implements CommitHost {
           reporter.waiting(pod, { reason: 'SchedulerError', message: outcome.message });
     }
     this.onLanded(unit.key);
+    if (result !== 'completed') this.onFailed(unit);
     if (unit.needs.length === 0) return;
 
     const ended = result === 'completed' || result === 'rolled_back' ? result : 'abandoned';
     observer.gangCommitted(ended, plan.placements.length, Math.max(0, clock.now() - unit.createdAt) / 1000);
     for (const gang of gangs) {
       gang.committing = undefined;
+      cluster.signals.raise(`committed ${gang.id}`);
       cluster.gangs.touch(gang);
     }
     if (result === 'completed') {

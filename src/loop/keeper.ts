@@ -26,6 +26,8 @@ export interface Keeper extends Adviser {
   capped?(unit: Unit, wait: Wait): Word | undefined | Promise<Word | undefined>;
   /** The unit has been charged to these seats, and its commit is under way. */
   started?(unit: Unit, seats: readonly Seat[]): void;
+  /** Its commit has ended without binding all of it, and has given back the seats. */
+  failed?(unit: Unit): void;
   /** The unit has gone, or now waits for something other than room. */
   dropped?(key: string): void;
 }

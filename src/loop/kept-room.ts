@@ -30,8 +30,8 @@ const describe = (amounts: Resources): string =>
 export class KeptRoom implements Keeper {
   readonly #parts: Parts;
   readonly #kept = new Map<Gang, Kept>();
-  /** Gangs that were running before this leader, until their group has been read. */
-  readonly #inherited = new Set<Gang>();
+  /** Gangs whose room is to be worked out from their members, once their group has been read. */
+  readonly #toRestore = new Set<Gang>();
   /** Gangs whose kept room may no longer be what they need, or where they can use it. */
   readonly #unsettled = new Set<Gang>();
   /** What was found for the unit last vetted, to be kept if it starts. */
@@ -100,12 +100,18 @@ export class KeptRoom implements Keeper {
     if (kept) this.#keep(gang, kept.member, without(kept.rooms, seats));
   }
 
+  /** Members use up kept room when they are planned, so those that were not bound give it back. */
+  failed({ pods }: Unit): void {
+    const gang = this.#parts.cluster.gangs.of(pods[0]!);
+    if (gang?.spec?.minResources.size) this.#toRestore.add(gang);
+  }
+
   takeOver(): void {
-    for (const gang of this.#parts.cluster.gangs.all()) if (gang.live > 0) this.#inherited.add(gang);
+    for (const gang of this.#parts.cluster.gangs.all()) if (gang.live > 0) this.#toRestore.add(gang);
   }
 
   review(): void {
-    for (const gang of this.#inherited) if (gang.spec || gang.live === 0) this.#restore(gang);
+    for (const gang of this.#toRestore) if (gang.spec || gang.live === 0) this.#restore(gang);
     for (const gang of this.#kept.keys())
       if (gang.live + gang.count.flying === 0 || !gang.spec?.minResources.size) this.#end(gang);
     for (const gang of this.#unsettled) this.#move(gang);
@@ -114,7 +120,7 @@ export class KeptRoom implements Keeper {
 
   #restore(gang: Gang): void {
     const { cluster, clock } = this.#parts;
-    this.#inherited.delete(gang);
+    this.#toRestore.delete(gang);
     if (!gang.started || !gang.spec?.minResources.size) return;
     const placed = gang.members(...PLACED);
     const members = this.#own(placed);

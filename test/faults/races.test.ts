@@ -1,11 +1,12 @@
 // Races that few seeds reach, each played directly.
 import { expect, test } from 'vitest';
-import { gang, node } from '../support/objects.js';
+import { gang, node, pod } from '../support/objects.js';
 import { World } from '../support/world.js';
 
 const NODES = [node('a'), node('b')];
 const THROTTLED = { ok: false, status: 429, message: 'too many requests' };
 const NO_REPLY = { ok: false, status: 0, message: 'timed out' };
+const REFUSED = { ok: false, status: 403, message: 'denied' };
 
 /** Throttles the binds of the pods whose names are in `held` at the time. */
 const holding = (held) => (api) => ({
@@ -75,4 +76,30 @@ test('a new leader rolls back a linked commit whose PodGroup it could not see at
   await world.start();
   await world.add(right.group).settle(120_000);
   expect([...world.evicted]).toEqual(['left-0']);
+});
+
+test('a surplus member evicts no one until the minimum of its gang is bound', async () => {
+  const held = new Set(['job-0']);
+  const job = gang('job', 2, { minimum: 1, each: { cpu: 8, spec: { priority: 10 } } });
+  const world = await new World(NODES, pod('low', { cpu: 8, spec: { nodeName: 'b' } }), job).start({
+    wrap: holding(held),
+  });
+  expect([...world.evicted]).toEqual([]);
+  held.clear();
+  await world.settle(10_000);
+  expect([...world.evicted]).toEqual(['low']);
+});
+
+test('an executor whose bind is refused gives its room back to its gang', async () => {
+  const job = gang('job', 1, { each: { cpu: 4 }, group: { spec: { minResources: { cpu: '8' } } } });
+  let refusing = true;
+  const wrap = (api) => ({
+    ...api,
+    bind: async (binding, options) => (refusing && binding.name === 'job-1' ? REFUSED : api.bind(binding, options)),
+  });
+  const world = await new World(node('a'), job).start({ wrap });
+  await world.add(pod('other', { cpu: 4 }), job.member(1)).settle();
+  refusing = false;
+  await world.settle(20_000);
+  expect([world.where('job'), world.where('other')]).toEqual([['a', 'a'], []]);
 });

@@ -231,8 +231,6 @@ export class Victims {
     const linked = linkedWith(this.#cluster.gangs, gang, () => true) ?? [];
     const victims = linked.flatMap((one) => one.members('flying', 'bound', 'running')).map((pod) => this.#member(pod));
     const followed = linked.some(({ id }) => this.#followed.has(id));
-    // Surplus members need the link only until the commit of their gang's minimum has ended.
-    if (followed && this.#unit.kind === 'surplus') this.transient = true;
     const allowed = !followed && victims.length > 0 && victims.every((victim) => victim !== undefined);
     const whole = allowed ? new Bundle('whole', victims) : undefined;
     for (const one of [gang, ...linked]) this.#wholes.set(one, whole);
