@@ -128,7 +128,19 @@ export class KeptRoom implements Keeper {
     if (!member) return;
     const lastUsed = members.reduce((latest, pod) => Math.max(latest, pod.startedAt ?? pod.createdAt), 0);
     const lifeMs = lastUsed + cluster.profileOf(member).keptRoomExpiryMs - clock.now();
-    if (lifeMs > 0) this.#keep(gang, member, this.#findAgain(gang, member, placed).rooms, lifeMs);
+    if (lifeMs <= 0) return;
+    let found = this.#findAgain(gang, member, placed);
+    if (found.lacking.size > 0) {
+      // Nominations and holds may have caught the idle room, but they were planned around this one, or outrank it.
+      const others = [...this.#kept].flatMap(([other, { rooms }]) =>
+        other === gang ? [] : rooms.filter(({ site }) => site.node),
+      );
+      cluster.reservations.viewAs(undefined);
+      for (const { site, room } of others) cluster.ledger.reserve(site, room, 1);
+      found = this.#find(gang, member, placed);
+      for (const { site, room } of others) cluster.ledger.reserve(site, room, -1);
+    }
+    this.#keep(gang, member, found.rooms, lifeMs);
   }
 
   /** Room that cannot all be found again stays where it is, since its node may yet come back into use. */
@@ -144,11 +156,15 @@ export class KeptRoom implements Keeper {
   }
 
   #findAgain(gang: Gang, member: Pod, placed: readonly Pod[]): { rooms: Rooms; lacking: Resources } {
-    const { cluster, planner, backoffs } = this.#parts;
+    const { cluster, backoffs } = this.#parts;
+    cluster.reservations.viewAs(loneUnit(cluster, backoffs, member));
+    return this.#find(gang, member, placed);
+  }
+
+  #find(gang: Gang, member: Pod, placed: readonly Pod[]): { rooms: Rooms; lacking: Resources } {
     const wanted = beyond(gang.spec!.minResources, placed);
     if (wanted.size === 0) return { rooms: [], lacking: wanted };
-    cluster.reservations.viewAs(loneUnit(cluster, backoffs, member));
-    return findSpareRoom(planner, successorsOf(gang.spec!, [member, ...this.#own(placed)]), wanted);
+    return findSpareRoom(this.#parts.planner, successorsOf(gang.spec!, [member, ...this.#own(placed)]), wanted);
   }
 
   #keep(gang: Gang, member: Pod, rooms: Rooms, lifeMs = this.#parts.cluster.profileOf(member).keptRoomExpiryMs): void {

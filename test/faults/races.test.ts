@@ -103,3 +103,19 @@ test('an executor whose bind is refused gives its room back to its gang', async 
   await world.settle(20_000);
   expect([world.where('job'), world.where('other')]).toEqual([['a', 'a'], []]);
 });
+
+test('a new leader keeps the room for executors, though a nominee would take it', async () => {
+  const urgent = { priority: 10 };
+  const job = gang('job', 1, { each: { cpu: 2, spec: urgent }, group: { spec: { minResources: { cpu: '5' } } } });
+  const world = await new World(node('a'), pod('low', { cpu: 3, spec: { nodeName: 'a' } }), job).start();
+  await world.add(pod('nominee', { cpu: 3, spec: urgent })).settle();
+  expect([...world.evicted]).toEqual(['low']);
+  world.crash();
+  await world.start();
+  expect(world.where('nominee')).toEqual([]);
+  await world
+    .remove('low')
+    .add(job.member(1, { cpu: 3 }))
+    .settle();
+  expect([world.where('job'), world.where('nominee')]).toEqual([['a', 'a'], ['a']]);
+});
