@@ -37,9 +37,10 @@ export class Budgets {
 
     owners.submit(job, 1);
     // Those that it displaces may go on to preempt others, so its own victims are those chosen before any pod ends.
+    const unmarked = residents.filter((pod) => !evictions.victims.has(pod));
     let victims: Pod[] | undefined;
     history.onPod.push(
-      (pod: Pod) => pod.endedAt < Infinity && (victims ??= residents.filter((one) => evictions.victims.has(one))),
+      (pod: Pod) => pod.endedAt < Infinity && (victims ??= unmarked.filter((one) => evictions.victims.has(one))),
     );
     await rest();
     for (const [other, most] of fitsWithinBudgets ? allowed : [])

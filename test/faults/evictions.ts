@@ -2,8 +2,8 @@
 import { allOf, canMeet } from './fit.js';
 import { isKnownAt } from './foreign.js';
 import { hasSucceeded, isLive, meet, takesRoom } from './history.js';
-import { mayFollow } from './links.js';
-import { hasRoomFor } from './promises.js';
+import { mayFollow, partnersOf } from './links.js';
+import { hasRoomFor, leastOwed } from './promises.js';
 
 const isMarked = ({ object }) => object.status.conditions?.some(({ type }) => type === 'DisruptionTarget');
 
@@ -87,11 +87,12 @@ export class Evictions {
     });
     const { counted, waiting } = needOf(job);
     if (counted.length > 0) return waiting.some((pod) => canMeet([allOf([pod])], nodes, staying));
-    const needs = history
-      .unitOf(job)
-      .map(needOf)
-      .filter((need) => need.counted.length === 0);
+    const needs = partnersOf(history, job, (other) => needOf(other).counted.length > 0).map(needOf);
     const keepsRunning = (pod) => pod.node && pod.endedAt > horizon && !this.victims.has(pod);
-    return mayFollow(history, job, keepsRunning) && hasRoomFor(job, nodes, staying) && canMeet(needs, nodes, staying);
+    return (
+      mayFollow(history, job, keepsRunning) &&
+      hasRoomFor(job, nodes, staying, leastOwed(history, job)) &&
+      canMeet(needs, nodes, staying)
+    );
   }
 }

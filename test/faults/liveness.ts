@@ -1,7 +1,7 @@
 // What must hold once the faults have stopped and the scheduler has had its time.
 import { allOf, canMeet } from './fit.js';
 import { hasSucceeded, isLive, isWaiting, meet, takesRoom } from './history.js';
-import { mustFollow } from './links.js';
+import { mustFollow, partnersOf } from './links.js';
 import { hasRoomFor } from './promises.js';
 import { keepsSpread } from './spread.js';
 
@@ -69,9 +69,8 @@ function waysForward(history, job) {
   const started = counted.some(isLive);
   if (!job.dialect || (started && meet(job, counted))) return waiting.map((pod) => [allOf([pod])]);
   if (!started) {
-    const unstarted = history.unitOf(job).filter((other) => !history.members(other).some(isLive));
-    const mayStart = (other) => !history.members(other).some(isWaiting) || mustFollow(history, other);
-    if (!unstarted.every(mayStart) || !hasRoomFor(job, history.openNodes(), history.where(takesRoom))) return [];
+    const unstarted = partnersOf(history, job, (other) => history.members(other).some(isLive));
+    if (!mustFollow(history, unstarted) || !hasRoomFor(job, history.openNodes(), history.where(takesRoom))) return [];
     return [unstarted.map((other) => firstNeed(history, other))];
   }
   if (meet(job, [...counted, ...waiting])) return [[{ job, counted, waiting, minimum: job.minimum }]];

@@ -12,7 +12,19 @@ export const queueManifest = ({ name, cap, deserved }) =>
     spec: { capability: { cpu: `${cap}` }, ...(deserved && { deserved: { cpu: `${deserved}` } }) },
   });
 
-function gangOf({ name, namespace, dialect, minimum, links, follows, promised, needsHead, timeoutSeconds, queue }) {
+function gangOf({
+  name,
+  namespace,
+  dialect,
+  minimum,
+  links,
+  next,
+  follows,
+  promised,
+  needsHead,
+  timeoutSeconds,
+  queue,
+}) {
   const spec = {
     ...(promised && { minResources: { cpu: `${promised}` } }),
     ...(queue && dialect === 'volcano' && { queue: queue.name }),
@@ -20,7 +32,8 @@ function gangOf({ name, namespace, dialect, minimum, links, follows, promised, n
     ...(timeoutSeconds &&
       ['plugins', 'koordinatorGroup'].includes(dialect) && { scheduleTimeoutSeconds: timeoutSeconds }),
   };
-  const named = follows ? [...(links ?? []), `${follows.namespace}/${follows.name}`] : links;
+  const partners = next ? [next] : links;
+  const named = follows ? [...(partners ?? []), `${follows.namespace}/${follows.name}`] : partners;
   return gang(name, 0, { dialect, namespace, minimum, links: named, group: { spec } });
 }
 

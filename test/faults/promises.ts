@@ -1,6 +1,6 @@
 // `minResources`: the room must be there before a driver binds, and is then kept for its executors.
 import { withinCap } from './fit.js';
-import { isLive, takesRoom } from './history.js';
+import { type History, isLive, takesRoom } from './history.js';
 import type { Run } from './run.js';
 import type { Job, Node, Pod } from './types.js';
 
@@ -8,6 +8,10 @@ import type { Job, Node, Pod } from './types.js';
 export const KEPT_ROOM_MS = 60_000;
 
 const cpuOf = (pods: readonly Pod[]): number => pods.reduce((sum, { shape }) => sum + shape.asks.cpu, 0);
+
+/** The least that a gang with no live member may need: those that succeeded can count towards its last retries. */
+export const leastOwed = (history: History, job: Job): number =>
+  Math.max(0, (job.promised ?? 0) - cpuOf(history.members(job).filter(({ phase }) => phase === 'Succeeded')));
 
 /** Whether the job's queue, and the nodes that its members could use, have this much cpu left. */
 export function hasRoomFor(job: Job, nodes: readonly Node[], residents: readonly Pod[], cpu = job.promised): boolean {
@@ -51,7 +55,7 @@ export class Promises {
     const earlier = history.where(
       (other: Pod) => takesRoom(other) && other.boundAt < pod.createdAt && other.job !== pod.job,
     );
-    if (!hasRoomFor(pod.job, scenario.nodes, earlier))
+    if (!hasRoomFor(pod.job, scenario.nodes, earlier, leastOwed(history, pod.job)))
       fail('promise', `${pod.name} was sent although its gang's minResources could not fit`);
   }
 

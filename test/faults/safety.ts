@@ -2,7 +2,7 @@
 import { brokenRule, canMeet, neighboursOn, withinCap } from './fit.js';
 import { isKnownAt } from './foreign.js';
 import { hasSucceeded, isLive, isWaiting, meet, recordIn, takesRoom } from './history.js';
-import { mayFollow } from './links.js';
+import { isRingBroken, mayFollow, partnersOf } from './links.js';
 import { breaksSpread } from './spread.js';
 import type { Node, Pod } from './types.js';
 
@@ -45,9 +45,12 @@ export class Safety {
   reviewEvidence() {
     const { history } = this.#run;
     for (const pod of history.where((pod) => isLive(pod) && !this.settled.has(pod))) {
-      const unit = history.unitOf(pod.job).flatMap((job) => history.members(job));
+      // A record speaks only of gangs that can be seen to start with its own.
+      const jobs = isRingBroken(history, pod.job) ? [pod.job] : history.unitOf(pod.job);
+      const unit = jobs.flatMap((job) => history.members(job));
+      const awaits = (next: Pod): boolean => isWaiting(next) && jobs.includes(next.job);
       const isWitness = ({ gone, record }) =>
-        !gone && record && record.commit === pod.record?.commit && isWaiting(history.pods.get(record.next));
+        !gone && record && record.commit === pod.record?.commit && awaits(history.pods.get(record.next));
       if (pod.record && !unit.some(isWitness)) this.#excuse(pod);
     }
   }
@@ -117,20 +120,17 @@ export class Safety {
     if (!hasBegun && !mayFollow(history, pod.job, ran))
       fail('link', `${name} was sent before ${pod.job.follows.name} had started`);
     if (!hasBegun) promises.checkStart(pod);
-    const needs = history
-      .unitOf(pod.job)
-      .filter((job) => job === pod.job || !(hasStarted(job) || ranMeanwhile(job)))
-      .map((job) => {
-        const members = history.members(job).filter((member) => seemsThere(member) || hasSucceeded(member));
-        const waiting = members.filter((member) => !member.node);
-        // A group is read afresh before a commit, and so after the pods of that commit were made.
-        return {
-          job,
-          counted: members.filter((member) => member.node),
-          waiting,
-          minimum: job === pod.job ? pod.minimum : job.firstMinimum,
-        };
-      });
+    const needs = partnersOf(history, pod.job, (job) => hasStarted(job) || ranMeanwhile(job)).map((job) => {
+      const members = history.members(job).filter((member) => seemsThere(member) || hasSucceeded(member));
+      const waiting = members.filter((member) => !member.node);
+      // A group is read afresh before a commit, and so after the pods of that commit were made.
+      return {
+        job,
+        counted: members.filter((member) => member.node),
+        waiting,
+        minimum: job === pod.job ? pod.minimum : job.firstMinimum,
+      };
+    });
     if (!canMeet(needs, nodes, this.#residents(horizon)))
       fail('partial', `${name} was sent to ${node} although its unit's minimum could not fit`);
   }
@@ -140,7 +140,21 @@ export class Safety {
     const unit = history.unitOf(pod.job);
     const counts = (member) => isLive(member) || hasSucceeded(member);
     const live = unit.flatMap((job) => history.members(job).filter(isLive));
-    if (unit.every((job) => meet(job, history.members(job).filter(counts))))
+    // A gang with no live member starts afresh, and is not made whole halfway by those that succeeded before.
+    const startsAfresh = !this.#joining.has(pod) && !this.#hasCompleted(pod);
+    const isPast = (member) =>
+      startsAfresh &&
+      !isLive(member) &&
+      member.record?.commit !== pod.record.commit &&
+      live.some(({ job, record }) => job === member.job && record?.commit === pod.record.commit);
+    if (
+      unit.every((job) =>
+        meet(
+          job,
+          history.members(job).filter((member) => counts(member) && !isPast(member)),
+        ),
+      )
+    )
       for (const member of live) this.#wasWhole.add(member);
 
     // A member that was bound and has ended since has done its part in the commit.

@@ -42,8 +42,10 @@ const FEATURES = {
       jobs.push(gangs.at(-1));
     }
     for (const gang of gangs) gang.dialect = random.pick(LINKABLE);
-    // Each names an earlier unit, so that no ring is made.
     const units = unitsOf(gangs);
+    for (const ring of units.filter(({ length }) => length === 3))
+      ring.forEach((gang, at) => (gang.next = gang.links[(at + 1) % 3]));
+    // Each names an earlier unit, so that no further ring is made.
     for (let at = 1; at < units.length; at++)
       if (at === 1 || random.chance(0.4)) random.pick(units[at]).follows = random.pick(units[random.below(at)]);
   },

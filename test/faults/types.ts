@@ -27,6 +27,8 @@ export interface Job {
   queue?: { name: string; cap: number };
   /** The gang that it names, and that does not name it. */
   follows?: Job;
+  /** Set if linked gangs form a ring, in which each names only this one. */
+  next?: string;
   /** The cpu of its `minResources`. Its first member is a driver, and the others are made once that is bound. */
   promised?: number;
   /** Its pods are bound by another scheduler. */
