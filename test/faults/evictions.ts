@@ -1,7 +1,7 @@
 // What must hold of preemption: a cause, a unit that then fits, and no gang left below its minimum.
 import { allOf, canMeet } from './fit.js';
-import { isKnownAt } from './foreign.js';
-import { hasSucceeded, isLive, meet, takesRoom } from './history.js';
+import { residentsKnownAt } from './foreign.js';
+import { hasSucceeded, isLive, meet } from './history.js';
 import { mayFollow, partnersOf } from './links.js';
 import { hasRoomFor, leastOwed } from './promises.js';
 
@@ -29,7 +29,7 @@ export class Evictions {
     const view = {
       horizon: api.horizon('pod'),
       nodes: history.openNodes(api.horizon('node')),
-      residents: history.where((pod) => takesRoom(pod) && isLive(pod)).filter(isKnownAt(api.horizon('pod'))),
+      residents: residentsKnownAt(history, api.horizon('pod')).filter(isLive),
       unbound: history.where((pod) => !pod.node),
     };
     clock.after(0, () => {
@@ -76,7 +76,7 @@ export class Evictions {
 
   #wouldStart(job, { horizon, nodes, residents, unbound }) {
     const { history } = this.#run;
-    const staying = residents.filter((pod) => !this.victims.has(pod));
+    const staying = residents.filter(({ uid }) => !this.victims.has(history.pods.get(uid)));
     const needOf = (one) => ({
       job: one,
       counted: history

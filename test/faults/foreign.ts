@@ -1,6 +1,6 @@
 // Another scheduler on the same nodes. It sees what is bound, and nothing of tutti's plans.
 import { brokenRule, neighboursOn } from './fit.js';
-import { takesRoom } from './history.js';
+import { type History, takesRoom } from './history.js';
 import { podManifest } from './manifests.js';
 import type { Run } from './run.js';
 import type { Job, Node, Pod } from './types.js';
@@ -10,6 +10,12 @@ export const isKnownAt =
   (horizon: number) =>
   (pod: Pod): boolean =>
     !pod.job.foreign || pod.boundAt <= horizon;
+
+/** What takes room, less the foreign binds that were not known, and the zones of nodes that have gone. */
+export function residentsKnownAt(history: History, horizon: number): Pod[] {
+  const known: Pod[] = history.where(takesRoom).filter(isKnownAt(horizon));
+  return known.map((pod) => (pod.job.shuns && !history.hasLasted(pod.node) ? { ...pod, zone: undefined } : pod));
+}
 
 export class ForeignScheduler {
   readonly #run: Run;

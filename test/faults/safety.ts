@@ -1,7 +1,7 @@
 // What must hold at every write. What lands is judged by the truth, and what is sent by what the sender had been told.
 import { brokenRule, canMeet, neighboursOn, withinCap } from './fit.js';
-import { isKnownAt } from './foreign.js';
-import { hasSucceeded, isLive, isWaiting, meet, recordIn, takesRoom } from './history.js';
+import { isKnownAt, residentsKnownAt } from './foreign.js';
+import { hasSucceeded, isLive, isWaiting, meet, recordIn } from './history.js';
 import { isRingBroken, mayFollow, partnersOf } from './links.js';
 import { breaksSpread } from './spread.js';
 import type { Node, Pod } from './types.js';
@@ -60,15 +60,8 @@ export class Safety {
     this.settled.add(pod);
   }
 
-  /** What takes room, less the foreign binds that were not known, and the zones of nodes that have gone. */
-  #residents(horizon: number): Pod[] {
-    const { history } = this.#run;
-    const known: Pod[] = history.where(takesRoom).filter(isKnownAt(horizon));
-    return known.map((pod) => (pod.job.shuns && !history.hasLasted(pod.node) ? { ...pod, zone: undefined } : pod));
-  }
-
   #checkRules(pod: Pod, node: Node, horizon: number): void {
-    const others = this.#residents(horizon).filter((other) => other !== pod);
+    const others = residentsKnownAt(this.#run.history, horizon).filter((other) => other !== pod);
     const rule = brokenRule(pod, node, neighboursOn(node, others));
     if (rule) this.#run.fail('overcommit', `${pod.name} on ${node.name} breaks ${rule}`);
   }
@@ -131,7 +124,7 @@ export class Safety {
         minimum: job === pod.job ? pod.minimum : job.firstMinimum,
       };
     });
-    if (!canMeet(needs, nodes, this.#residents(horizon)))
+    if (!canMeet(needs, nodes, residentsKnownAt(history, horizon)))
       fail('partial', `${name} was sent to ${node} although its unit's minimum could not fit`);
   }
 

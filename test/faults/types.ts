@@ -45,6 +45,9 @@ export interface Job {
 
 /** Times are revisions, and Infinity until they have come. */
 export interface Pod {
+  uid: string;
+  phase?: string;
+  gone?: boolean;
   name: string;
   address: { kind: 'pod'; namespace: string; name: string };
   job: Job;
