@@ -81,7 +81,6 @@ async function probe(context: Context, plan: Plan, commitId: string): Promise<Ou
         if (seen.node) host.bound(pod, seen.node);
         if (seen.node || seen.gone || seen.terminating) return void (outcome ??= STALE);
       }
-      host.refused(pod, message);
       outcome ??= { result: 'refused', message };
       return undefined;
     },

@@ -217,9 +217,12 @@ export class Flights implements CommitHost {
     if ('message' in outcome) {
       log.error('A commit failed', { unit: unit.label, result, cause: outcome.message });
       observer.attempted(unit.profile.name, 'error', 0, plan.placements.length - bound.length);
-      for (const { pod } of plan.placements)
-        if (cluster.pods.isWaiting(pod.uid))
-          reporter.waiting(pod, { reason: 'SchedulerError', message: outcome.message });
+      // The members that were not chosen wait for the same cause.
+      const wait = { reason: 'SchedulerError', message: outcome.message } as const;
+      for (const { uid } of unit.pods) {
+        const pod = cluster.pods.get(uid);
+        if (pod && ['waiting', 'flying'].includes(cluster.pods.standingOf(pod))) reporter.waiting(pod, wait);
+      }
     }
     this.onLanded(unit.key);
     if (result !== 'completed') this.onFailed(unit);
