@@ -62,7 +62,12 @@ describe.skipIf(!findBinaries())('the scheduler process', () => {
     tutti.kill('SIGTERM');
     expect(await tutti.exitCode).toBe(0);
     expect(await plane.request('GET', `${PODS}/shadowed`)).toEqual(before);
-    expect((await plane.request('GET', '/api/v1/namespaces/default/events')).items).toEqual([]);
+    // The API server writes events of its own, about its Service.
+    const events = await plane.request(
+      'GET',
+      '/api/v1/namespaces/default/events?fieldSelector=involvedObject.kind=Pod',
+    );
+    expect(events.items).toEqual([]);
     expect(await holder('dry')).toBeUndefined();
   });
 
