@@ -2,6 +2,19 @@
 // The host pads every column to a multiple of 16 nodes, so there are no tail loops.
 import { Job, Term, TERM_BYTES } from './job';
 
+class Quad {
+  /** What `gate` says of the four nodes whose entries start at `at`, in 32 bits each. */
+  @inline
+  static verdicts(at: usize, table: usize, least: v128, span: v128, codes: v128, missingCodes: v128): v128 {
+    let values = v128.load32_zero(table + (load<usize>(at) << 2));
+    values = v128.load32_lane(table + (load<usize>(at, 4) << 2), values, 1);
+    values = v128.load32_lane(table + (load<usize>(at, 8) << 2), values, 2);
+    values = v128.load32_lane(table + (load<usize>(at, 12) << 2), values, 3);
+    const outside = i32x4.gt_u(i32x4.sub(values, least), span);
+    return v128.bitselect(missingCodes, v128.and(codes, outside), i32x4.eq(v128.load(at), i32x4.splat(0)));
+  }
+}
+
 /**
  * Fails each node whose entry in `table` is outside `least..most`. `column` gives a node's entry: a label's value,
  * a topology domain or a set of taints. Entry 0 stands for "none" and gets `missingCode`, which may be 0.
@@ -16,13 +29,24 @@ export function gate(
   code: u8,
   missingCode: u8,
 ): void {
-  const span = <u32>(most - least);
-  for (let node: usize = 0; node < count; node++) {
-    const entry = <usize>load<u32>(column + (node << 2));
-    const outside = <u32>(load<i32>(table + (entry << 2)) - least) > span;
-    const verdict = select<u8>(missingCode, select<u8>(code, 0, outside), entry == 0);
-    const earlier = load<u8>(verdicts + node);
-    store<u8>(verdicts + node, select<u8>(earlier, verdict, earlier != 0));
+  const floor = i32x4.splat(least);
+  const span = i32x4.splat(most - least);
+  const codes = i32x4.splat(code);
+  const missingCodes = i32x4.splat(missingCode);
+  for (let node: usize = 0; node < count; node += 16) {
+    const at = column + (node << 2);
+    const found = i8x16.narrow_i16x8_u(
+      i16x8.narrow_i32x4_u(
+        Quad.verdicts(at, table, floor, span, codes, missingCodes),
+        Quad.verdicts(at + 16, table, floor, span, codes, missingCodes),
+      ),
+      i16x8.narrow_i32x4_u(
+        Quad.verdicts(at + 32, table, floor, span, codes, missingCodes),
+        Quad.verdicts(at + 48, table, floor, span, codes, missingCodes),
+      ),
+    );
+    const earlier = v128.load(verdicts + node);
+    v128.store(verdicts + node, v128.bitselect(found, earlier, i8x16.eq(earlier, i8x16.splat(0))));
   }
 }
 
