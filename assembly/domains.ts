@@ -1,5 +1,5 @@
 // Tables with one i32 for each topology domain. `column` gives a node's domain, and domain 0 is "no such label".
-import { copiesThatFit, Job } from './job';
+import { copiesThatFit, ScoreRequest } from './score-request';
 
 /** Adds a tally of (node, count) pairs to its domains, leaving out nodes that `mask` fails, if there is a mask. */
 export function project(table: usize, column: usize, entries: usize, length: usize, weight: i32, mask: usize): i32 {
@@ -38,7 +38,7 @@ export function countDomains(seen: usize, column: usize, mask: usize, count: usi
 }
 
 /** Adds to each domain how many copies of the job's shape its nodes take, at most `limit` a node. */
-export function roomByDomain(table: usize, column: usize, job: Job, count: usize, limit: i32): void {
+export function roomByDomain(table: usize, column: usize, job: ScoreRequest, count: usize, limit: i32): void {
   for (let node: usize = 0; node < count; node++) {
     const at = table + ((<usize>load<u32>(column + (node << 2))) << 2);
     store<i32>(at, <i32>min<i64>(<i64>load<i32>(at) + copiesThatFit(job, node, limit), i32.MAX_VALUE));

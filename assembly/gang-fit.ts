@@ -13,8 +13,8 @@ class Problem {
   resources: usize;
   /** For each resource, its column of i64. */
   frees: usize;
-  /** For each shape: its verdict column, how many are wanted, and how many may share a node. */
-  verdicts: usize;
+  /** For each shape: its filter code column, how many are wanted, and how many may share a node. */
+  codes: usize;
   wanted: usize;
   limits: usize;
   /** i64 for each shape and resource. */
@@ -60,7 +60,7 @@ function openNode(search: Search, index: usize): void {
 /** How many more of the shape the open node takes. */
 function room(search: Search, index: usize, shape: usize): i32 {
   const problem = search.problem;
-  if (load<u8>(<usize>word(problem.verdicts, shape) + <usize>word(search.nodes, index)) != 0) return 0;
+  if (load<u8>(<usize>word(problem.codes, shape) + <usize>word(search.nodes, index)) != 0) return 0;
   const allowed = word(problem.limits, shape) - word(search.counts, index * problem.shapes + shape);
   let copies = <i64>min(allowed, word(search.remaining, shape));
   for (let resource: usize = 0; resource < problem.resources && copies > 0; resource++) {

@@ -1,5 +1,5 @@
 // Scores that depend on other nodes. Each is built up in a column of f64, then scaled over the feasible nodes.
-import { INFEASIBLE, KEY_SCALE } from './job';
+import { INFEASIBLE, KEY_SCALE } from './score-request';
 
 const OF_MAX = 0;
 const OF_MAX_REVERSED = 1;
@@ -15,9 +15,9 @@ export function addLookup(raw: usize, count: usize, column: usize, table: usize,
   }
 }
 
-export function addWhereClear(raw: usize, count: usize, verdicts: usize, value: f64): void {
+export function addWhereClear(raw: usize, count: usize, codes: usize, value: f64): void {
   for (let node: usize = 0; node < count; node++) {
-    if (load<u8>(verdicts + node) == 0) store<f64>(raw + (node << 3), load<f64>(raw + (node << 3)) + value);
+    if (load<u8>(codes + node) == 0) store<f64>(raw + (node << 3), load<f64>(raw + (node << 3)) + value);
   }
 }
 

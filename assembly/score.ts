@@ -1,5 +1,13 @@
 // The fused filter and score, two nodes at a time, with kube-scheduler's rounding.
-import { INFEASIBLE, Job, KEY_SCALE, LEAST_ALLOCATED, MOST_ALLOCATED, Term, TERM_BYTES } from './job';
+import {
+  INFEASIBLE,
+  ScoreRequest,
+  KEY_SCALE,
+  LEAST_ALLOCATED,
+  MOST_ALLOCATED,
+  Term,
+  TERM_BYTES,
+} from './score-request';
 import { packingScore } from './packing';
 
 /** Static methods, because only there is `@inline` also TypeScript, which the linter must parse. */
@@ -22,7 +30,7 @@ export class Pair {
   }
 
   @inline
-  static allocationScore(job: Job, offset: usize, taken: v128): v128 {
+  static allocationScore(job: ScoreRequest, offset: usize, taken: v128): v128 {
     const zero = f64x2.splat(0);
     const strategy = job.strategy;
     let sum = zero;
@@ -50,7 +58,7 @@ export class Pair {
   }
 
   @inline
-  static balanceScore(job: Job, offset: usize, taken: v128): v128 {
+  static balanceScore(job: ScoreRequest, offset: usize, taken: v128): v128 {
     let deviation: v128;
     if (job.end - job.balanced == TERM_BYTES << 1) {
       const first = changetype<Term>(job.balanced);
@@ -69,7 +77,7 @@ export class Pair {
 
   /** The keys of the two nodes at byte `offset` of the columns, if each had `taken` copies of the shape already. */
   @inline
-  static keysWith(job: Job, offset: usize, taken: v128): v128 {
+  static keysWith(job: ScoreRequest, offset: usize, taken: v128): v128 {
     let score = f64x2.mul(Pair.allocationScore(job, offset, taken), f64x2.splat(job.fitWeight));
     if (job.balanced != job.end) {
       score = f64x2.add(score, f64x2.mul(Pair.balanceScore(job, offset, taken), f64x2.splat(job.balanceWeight)));
@@ -81,10 +89,10 @@ export class Pair {
 
   /** The keys of `node` and the one after it. */
   @inline
-  static keys(job: Job, node: usize): v128 {
+  static keys(job: ScoreRequest, node: usize): v128 {
     const offset = node << 3;
-    const verdicts = i8x16.swizzle(v128.load16_splat(job.verdicts + node), i64x2(0, 0x0101010101010101));
-    let fits = i8x16.eq(verdicts, i8x16.splat(0));
+    const codes = i8x16.swizzle(v128.load16_splat(job.codes + node), i64x2(0, 0x0101010101010101));
+    let fits = i8x16.eq(codes, i8x16.splat(0));
     for (let at = job.fit; at < job.scored; at += TERM_BYTES) {
       const short = i64x2.gt_s(v128.load64_splat(at, 16), v128.load(changetype<Term>(at).free + offset));
       fits = v128.andnot(fits, short);
@@ -95,7 +103,7 @@ export class Pair {
 }
 
 /** The standard deviation of the fractions in use. A resource that the node lacks is left out. */
-function deviationOfMany(job: Job, offset: usize, taken: v128): v128 {
+function deviationOfMany(job: ScoreRequest, offset: usize, taken: v128): v128 {
   const zero = f64x2.splat(0);
   const one = f64x2.splat(1);
   let count = zero;
@@ -123,8 +131,8 @@ function deviationOfMany(job: Job, offset: usize, taken: v128): v128 {
 }
 
 /** The key of a node that has already taken `taken` copies of the shape, which the columns do not show. */
-export function keyAfter(job: Job, node: usize, taken: i64): f64 {
-  if (load<u8>(job.verdicts + node) != 0) return INFEASIBLE;
+export function keyAfter(job: ScoreRequest, node: usize, taken: i64): f64 {
+  if (load<u8>(job.codes + node) != 0) return INFEASIBLE;
   for (let at = job.fit; at < job.scored; at += TERM_BYTES) {
     const term = changetype<Term>(at);
     // The copies taken did fit, so their product cannot overflow.
@@ -135,6 +143,6 @@ export function keyAfter(job: Job, node: usize, taken: i64): f64 {
 }
 
 /** Writes every node's key. */
-export function scoreInto(keys: usize, job: Job, count: usize): void {
+export function scoreInto(keys: usize, job: ScoreRequest, count: usize): void {
   for (let node: usize = 0; node < count; node += 2) v128.store(keys + (node << 3), Pair.keys(job, node));
 }

@@ -1,5 +1,5 @@
 // Choosing nodes for a shape whose score depends on each node alone.
-import { INFEASIBLE, Job, KEY_SCALE } from './job';
+import { INFEASIBLE, ScoreRequest, KEY_SCALE } from './score-request';
 import { keyAfter, Pair } from './score';
 
 /** Puts `key` at `index` of a max-heap of f64, or wherever below that it belongs. */
@@ -43,7 +43,7 @@ function keepLargest(keys: usize, size: isize, keep: isize): f64 {
  * Scores every node and leaves the best `keep` keys in `list`, which has room for `2 * keep + 2`.
  * Returns how many there are. If that is `keep`, the last is the worst, and every node left out is worse still.
  */
-export function rankInto(list: usize, job: Job, count: usize, keep: usize): usize {
+export function rankInto(list: usize, job: ScoreRequest, count: usize, keep: usize): usize {
   let size: usize = 0;
   let floor = INFEASIBLE;
   for (let node: usize = 0; node < count; node += 2) {
@@ -72,7 +72,7 @@ function nodeOf(key: f64, nodeByTie: usize): usize {
 export function placeInto(
   out: usize,
   wanted: usize,
-  job: Job,
+  job: ScoreRequest,
   list: usize,
   listed: usize,
   floor: f64,

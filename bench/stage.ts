@@ -1,5 +1,5 @@
 // The benchmarks import dist/, which is what ships. tsx would wrap src/'s closures in calls that name them.
-import { Cluster } from '../dist/cluster/cluster.js';
+import { Cache } from '../dist/cache/cache.js';
 import { Engine } from '../dist/engine/engine.js';
 import { type ApiObject, KINDS } from '../dist/model/kinds.js';
 import { defaultProfile, defaultSettings } from '../dist/model/settings.js';
@@ -8,7 +8,7 @@ import type { Unit } from '../dist/model/unit.js';
 import { Planner } from '../dist/plan/planner.js';
 import { Preemptor } from '../dist/plan/preemption/preemptor.js';
 import { Backoffs } from '../dist/queue/backoffs.js';
-import { Line } from '../dist/queue/line.js';
+import { SchedulingQueue } from '../dist/queue/scheduling-queue.js';
 import { Units } from '../dist/queue/units.js';
 import { blindObserver } from '../dist/runtime/observer.js';
 import { VirtualClock } from '../dist/sim/clock.js';
@@ -19,29 +19,29 @@ const ROUND_UNITS = 64;
 
 /** A ledger and a planner with no API server, on which the same units can be planned again and again. */
 export class Stage {
-  readonly cluster: Cluster;
+  readonly cache: Cache;
   readonly planner: Planner;
   readonly preemptor: Preemptor;
-  readonly #line: Line;
+  readonly #line: SchedulingQueue;
   readonly #units: Units;
 
   constructor(objects: readonly ApiObject[], workers = 0, profile = defaultProfile()) {
     const [clock, settings] = [new VirtualClock(), defaultSettings([profile])];
-    this.cluster = new Cluster(new Engine({ workers }), clock, settings);
-    this.planner = new Planner(this.cluster);
+    this.cache = new Cache(new Engine({ workers }), clock, settings);
+    this.planner = new Planner(this.cache);
     this.preemptor = new Preemptor(this.planner);
-    this.#line = new Line(this.cluster, blindObserver, () => true);
-    this.#units = new Units(this.cluster, this.#line, new Backoffs(clock, settings));
-    for (const source of this.cluster.sources) source.setAvailability('ready');
+    this.#line = new SchedulingQueue(this.cache, blindObserver, () => true);
+    this.#units = new Units(this.cache, this.#line, new Backoffs(clock, settings));
+    for (const source of this.cache.sources) source.setAvailability('ready');
     this.#apply(objects, true);
   }
 
   get nodes(): Node[] {
-    return [...this.cluster.nodes.items.values()];
+    return [...this.cache.nodeStore.items.values()];
   }
 
   get running(): Pod[] {
-    return [...this.cluster.pods.all()].filter(({ nodeName }) => nodeName);
+    return [...this.cache.pods.all()].filter(({ nodeName }) => nodeName);
   }
 
   /** Calls `use` with the units that these objects make, in queue order, and then takes the objects away. */
@@ -58,31 +58,31 @@ export class Stage {
     for (const [index, unit] of units.entries()) {
       trial.charge();
       if (index % ROUND_UNITS === 0) {
-        this.cluster.settle();
+        this.cache.settle();
         await this.planner.prepare(units.slice(index, index + ROUND_UNITS));
       }
       const decision = await this.planner.plan(unit);
-      if (decision.result === 'start') for (const { pod, site } of decision.seats) trial.add(pod, site);
+      if (decision.result === 'start') for (const { pod, nodeInfo } of decision.placements) trial.add(pod, nodeInfo);
     }
     if (chargeLast) trial.charge();
-    const placed = trial.seats.map(({ pod, site }) => ({ pod, node: site.name }));
+    const placed = trial.placements.map(({ pod, nodeInfo }) => ({ pod, node: nodeInfo.name }));
     trial.undo();
     return placed;
   }
 
   close(): Promise<void> {
-    return this.cluster.engine.close();
+    return this.cache.engine.close();
   }
 
   #apply(objects: readonly ApiObject[], present: boolean): void {
     const sources = new Map(
-      this.cluster.sources.map((source) => [KINDS[source.kind].apiVersions[0] + KINDS[source.kind].kind, source]),
+      this.cache.sources.map((source) => [KINDS[source.kind].apiVersions[0] + KINDS[source.kind].kind, source]),
     );
     for (const object of objects) {
       const source = sources.get(`${object.apiVersion}${object.kind}`)!;
       source.put(source.keyOf(object), present ? source.parse(object) : undefined);
     }
-    this.cluster.settle();
+    this.cache.settle();
     this.#units.refresh();
   }
 }

@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import type { Column } from '../../dist/engine/engine.js';
 import { Arena } from '../../dist/engine/arena.js';
-import { KEY_SCALE, type ScoreTerm } from '../../dist/engine/job.js';
+import { KEY_SCALE, type ScoreTerm } from '../../dist/engine/score-request.js';
 import type { Pod } from '../../dist/model/types.js';
-import { balancedTerms, scoredTerms } from '../../dist/plan/rules/resources.js';
+import { balancedTerms, scoredTerms } from '../../dist/plan/plugins/resources.js';
 import { type Case, measure } from '../measure.js';
 import type { Session } from '../session.js';
 import type { Stage } from '../stage.js';
@@ -18,7 +18,7 @@ interface Term {
 }
 
 interface PlainJob {
-  readonly verdicts: Uint8Array;
+  readonly codes: Uint8Array;
   readonly ties: Float64Array;
   readonly fit: readonly { readonly free: Float64Array; readonly amount: number }[];
   readonly scored: readonly Term[];
@@ -26,10 +26,10 @@ interface PlainJob {
 }
 
 /** LeastAllocated and BalancedAllocation. It compares doubles where the kernel compares i64, which favours it. */
-function scoreInto(keys: Float64Array, { verdicts, ties, fit, scored, balanced }: PlainJob): void {
+function scoreInto(keys: Float64Array, { codes, ties, fit, scored, balanced }: PlainJob): void {
   const [first, second] = balanced as [Term, Term];
   for (let node = 0; node < keys.length; node++) {
-    let fits = verdicts[node] === 0;
+    let fits = codes[node] === 0;
     for (let term = 0; term < fit.length; term++) fits &&= fit[term]!.free[node]! >= fit[term]!.amount;
     if (!fits) {
       keys[node] = -1;
@@ -54,8 +54,8 @@ function scoreInto(keys: Float64Array, { verdicts, ties, fit, scored, balanced }
   }
 }
 
-function plainJob({ cluster, planner }: Stage, pod: Pod, verdicts: number): PlainJob {
-  const { heap, count } = cluster.engine;
+function plainJob({ cache, planner }: Stage, pod: Pod, codes: number): PlainJob {
+  const { heap, count } = cache.engine;
   const doubles = ({ at }: Column): Float64Array => heap.f64.slice(at / 8, at / 8 + count);
   const plain = ({ total, used, amount, weight }: ScoreTerm): Term => ({
     total: doubles(total),
@@ -64,14 +64,14 @@ function plainJob({ cluster, planner }: Stage, pod: Pod, verdicts: number): Plai
     weight,
   });
   return {
-    verdicts: heap.u8.slice(verdicts, verdicts + count),
-    ties: doubles(cluster.sites.ties),
-    fit: planner.judge.fitTerms(pod).map(({ free: { at }, amount }) => ({
+    codes: heap.u8.slice(codes, codes + count),
+    ties: doubles(cache.nodes.ties),
+    fit: planner.framework.fitTerms(pod).map(({ free: { at }, amount }) => ({
       free: Float64Array.from(heap.i64.subarray(at / 8, at / 8 + count), Number),
       amount: Number(amount),
     })),
-    scored: scoredTerms(cluster.ledger, pod.shape, cluster.profileOf(pod)).map(plain),
-    balanced: balancedTerms(cluster.ledger, pod.shape, cluster.profileOf(pod)).map(plain),
+    scored: scoredTerms(cache.ledger, pod.shape, cache.profileOf(pod)).map(plain),
+    balanced: balancedTerms(cache.ledger, pod.shape, cache.profileOf(pod)).map(plain),
   };
 }
 
@@ -80,14 +80,14 @@ export function kernelCases(session: Session, nodes: number): Case[] {
     name: `kernel/${nodes}/${language}`,
     async run() {
       const stage = await session.usualStage(nodes);
-      const { engine } = stage.cluster;
-      const { judge } = stage.planner;
+      const { engine } = stage.cache;
+      const { framework } = stage.planner;
       return stage.withUnits(lonePods('alike', 1, session.random()), async ([unit]) => {
         const pod = unit!.members[0]!;
         const arena = new Arena(engine);
-        const verdicts = judge.verdicts(arena, pod, [], 0);
-        const [job, out] = [judge.job(arena, pod, verdicts), arena.scores()];
-        const [plain, keys] = [plainJob(stage, pod, verdicts), new Float64Array(engine.count)];
+        const codes = framework.codes(arena, pod, [], 0);
+        const [job, out] = [framework.job(arena, pod, codes), arena.scores()];
+        const [plain, keys] = [plainJob(stage, pod, codes), new Float64Array(engine.count)];
         const loops = {
           wasm: () => engine.kernels.scoreInto(out, job, engine.count),
           javascript: () => scoreInto(keys, plain),

@@ -71,7 +71,7 @@ export function gangCases(session: Session, nodes: number): Case[] {
         const stage = await session.usualStage(nodes);
         const members = gangPods('job', NODES_PER_RACK, { ...SMALL, gpu: 4, annotations });
         return session.timePlanning(stage, members, (placed) => {
-          const racks = new Set(placed.map(({ node }) => stage.cluster.nodes.items.get(node)!.labels.get(RACK)));
+          const racks = new Set(placed.map(({ node }) => stage.cache.nodeStore.items.get(node)!.labels.get(RACK)));
           assert.equal(racks.size, 1, 'the gang is not in one rack');
         });
       },

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { utf8 } from '../../dist/kube/bytes.js';
-import { Channel } from '../../dist/kube/channel.js';
-import { Credentials } from '../../dist/kube/credentials.js';
-import { Endpoint } from '../../dist/kube/endpoint.js';
-import { type Request, type Response, succeeded } from '../../dist/kube/exchange.js';
-import { loadAccess } from '../../dist/kube/kubeconfig.js';
+import { utf8 } from '../../dist/kube/transport/bytes.js';
+import { Channel } from '../../dist/kube/transport/channel.js';
+import { Credentials } from '../../dist/kube/auth/credentials.js';
+import { Endpoint } from '../../dist/kube/transport/endpoint.js';
+import { type Request, type Response, succeeded } from '../../dist/kube/transport/exchange.js';
+import { loadAccess } from '../../dist/kube/auth/kubeconfig.js';
 import { groupPath } from '../../dist/kube/paths.js';
 import { failureOf } from '../../dist/kube/replies.js';
 import { type ApiObject, KINDS } from '../../dist/model/kinds.js';

@@ -1,5 +1,5 @@
 import type { Api, Reply, Target, WatchSink } from '../kube/api.js';
-import type { Extenders } from '../kube/extenders.js';
+import type { Extenders } from '../kube/extenders/extenders.js';
 import { resourceName, type ApiObject, type Kind } from '../model/kinds.js';
 import type { Log } from '../runtime/log.js';
 import { CLAIM_KINDS, PretendedClaims } from './pretended-claims.js';

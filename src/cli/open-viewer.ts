@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Engine } from '../engine/engine.js';
 import { Viewer } from '../inspect/viewer.js';
 import { connect } from '../kube/connect.js';
-import { loadAccess } from '../kube/kubeconfig.js';
+import { loadAccess } from '../kube/auth/kubeconfig.js';
 import { systemClock as clock } from '../runtime/clock.js';
 import { silentLog } from '../runtime/log.js';
 import { loadConfig } from './config/load.js';

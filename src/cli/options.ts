@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { connect } from '../kube/connect.js';
-import type { Elector } from '../kube/lease.js';
+import type { Elector } from '../kube/lease/elector.js';
 import type { Log } from '../runtime/log.js';
 import type { Config } from './config/config.js';
 import type { Flags } from './flags.js';

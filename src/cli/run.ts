@@ -4,9 +4,9 @@ import { hostname } from 'node:os';
 import { Engine } from '../engine/engine.js';
 import type { Api } from '../kube/api.js';
 import { connect } from '../kube/connect.js';
-import type { Extenders } from '../kube/extenders.js';
-import { Elector } from '../kube/lease.js';
-import { startLeaseThread } from '../kube/lease-thread.js';
+import type { Extenders } from '../kube/extenders/extenders.js';
+import { Elector } from '../kube/lease/elector.js';
+import { startLeaseThread } from '../kube/lease/thread.js';
 import { sleep, systemClock as clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import { blindObserver } from '../runtime/observer.js';
@@ -29,7 +29,7 @@ async function extendersFor(
   leads: () => boolean,
 ): Promise<Extenders | undefined> {
   if (config.extenders.length === 0) return undefined;
-  const { createExtenders } = await import('../kube/http-extenders.js');
+  const { createExtenders } = await import('../kube/extenders/http-extenders.js');
   const extenders = await createExtenders(config.extenders, api, log, leads);
   return flags.dryRun ? withoutBinds(extenders) : extenders;
 }

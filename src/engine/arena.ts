@@ -34,9 +34,9 @@ export class Arena {
     return at;
   }
 
-  /** One verdict for each node. */
-  mask(verdict = 0): Pointer {
-    return this.filled(this.#engine.count, verdict);
+  /** One filter code for each node. */
+  mask(code = 0): Pointer {
+    return this.filled(this.#engine.count, code);
   }
 
   copyOf(mask: Pointer): Pointer {

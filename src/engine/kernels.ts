@@ -9,8 +9,8 @@ export interface Kernels {
   fill(at: Pointer, byte: number, bytes: number): void;
   copy(to: Pointer, from: Pointer, bytes: number): void;
 
-  gate(
-    verdicts: Pointer,
+  filter(
+    codes: Pointer,
     count: number,
     column: Pointer,
     table: Pointer,
@@ -19,12 +19,12 @@ export interface Kernels {
     code: number,
     missingCode: number,
   ): void;
-  exclude(verdicts: Pointer, entries: Pointer, length: number, code: number): void;
-  merge(verdicts: Pointer, other: Pointer, count: number, code: number): void;
-  either(verdicts: Pointer, other: Pointer, count: number): void;
-  countShort(verdicts: Pointer, count: number, free: Pointer, amount: bigint): number;
-  gateFit(verdicts: Pointer, count: number, job: Pointer, code: number): void;
-  histogram(out: Pointer, verdicts: Pointer, count: number): void;
+  exclude(codes: Pointer, entries: Pointer, length: number, code: number): void;
+  merge(codes: Pointer, other: Pointer, count: number, code: number): void;
+  either(codes: Pointer, other: Pointer, count: number): void;
+  countShort(codes: Pointer, count: number, free: Pointer, amount: bigint): number;
+  filterFit(codes: Pointer, count: number, job: Pointer, code: number): void;
+  histogram(out: Pointer, codes: Pointer, count: number): void;
   listPassing(out: Pointer, mask: Pointer, nodeByTie: Pointer, nodes: number): number;
 
   project(table: Pointer, column: Pointer, entries: Pointer, length: number, weight: number, mask: Pointer): number;
@@ -34,7 +34,7 @@ export interface Kernels {
 
   scoreInto(keys: Pointer, job: Pointer, count: number): void;
   addLookup(raw: Pointer, count: number, column: Pointer, table: Pointer, factor: number, constant: number): void;
-  addWhereClear(raw: Pointer, count: number, verdicts: Pointer, value: number): void;
+  addWhereClear(raw: Pointer, count: number, codes: Pointer, value: number): void;
   scaleImages(raw: Pointer, count: number, low: number, high: number, weight: number): void;
   markInfeasible(mask: Pointer, keys: Pointer, count: number): void;
   normalize(keys: Pointer, count: number, raw: Pointer, mask: Pointer, mode: number, weight: number): void;

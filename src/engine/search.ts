@@ -1,7 +1,7 @@
 // Writes a packing problem for the gang-fit kernel. assembly/gang-fit.ts holds the same offsets.
 import type { Arena } from './arena.js';
 import type { Engine } from './engine.js';
-import type { FitTerm } from './job.js';
+import type { FitTerm } from './score-request.js';
 import type { Call, Pointer } from './kernels.js';
 
 export const SEARCH = { found: 1, impossible: 0, cutShort: -1 } as const;
@@ -10,7 +10,7 @@ export const SEARCH = { found: 1, impossible: 0, cutShort: -1 } as const;
 const EFFORT = 6_000_000;
 
 export interface Demand {
-  readonly verdicts: Pointer;
+  readonly codes: Pointer;
   readonly fit: readonly FitTerm[];
   readonly wanted: number;
   /** How many of this shape may share a node. */
@@ -40,7 +40,7 @@ export function writeProblem(
     demands.length,
     columns.length,
     arena.words(columns.map(({ at }) => at)),
-    arena.words(demands.map(({ verdicts }) => verdicts)),
+    arena.words(demands.map(({ codes }) => codes)),
     arena.words(demands.map(({ wanted }) => wanted)),
     arena.words(demands.map(({ limit }) => limit)),
     amounts,

@@ -1,5 +1,5 @@
-import type { Cluster } from '../cluster/cluster.js';
-import { nameIn } from '../cluster/queues/tree.js';
+import type { Cache } from '../cache/cache.js';
+import { nameIn } from '../cache/quota/queue-tree.js';
 import { describeGang } from '../model/group.js';
 import type { Unit } from '../model/unit.js';
 
@@ -12,7 +12,7 @@ export function nameOfUnit({ kind, label, names }: Unit): string {
   return [...names.slice(0, GANGS_NAMED).map(describeGang), ...more].join(' + ');
 }
 
-/** Null in a cluster that has no queues. */
-export function queueOfUnit({ shares }: Cluster, { queue }: Unit): string | null {
-  return shares.usage.counting && queue ? nameIn(queue) : null;
+/** Null in a cache that has no queues. */
+export function queueOfUnit({ quotas }: Cache, { queue }: Unit): string | null {
+  return quotas.usage.counting && queue ? nameIn(queue) : null;
 }

@@ -52,7 +52,7 @@ export class Viewer {
       host: 'viewer',
     });
     // The default profile has only decided which kinds are watched. Those that count come with the pods.
-    if (!settings) this.scheduler.parts.cluster.profiles.clear();
+    if (!settings) this.scheduler.parts.cache.profiles.clear();
     this.loaded = new Promise((resolve, reject) => (this.#load = { resolve, reject }));
     void this.scheduler.failed.then(this.#load.reject);
     this.scheduler.watch();
@@ -61,15 +61,15 @@ export class Viewer {
   /** Runs `look` between rounds. Nothing else touches the state until it is done, and it must undo what it tries. */
   read<T>(look: (parts: Parts) => Promise<T>): Promise<T> {
     const { parts } = this.scheduler;
-    const { turns, cluster } = parts;
+    const { loop, cache } = parts;
     return new Promise((resolve, reject) => {
       const attempt = (): Promise<void> | void => {
         // The line catches up with these at the end of the round.
-        if (cluster.pods.changed.size + cluster.gangs.changed.size > 0) return turns.defer(attempt);
-        cluster.settle();
+        if (cache.pods.changed.size + cache.gangs.changed.size > 0) return loop.defer(attempt);
+        cache.settle();
         return look(parts).then(resolve, reject);
       };
-      turns.defer(attempt);
+      loop.defer(attempt);
     });
   }
 
@@ -109,12 +109,12 @@ export class Viewer {
   }
 
   #reviewLoad(): void {
-    const { turns, cluster } = this.scheduler.parts;
-    turns.defer(() => {
-      if (cluster.pods.availability !== 'ready' || cluster.nodes.availability !== 'ready') return;
-      if (cluster.sources.every(({ availability }) => availability !== 'loading')) return this.#load.resolve();
+    const { loop, cache } = this.scheduler.parts;
+    loop.defer(() => {
+      if (cache.pods.availability !== 'ready' || cache.nodeStore.availability !== 'ready') return;
+      if (cache.sources.every(({ availability }) => availability !== 'loading')) return this.#load.resolve();
       if (!this.#patient)
-        turns.later(PATIENCE_MS, () => {
+        loop.later(PATIENCE_MS, () => {
           this.#load.resolve();
           this.onChange();
         });
@@ -128,13 +128,13 @@ export class Viewer {
     const name = text(schedulerName) || 'default-scheduler';
     if (nodeName || !this.#adopted || this.#adopted.has(name) || this.#adopted.size === MOST_PROFILES) return;
     this.#adopted.add(name);
-    const { turns, cluster } = this.scheduler.parts;
-    turns.defer(() => {
+    const { loop, cache } = this.scheduler.parts;
+    loop.defer(() => {
       // The queue that a pod is charged to depends on whether it has a profile.
-      const residents = [...cluster.ledger.residents()].filter(({ pod }) => pod.schedulerName === name);
-      for (const { pod } of residents) cluster.ledger.discharge(pod.uid);
-      cluster.profiles.set(name, defaultProfile(name));
-      for (const { pod, site } of residents) cluster.ledger.charge(pod, site);
+      const podInfos = [...cache.ledger.podInfos()].filter(({ pod }) => pod.schedulerName === name);
+      for (const { pod } of podInfos) cache.ledger.discharge(pod.uid);
+      cache.profiles.set(name, defaultProfile(name));
+      for (const { pod, nodeInfo } of podInfos) cache.ledger.charge(pod, nodeInfo);
     });
   }
 }

@@ -2,16 +2,16 @@ import type { Kind } from '../model/kinds.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import type { Api, Watch, WatchSink } from './api.js';
-import { Channel } from './channel.js';
-import { Credentials } from './credentials.js';
-import { Discovery } from './discovery.js';
-import { Endpoint } from './endpoint.js';
+import { Channel } from './transport/channel.js';
+import { Credentials } from './auth/credentials.js';
+import { Discovery } from './watch/discovery.js';
+import { Endpoint } from './transport/endpoint.js';
 import { HttpApi } from './http-api.js';
-import { type AccessOptions, loadAccess } from './kubeconfig.js';
-import type { RateLimit } from './lane.js';
-import { OutageLog } from './outages.js';
-import { Reflector } from './reflector.js';
-import { createLanes } from './traffic.js';
+import { type AccessOptions, loadAccess } from './auth/kubeconfig.js';
+import type { RateLimit } from './flow/lane.js';
+import { OutageLog } from './watch/outages.js';
+import { Reflector } from './watch/reflector.js';
+import { createLanes } from './flow/traffic.js';
 
 export interface ConnectOptions extends AccessOptions, RateLimit {}
 

@@ -1,11 +1,11 @@
 import { type ApiObject, type Kind, KINDS } from '../model/kinds.js';
 import type { Api, Binding, CallOptions, Reply, Target, Watch, WatchSink } from './api.js';
-import { type Bytes, utf8 } from './bytes.js';
-import { parsePage } from './collection.js';
-import type { Discovery } from './discovery.js';
-import { type Request, type Response, succeeded } from './exchange.js';
+import { type Bytes, utf8 } from './transport/bytes.js';
+import { parsePage } from './watch/collection.js';
+import type { Discovery } from './watch/discovery.js';
+import { type Request, type Response, succeeded } from './transport/exchange.js';
 import { firstLineOf, noReply } from './failure.js';
-import type { Sender } from './lane.js';
+import type { Sender } from './flow/lane.js';
 import { collectionPath, escape, pagePath } from './paths.js';
 import { encodeBinding, PROTOBUF } from './protobuf/codec.js';
 import { emptyReply, failureOf, JSON_TYPE, jsonReply, PROTOBUF_OR_JSON } from './replies.js';

@@ -1,6 +1,6 @@
 // Turns HTTP responses into replies.
 import type { Failure, Reply } from './api.js';
-import { type Response, succeeded } from './exchange.js';
+import { type Response, succeeded } from './transport/exchange.js';
 import { firstLineOf, noReply } from './failure.js';
 import { decodeStatus, PROTOBUF } from './protobuf/codec.js';
 
@@ -10,7 +10,7 @@ const RETRY_AFTER_MAX_MS = 300_000;
 const MESSAGE_MAX = 2048;
 const DONE: Reply<void> = { ok: true, value: undefined };
 
-export interface Status {
+export interface ApiStatus {
   readonly code?: number;
   readonly reason?: string;
   readonly message?: string;
@@ -26,7 +26,7 @@ export function retryAfterMs({ retryAfter }: Response): number | undefined {
 /** A webhook may answer 429 for one tenant's pods, which says nothing of the server and must not slow the others. */
 export const shedsLoad = ({ status, body }: Response): boolean => status === 429 && !body.includes('admission webhook');
 
-export function describeStatus({ reason, message }: Status): string {
+export function describeStatus({ reason, message }: ApiStatus): string {
   return [reason, message].filter(Boolean).join(': ').slice(0, MESSAGE_MAX);
 }
 
@@ -36,7 +36,7 @@ export function failureOf(response: Response): Failure {
   let message: string;
   try {
     const binary = isProtobuf(contentType);
-    message = describeStatus(binary ? decodeStatus(body) : (JSON.parse(body.toString()) as Status));
+    message = describeStatus(binary ? decodeStatus(body) : (JSON.parse(body.toString()) as ApiStatus));
   } catch {
     // Gateways and load balancers answer in plain text or HTML.
     message = body.toString('utf8', 0, 200).replace(/\s+/g, ' ').trim();

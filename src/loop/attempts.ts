@@ -1,10 +1,10 @@
-import type { Wait } from '../model/types.js';
+import type { Status } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { hasClaims } from '../plan/claims/claim-planner.js';
 import type { Decision } from '../plan/planner.js';
-import type { Wake } from '../queue/line.js';
-import { CONSULT_AGAIN_MS, type Consultations } from './consultations.js';
-import type { Flights } from './flights.js';
+import type { Wake } from '../queue/scheduling-queue.js';
+import { CONSULT_AGAIN_MS, type ExtenderCalls } from '../apply/extender-calls.js';
+import type { BindingCycles } from '../apply/binding-cycles.js';
 import type { Keeper, Word } from './keeper.js';
 import type { Parts } from './parts.js';
 
@@ -13,21 +13,26 @@ type Failure = Exclude<Decision, { result: 'start' }>;
 /** Gives one unit its turn: plans it, then either launches it or parks it with its reason. */
 export class Attempts {
   readonly #parts: Parts;
-  readonly #flights: Flights;
+  readonly #bindingCycles: BindingCycles;
   readonly #keepers: readonly Keeper[];
-  readonly #consultations: Consultations | undefined;
+  readonly #extenderCalls: ExtenderCalls | undefined;
 
-  constructor(parts: Parts, flights: Flights, keepers: readonly Keeper[], consultations: Consultations | undefined) {
+  constructor(
+    parts: Parts,
+    bindingCycles: BindingCycles,
+    keepers: readonly Keeper[],
+    extenderCalls: ExtenderCalls | undefined,
+  ) {
     this.#parts = parts;
-    this.#flights = flights;
+    this.#bindingCycles = bindingCycles;
     this.#keepers = keepers;
-    this.#consultations = consultations;
-    flights.onFailed = (unit) => keepers.forEach((keeper) => keeper.failed?.(unit));
+    this.#extenderCalls = extenderCalls;
+    bindingCycles.onFailed = (unit) => keepers.forEach((keeper) => keeper.failed?.(unit));
   }
 
   async make(unit: Unit): Promise<void> {
     const { planner, line, observer, clock } = this.#parts;
-    const consulted = this.#consultations?.manages(unit) ? this.#consultations : undefined;
+    const consulted = this.#extenderCalls?.manages(unit) ? this.#extenderCalls : undefined;
     const answer = consulted?.ask(unit);
     if (answer === 'pending') return line.park(unit, { topics: [] });
 
@@ -35,10 +40,10 @@ export class Attempts {
     const decision: Decision = answer ? { result: 'refused', wait: answer } : await planner.plan(unit);
     const seconds = (performance.now() - began) / 1000 / unit.pods.length;
     if (decision.result === 'start') {
-      observer.attempted(unit.profile.name, 'scheduled', seconds, decision.seats.length);
-      this.#flights.launch(unit, decision.seats, line.started(unit));
+      observer.attempted(unit.profile.name, 'scheduled', seconds, decision.placements.length);
+      this.#bindingCycles.launch(unit, decision.placements, line.started(unit));
       consulted?.launched();
-      for (const keeper of this.#keepers) keeper.started?.(unit, decision.seats);
+      for (const keeper of this.#keepers) keeper.started?.(unit, decision.placements);
       return;
     }
 
@@ -69,26 +74,26 @@ export class Attempts {
   /** A unit is also put in the line afresh whenever its own pods or groups change. */
   #wakeFor(unit: Unit, { result }: Failure): Wake {
     if (unit.blocked) return { topics: [] };
-    const { judge } = this.#parts.planner;
+    const { framework } = this.#parts.planner;
     const topics = unit.pods.some(hasClaims) ? ['claims'] : [];
-    if (unit.pods.some((pod) => judge.dependsOnOwners(pod))) topics.push('owners');
+    if (unit.pods.some((pod) => framework.dependsOnOwners(pod))) topics.push('owners');
     if (result === 'over-cap') return { topics: [...topics, 'queues'] };
     if (result === 'vetoed') return { topics: [...topics, 'queues', 'nodes'], room: 'any' };
     if (result === 'refused') return { topics: [...topics, 'topology', 'namespaces'] };
-    if (unit.pods.some((pod) => judge.isConstrained(pod))) topics.push('pods', 'namespaces');
+    if (unit.pods.some((pod) => framework.isConstrained(pod))) topics.push('pods', 'namespaces');
     return { topics: [...topics, 'nodes', 'topology'], room: 'fitting' };
   }
 
-  #tell(unit: Unit, wait: Wait): void {
-    const { cluster, reporter, log } = this.#parts;
+  #tell(unit: Unit, wait: Status): void {
+    const { cache, reporter, log } = this.#parts;
     log.verbose(2, 'Unable to schedule', { unit: unit.label, cause: wait.message });
     for (const pod of unit.pods) reporter.waiting(pod, wait);
     if (unit.kind === 'lone' || unit.kind === 'surplus') return;
     for (const name of unit.names) {
-      const gang = cluster.gangs.get(name);
+      const gang = cache.gangs.get(name);
       if (!gang) continue;
       gang.wait = wait;
-      cluster.gangs.progressed.add(gang);
+      cache.gangs.progressed.add(gang);
     }
   }
 }

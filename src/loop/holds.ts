@@ -1,13 +1,13 @@
-import { describeQueue, waitForQueue } from '../cluster/queues/tree.js';
-import type { Reservation } from '../cluster/reservations.js';
-import type { Site } from '../cluster/sites.js';
+import { describeQueue, waitForQueue } from '../cache/quota/queue-tree.js';
+import type { Reservation } from '../cache/reservations.js';
+import type { NodeInfo } from '../cache/nodes.js';
 import { isLive } from '../model/pod.js';
-import type { Pod, Wait } from '../model/types.js';
+import type { Pod, Status } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
-import { deviceSitesOf } from '../plan/claims/claim-planner.js';
+import { deviceNodesOf } from '../plan/claims/claim-planner.js';
 import { canEnd, planHold } from '../plan/hold.js';
-import type { Seat } from '../plan/trial.js';
-import { compareUnits } from '../queue/ready.js';
+import type { Placement } from '../plan/trial.js';
+import { compareUnits } from '../queue/active-queue.js';
 import type { Keeper, Word } from './keeper.js';
 import type { Parts } from './parts.js';
 
@@ -20,7 +20,7 @@ interface Hold extends Reservation {
   footing: number;
   /** The `#layout` under which it was planned. */
   readonly layout: number;
-  readonly sites: ReadonlySet<Site>;
+  readonly nodes: ReadonlySet<NodeInfo>;
   readonly cancelExpiry: () => void;
 }
 
@@ -45,7 +45,7 @@ export class Holds implements Keeper {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    const { ledger, pods, onNodeChange, signals } = parts.cluster;
+    const { ledger, pods, onNodeChange, signals } = parts.cache;
     ledger.listeners.push({ charged: ({ pod }, sign) => void (this.#ending += canEnd(pod) ? sign : 0) });
     onNodeChange.push(() => {
       this.#lasting++;
@@ -63,7 +63,7 @@ export class Holds implements Keeper {
     });
   }
 
-  async stuck(unit: Unit, wait: Wait, provided: boolean): Promise<Word | undefined> {
+  async stuck(unit: Unit, wait: Status, provided: boolean): Promise<Word | undefined> {
     if (provided) return void this.#end(unit.key);
     const word = unit.needs.length > 0 ? await this.#hold(unit, false) : undefined;
     const holder = this.#holds.size > 0 ? this.#inTheWayOf(unit) : undefined;
@@ -73,16 +73,16 @@ export class Holds implements Keeper {
   }
 
   async capped(unit: Unit): Promise<Word | undefined> {
-    if (unit.needs.length > 0 && !this.#parts.cluster.shares.problem(unit.members)) return this.#hold(unit, true);
+    if (unit.needs.length > 0 && !this.#parts.cache.quotas.problem(unit.members)) return this.#hold(unit, true);
     return void this.dropped(unit.key);
   }
 
   /** Keeps a unit from the quota that a holder in its own queue needs. */
-  vet(unit: Unit): Wait | undefined {
-    const { shares } = this.#parts.cluster;
+  vet(unit: Unit): Status | undefined {
+    const { quotas } = this.#parts.cache;
     for (const hold of this.#holds.values()) {
       if (hold.unit.queue !== unit.queue || hold.yieldsTo(unit)) continue;
-      const taken = shares
+      const taken = quotas
         .excess(hold.unit.members)
         .find(({ resource }) => resource === 'pods' || unit.members.some(({ shape }) => shape.requests.has(resource)));
       if (!taken) continue;
@@ -105,46 +105,46 @@ export class Holds implements Keeper {
 
   /** The room and quota that the holds keep and no pod is using: cores for cpu, whole units for the rest. */
   idle(): Map<string, number> {
-    const held = new Map<Site, Map<string, bigint>>();
-    for (const { site, room } of [...this.#holds.values()].flatMap(({ rooms }) => rooms)) {
-      const sums = held.get(site) ?? new Map<string, bigint>();
+    const held = new Map<NodeInfo, Map<string, bigint>>();
+    for (const { nodeInfo, room } of [...this.#holds.values()].flatMap(({ rooms }) => rooms)) {
+      const sums = held.get(nodeInfo) ?? new Map<string, bigint>();
       for (const [name, amount] of room) sums.set(name, (sums.get(name) ?? 0n) + amount);
-      held.set(site, sums);
+      held.set(nodeInfo, sums);
     }
     const idle = new Map<string, number>();
     const count = (name: string, amount: number): void =>
       void idle.set(name, (idle.get(name) ?? 0) + Math.max(0, amount) / (name === 'cpu' ? 1000 : 1));
-    for (const [site, sums] of held) {
-      for (const [name, amount] of sums) count(name, Math.min(Number(amount), Number(this.#unused(site, name))));
+    for (const [nodeInfo, sums] of held) {
+      for (const [name, amount] of sums) count(name, Math.min(Number(amount), Number(this.#unused(nodeInfo, name))));
     }
     for (const { unit, capped } of this.#holds.values()) {
-      const [limit] = capped ? this.#parts.cluster.shares.excess(unit.members) : [];
+      const [limit] = capped ? this.#parts.cache.quotas.excess(unit.members) : [];
       if (limit) count(limit.resource, Number(limit.wanted - limit.short));
     }
     return idle;
   }
 
   async #hold(unit: Unit, capped: boolean): Promise<Word | undefined> {
-    const { cluster, planner, clock, turns } = this.#parts;
+    const { cache, planner, clock, loop } = this.#parts;
     const { key, profile } = unit;
     const before = this.#holds.get(key);
-    const { shares } = cluster;
+    const { quotas } = cache;
     const stands = before?.unit === unit && before.capped === capped && this.#isSound(before);
-    if (stands && (!capped || shares.mayEverPass(unit.members))) return capped ? WATCH_NODES : undefined;
+    if (stands && (!capped || quotas.mayEverPass(unit.members))) return capped ? WATCH_NODES : undefined;
     const restsUntil = this.#resting.get(key) ?? 0;
     if (restsUntil > clock.now()) return { wake: { topics: [], at: restsUntil } };
     const displaced = before ? undefined : this.#rivalOf(unit);
     if (displaced && compareUnits(displaced, unit) < 0) return { wake: { topics: ['holds'] } };
 
     // Both only ever go up, so their sum moves when either does.
-    const lasting = (): number => this.#lasting + planner.judge.claims.deviceStore.supplyVersion;
+    const lasting = (): number => this.#lasting + planner.framework.claims.deviceStore.supplyVersion;
     const mayHelp =
       this.#ending > 0 &&
       profile.holdMaxAgeMs > 0 &&
       this.#hopeless.get(unit) !== lasting() &&
-      shares.mayEverPass(unit.members);
-    const seats = mayHelp ? await planHold(planner, unit) : undefined;
-    if (!seats) {
+      quotas.mayEverPass(unit.members);
+    const placements = mayHelp ? await planHold(planner, unit) : undefined;
+    if (!placements) {
       this.#end(key);
       if (mayHelp) this.#hopeless.set(unit, lasting());
       return { wake: { topics: capped && this.#ending === 0 ? ['ending pods'] : ['holds', 'lasting room'] } };
@@ -152,52 +152,53 @@ export class Holds implements Keeper {
     if (displaced) this.#end(displaced.key);
     before?.cancelExpiry();
     const endsAt = before?.endsAt ?? clock.now() + profile.holdMaxAgeMs;
-    const cancelExpiry = turns.later(endsAt - clock.now(), () => {
+    const cancelExpiry = loop.later(endsAt - clock.now(), () => {
       this.#resting.set(key, clock.now() + profile.holdMaxAgeMs);
       this.#end(key);
-      cluster.signals.raise(key);
+      cache.signals.raise(key);
     });
-    const rooms = capped ? [] : roomsOf(seats);
+    const rooms = capped ? [] : roomsOf(placements);
     const agedAt =
       unit.members.reduce((oldest, { createdAt }) => Math.min(oldest, createdAt), Infinity) + profile.holdAfterMs;
     const yieldsTo = (other: Unit): boolean => {
       if (other.key === key || other.kind === 'unfinished' || other.priority > unit.priority) return true;
-      if (other.queue !== unit.queue && shares.isOwed(other.queue) && !shares.isOwed(unit.queue)) return true;
+      if (other.queue !== unit.queue && quotas.isBelowDeserved(other.queue) && !quotas.isBelowDeserved(unit.queue))
+        return true;
       return other.priority === unit.priority && (clock.now() < agedAt || compareUnits(other, unit) < 0);
     };
-    const sites = new Set(seats.map(({ site }) => site));
-    const deviceSites = capped ? [] : deviceSitesOf(seats);
+    const nodes = new Set(placements.map(({ nodeInfo }) => nodeInfo));
+    const deviceNodes = capped ? [] : deviceNodesOf(placements);
     const layout = this.#layout;
     const hold = {
       unit,
       capped,
       rooms,
-      deviceSites,
-      sites,
+      deviceNodes,
+      nodes,
       yieldsTo,
       endsAt,
-      footing: footingOf(sites),
+      footing: footingOf(nodes),
       layout,
       cancelExpiry,
     };
     this.#holds.set(key, hold);
-    cluster.reservations.set(`hold ${key}`, hold);
+    cache.reservations.set(`hold ${key}`, hold);
     return capped ? WATCH_NODES : undefined;
   }
 
   /** Spread and pod affinity also depend on nodes that are not held. */
-  #isSound({ unit, footing, sites, layout }: Hold): boolean {
-    if (footing !== footingOf(sites)) return false;
-    return layout === this.#layout || !unit.members.some((pod) => this.#parts.planner.judge.isConstrained(pod));
+  #isSound({ unit, footing, nodes, layout }: Hold): boolean {
+    if (footing !== footingOf(nodes)) return false;
+    return layout === this.#layout || !unit.members.some((pod) => this.#parts.planner.framework.isConstrained(pod));
   }
 
   /** A pod that will not end has moved on to a node, so a hold there, or on quota, may now be in vain. */
   #unsettle(node: string): void {
     this.#layout++;
     for (const [key, hold] of this.#holds) {
-      const touched = hold.sites.has(this.#parts.cluster.sites.named(node)!);
+      const touched = hold.nodes.has(this.#parts.cache.nodes.named(node)!);
       if (touched) hold.footing = -1;
-      if (touched || hold.capped) this.#parts.cluster.signals.raise(key);
+      if (touched || hold.capped) this.#parts.cache.signals.raise(key);
     }
   }
 
@@ -210,8 +211,8 @@ export class Holds implements Keeper {
 
   #inTheWayOf(unit: Unit): Unit | undefined {
     const [{ shape }] = unit.members as [Pod];
-    const hasRoom = ({ site }: { site: Site }): boolean =>
-      [...shape.requests].every(([name, amount]) => this.#unused(site, name) >= amount);
+    const hasRoom = ({ nodeInfo }: { nodeInfo: NodeInfo }): boolean =>
+      [...shape.requests].every(([name, amount]) => this.#unused(nodeInfo, name) >= amount);
     const wants = ({ room }: Reservation['rooms'][number]): boolean =>
       [...room.keys()].some((name) => shape.requests.has(name));
     for (const hold of this.#holds.values())
@@ -219,30 +220,30 @@ export class Holds implements Keeper {
     return undefined;
   }
 
-  #unused({ slot, node }: Site, resource: string): bigint {
-    const { total, used } = this.#parts.cluster.ledger.account(resource);
+  #unused({ slot, node }: NodeInfo, resource: string): bigint {
+    const { total, used } = this.#parts.cache.ledger.account(resource);
     return node ? total.at(slot) - used.at(slot) : 0n;
   }
 
   #end(key: string): void {
     const hold = this.#holds.get(key);
     if (!hold) return;
-    const { reservations, shares, signals } = this.#parts.cluster;
+    const { reservations, quotas, signals } = this.#parts.cache;
     hold.cancelExpiry();
     this.#holds.delete(key);
     this.#lasting++;
     reservations.delete(`hold ${key}`);
     signals.raise('holds');
-    if (shares.usage.counting) signals.raise('queues');
+    if (quotas.usage.counting) signals.raise('queues');
   }
 }
 
-const roomsOf = (seats: readonly Seat[]): Reservation['rooms'] =>
-  seats.map(({ pod, site }) => ({ site, room: new Map(pod.shape.requests).set('pods', 1n) }));
+const roomsOf = (placements: readonly Placement[]): Reservation['rooms'] =>
+  placements.map(({ pod, nodeInfo }) => ({ nodeInfo, room: new Map(pod.shape.requests).set('pods', 1n) }));
 
-function footingOf(sites: ReadonlySet<Site>): number {
-  return [...sites].reduce(
-    (sum, site) => sum + site.version + site.residents.filter(({ pod }) => !canEnd(pod)).length,
+function footingOf(nodes: ReadonlySet<NodeInfo>): number {
+  return [...nodes].reduce(
+    (sum, nodeInfo) => sum + nodeInfo.version + nodeInfo.podInfos.filter(({ pod }) => !canEnd(pod)).length,
     0,
   );
 }

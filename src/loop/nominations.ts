@@ -1,16 +1,16 @@
-import type { Site } from '../cluster/sites.js';
+import type { NodeInfo } from '../cache/nodes.js';
 import { isCritical } from '../model/budget.js';
 import type { Pod, Resources } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
-import { deviceSitesOf } from '../plan/claims/claim-planner.js';
+import { deviceNodesOf } from '../plan/claims/claim-planner.js';
 import { roomsOf } from '../plan/preemption/preemptor.js';
-import type { Seat } from '../plan/trial.js';
+import type { Placement } from '../plan/trial.js';
 import type { Parts } from './parts.js';
 
 interface Nomination {
   unit: Unit;
-  readonly seats: readonly Seat[];
-  readonly rooms: ReadonlyMap<Site, Resources>;
+  readonly placements: readonly Placement[];
+  readonly rooms: ReadonlyMap<NodeInfo, Resources>;
   /** UIDs of the pods that it waits to see gone. */
   awaited: Set<string>;
   /** False until a plan has borne it out, and again once other work moves on to its nodes. */
@@ -26,159 +26,159 @@ export class Nominations {
   readonly #parts: Parts;
   readonly #held = new Map<string, Nomination>();
   /** Those whose commit is under way. Their pods are charged, so they hold nothing unless it fails. */
-  readonly #flying = new Map<string, Nomination>();
-  readonly #bySite = new Map<Site, Set<Nomination>>();
+  readonly #assumed = new Map<string, Nomination>();
+  readonly #byNode = new Map<NodeInfo, Set<Nomination>>();
   readonly #byAwaited = new Map<string, Set<Nomination>>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    const { pods, ledger, sites, onNodeChange, signals } = parts.cluster;
+    const { pods, ledger, nodes, onNodeChange, signals } = parts.cache;
     pods.onChange.push((after, before) => {
       if (this.#held.size === 0) return;
       const { uid } = (after ?? before)!;
-      if (after?.nodeName && !before?.nodeName) this.#disturb(sites.named(after.nodeName));
-      if (ledger.resident(uid)) return;
+      if (after?.nodeName && !before?.nodeName) this.#disturb(nodes.named(after.nodeName));
+      if (ledger.podInfo(uid)) return;
       for (const { awaited, unit } of this.#byAwaited.get(uid) ?? [])
         if (awaited.delete(uid) && awaited.size === 0) signals.raise(unit.key);
       this.#byAwaited.delete(uid);
     });
     onNodeChange.push((after, before) => {
-      if (after) return this.#disturb(sites.named(after.name));
-      for (const site of this.#bySite.keys()) if (site.name === before!.name) this.#disturb(site);
+      if (after) return this.#disturb(nodes.named(after.name));
+      for (const nodeInfo of this.#byNode.keys()) if (nodeInfo.name === before!.name) this.#disturb(nodeInfo);
     });
   }
 
-  /** The nominated seats that are still of use, with the unit's own versions of its pods. */
-  seatsOf(unit: Unit): readonly Seat[] | undefined {
+  /** The nominated placements that are still of use, with the unit's own versions of its pods. */
+  placementsOf(unit: Unit): readonly Placement[] | undefined {
     const nomination = this.#held.get(unit.key);
     if (!nomination) return undefined;
-    const siteOf = new Map(nomination.seats.map(({ pod, site }) => [pod.uid, site]));
+    const nodeInfoOf = new Map(nomination.placements.map(({ pod, nodeInfo }) => [pod.uid, nodeInfo]));
     return unit.members.flatMap((pod) => {
-      const site = siteOf.get(pod.uid);
-      return site?.node ? { pod, site } : [];
+      const nodeInfo = nodeInfoOf.get(pod.uid);
+      return nodeInfo?.node ? { pod, nodeInfo } : [];
     });
   }
 
   /** Whether nothing remains to be done for the unit but to wait for pods that are leaving. */
   isPending(unit: Unit): boolean {
-    const { pods } = this.#parts.cluster;
+    const { pods } = this.#parts.cache;
     const nomination = this.#held.get(unit.key);
     if (nomination?.unit !== unit || !nomination.sound || nomination.awaited.size === 0) return false;
     for (const uid of nomination.awaited) {
       const pod = pods.get(uid);
-      if (!pod || pods.standingOf(pod) !== 'leaving') return false;
+      if (!pod || pods.stateOf(pod) !== 'leaving') return false;
     }
     return true;
   }
 
   /** Whether the watch shows every pod that a unit waits for as terminating. */
   isConfirmed(key: string): boolean {
-    const { pods } = this.#parts.cluster;
+    const { pods } = this.#parts.cache;
     return [...this.#held.get(key)!.awaited].every((uid) => pods.get(uid)?.terminating);
   }
 
-  /** With no `awaited`, the seats are only what the pods say, and the unit's next turn checks them. */
-  hold(unit: Unit, seats: readonly Seat[], awaited?: readonly string[]): void {
+  /** With no `awaited`, the placements are only what the pods say, and the unit's next turn checks them. */
+  hold(unit: Unit, placements: readonly Placement[], awaited?: readonly string[]): void {
     const before = this.#held.get(unit.key);
     const same =
       before?.unit.priority === unit.priority &&
       before.unit.queue === unit.queue &&
-      before.seats.length === seats.length &&
-      seats.every(({ pod, site }, at) => isSameSeat(before.seats[at]!, pod, site));
+      before.placements.length === placements.length &&
+      placements.every(({ pod, nodeInfo }, at) => isSamePlacement(before.placements[at]!, pod, nodeInfo));
     // Setting a reservation again would wake everything that waits for its nodes, this unit included.
-    const nomination = same ? before : this.#replace(unit, seats, before);
+    const nomination = same ? before : this.#replace(unit, placements, before);
     this.#index(this.#byAwaited, nomination.awaited, nomination, false);
     Object.assign(nomination, { unit, awaited: new Set(awaited), sound: awaited !== undefined });
     this.#index(this.#byAwaited, nomination.awaited, nomination, true);
   }
 
   release(key: string): void {
-    const nomination = this.#held.get(key) ?? this.#flying.get(key);
+    const nomination = this.#held.get(key) ?? this.#assumed.get(key);
     if (!nomination) return;
-    this.#flying.delete(key);
+    this.#assumed.delete(key);
     this.#letGo(nomination);
-    this.#withdraw(nomination.seats);
+    this.#withdraw(nomination.placements);
   }
 
-  started(unit: Unit, seats: readonly Seat[]): void {
+  started(unit: Unit, placements: readonly Placement[]): void {
     if (this.#held.size === 0) return;
     const nomination = this.#held.get(unit.key);
     if (nomination) {
       this.#letGo(nomination);
-      this.#flying.set(unit.key, nomination);
+      this.#assumed.set(unit.key, nomination);
     }
-    for (const { site } of seats) this.#outrank(site, unit);
+    for (const { nodeInfo } of placements) this.#outrank(nodeInfo, unit);
   }
 
   /** Forgets those that have bound, and holds the room again for those whose commit came to nothing. */
   review(): void {
-    const { cluster, line } = this.#parts;
-    for (const [key, { seats, retries }] of this.#flying) {
-      const pods = seats.flatMap(({ pod }) => cluster.pods.get(pod.uid) ?? []);
-      if (pods.some((pod) => cluster.pods.standingOf(pod) === 'flying')) continue;
-      this.#flying.delete(key);
+    const { cache, line } = this.#parts;
+    for (const [key, { placements, retries }] of this.#assumed) {
+      const pods = placements.flatMap(({ pod }) => cache.pods.get(pod.uid) ?? []);
+      if (pods.some((pod) => cache.pods.stateOf(pod) === 'assumed')) continue;
+      this.#assumed.delete(key);
       const unit = line.get(key);
-      const waiting = seats.filter(({ pod, site }) => site.node && cluster.pods.isWaiting(pod.uid));
+      const waiting = placements.filter(({ pod, nodeInfo }) => nodeInfo.node && cache.pods.isWaiting(pod.uid));
       if (unit && waiting.length > 0 && retries > 0) this.#replace(unit, waiting).retries = retries - 1;
-      else this.#withdraw(seats);
+      else this.#withdraw(placements);
     }
   }
 
   /** Has the units nominated for a node plan again. */
-  #disturb(site: Site | undefined, affects: (unit: Unit) => boolean = () => true): void {
-    for (const nomination of (site && this.#bySite.get(site)) ?? []) {
+  #disturb(nodeInfo: NodeInfo | undefined, affects: (unit: Unit) => boolean = () => true): void {
+    for (const nomination of (nodeInfo && this.#byNode.get(nodeInfo)) ?? []) {
       if (!affects(nomination.unit)) continue;
       nomination.sound = false;
-      this.#parts.cluster.signals.raise(nomination.unit.key);
+      this.#parts.cache.signals.raise(nomination.unit.key);
     }
   }
 
-  #outrank(site: Site, by: Unit): void {
-    this.#disturb(site, (unit) => by.kind === 'unfinished' || outranks(by, unit));
+  #outrank(nodeInfo: NodeInfo, by: Unit): void {
+    this.#disturb(nodeInfo, (unit) => by.kind === 'unfinished' || outranks(by, unit));
   }
 
-  #replace(unit: Unit, seats: readonly Seat[], before?: Nomination): Nomination {
-    const { cluster, reporter } = this.#parts;
+  #replace(unit: Unit, placements: readonly Placement[], before?: Nomination): Nomination {
+    const { cache, reporter } = this.#parts;
     const { key } = unit;
-    const pods = seats.map(({ pod }) => pod);
+    const pods = placements.map(({ pod }) => pod);
     const uids = new Set(pods.map(({ uid }) => uid));
     if (before) this.#letGo(before);
-    this.#withdraw(before?.seats.filter(({ pod }) => !uids.has(pod.uid)) ?? []);
-    const rooms = roomsOf(seats);
-    for (const site of rooms.keys()) this.#outrank(site, unit);
+    this.#withdraw(before?.placements.filter(({ pod }) => !uids.has(pod.uid)) ?? []);
+    const rooms = roomsOf(placements);
+    for (const nodeInfo of rooms.keys()) this.#outrank(nodeInfo, unit);
 
     const retries = before?.retries ?? COMMIT_RETRIES;
-    const nomination = { unit, seats, rooms, awaited: new Set<string>(), sound: false, retries };
+    const nomination = { unit, placements, rooms, awaited: new Set<string>(), sound: false, retries };
     this.#held.set(key, nomination);
-    this.#index(this.#bySite, rooms.keys(), nomination, true);
-    cluster.reservations.set(`nominated ${key}`, {
-      rooms: Array.from(rooms, ([site, room]) => ({ site, room })),
-      deviceSites: deviceSitesOf(seats),
+    this.#index(this.#byNode, rooms.keys(), nomination, true);
+    cache.reservations.set(`nominated ${key}`, {
+      rooms: Array.from(rooms, ([nodeInfo, room]) => ({ nodeInfo, room })),
+      deviceNodes: deviceNodesOf(placements),
       yieldsTo: (other) => other.key === key || other.kind === 'unfinished' || outranks(other, unit),
     });
     const ranks = (pod: Pod): boolean =>
-      outranks({ priority: cluster.priorityOf(pod), queue: cluster.shares.queueOf(pod) }, unit);
+      outranks({ priority: cache.priorityOf(pod), queue: cache.quotas.queueOf(pod) }, unit);
     const isOwn = ({ uid, membership }: Pod): boolean =>
       uids.has(uid) || (unit.needs.length > 0 && membership !== undefined && unit.names.includes(membership.gang));
-    cluster.shares.promise(key, pods, (others) => isOwn(others[0]!) || others.every(ranks));
-    for (const { pod, site } of seats) reporter.nominate(pod, site.name);
+    cache.quotas.promise(key, pods, (others) => isOwn(others[0]!) || others.every(ranks));
+    for (const { pod, nodeInfo } of placements) reporter.nominate(pod, nodeInfo.name);
     return nomination;
   }
 
   #letGo(nomination: Nomination): void {
-    const { reservations, shares } = this.#parts.cluster;
+    const { reservations, quotas } = this.#parts.cache;
     const { key } = nomination.unit;
     this.#held.delete(key);
-    this.#index(this.#bySite, nomination.rooms.keys(), nomination, false);
+    this.#index(this.#byNode, nomination.rooms.keys(), nomination, false);
     this.#index(this.#byAwaited, nomination.awaited, nomination, false);
     reservations.delete(`nominated ${key}`);
-    shares.promise(key, []);
+    quotas.promise(key, []);
   }
 
-  #withdraw(seats: readonly Seat[]): void {
-    const { cluster, reporter } = this.#parts;
-    for (const { pod } of seats)
-      if (cluster.pods.isWaiting(pod.uid)) reporter.nominate(cluster.pods.get(pod.uid)!, undefined);
+  #withdraw(placements: readonly Placement[]): void {
+    const { cache, reporter } = this.#parts;
+    for (const { pod } of placements)
+      if (cache.pods.isWaiting(pod.uid)) reporter.nominate(cache.pods.get(pod.uid)!, undefined);
   }
 
   #index<K>(index: Map<K, Set<Nomination>>, keys: Iterable<K>, nomination: Nomination, present: boolean): void {
@@ -189,8 +189,8 @@ export class Nominations {
   }
 }
 
-const isSameSeat = (seat: Seat, pod: Pod, site: Site): boolean =>
-  seat.site === site && seat.pod.uid === pod.uid && seat.pod.shape === pod.shape;
+const isSamePlacement = (placement: Placement, pod: Pod, nodeInfo: NodeInfo): boolean =>
+  placement.nodeInfo === nodeInfo && placement.pod.uid === pod.uid && placement.pod.shape === pod.shape;
 
 /** Priority counts within a queue only, so a borrower's replacements cannot win reclaimed room back. */
 const outranks = (a: Pick<Unit, 'priority' | 'queue'>, b: Unit): boolean =>

@@ -2,14 +2,14 @@
 import type { PodGroup } from './gang.js';
 import type { Pod } from './types.js';
 
-export interface Placement {
+export interface Bind {
   readonly pod: Pod;
   readonly node: string;
 }
 
 export interface Plan {
   /** These start together or not at all. A lone pod, or one surplus member, is a plan of one. */
-  readonly placements: readonly Placement[];
+  readonly placements: readonly Bind[];
   /** Members that an unfinished commit has already bound. A rollback takes them too. */
   readonly alreadyBound: readonly Pod[];
   /** Groups to read afresh before any bind, because their watch may lag. */

@@ -169,7 +169,7 @@ export interface Node {
 }
 
 /** Why a pod waits. */
-export interface Wait {
+export interface Status {
   /** `Unschedulable` only when more nodes would help, because autoscalers buy nodes for it. */
   readonly reason:
     'Unschedulable' | 'SchedulerError' | 'WaitingForGang' | 'WaitingForQueue' | 'WaitingForClaim' | 'Invalid';

@@ -1,6 +1,6 @@
 import type { GangId, GangSpec, QueueId } from './gang.js';
 import type { Profile } from './settings.js';
-import type { Pod, Wait } from './types.js';
+import type { Pod, Status } from './types.js';
 
 /** What one gang of a unit lacks. */
 export interface Need {
@@ -36,7 +36,7 @@ export interface Unit {
   /** `namespace/name`, which breaks ties in age. */
   readonly label: string;
   /** Set if it cannot be planned as it stands. */
-  readonly blocked: Wait | undefined;
+  readonly blocked: Status | undefined;
   /** It is left alone until then. */
   readonly notBefore: number;
 }

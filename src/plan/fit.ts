@@ -1,19 +1,19 @@
-import type { Cluster } from '../cluster/cluster.js';
-import type { Site } from '../cluster/sites.js';
+import type { Cache } from '../cache/cache.js';
+import type { NodeInfo } from '../cache/nodes.js';
 import type { Arena } from '../engine/arena.js';
 import type { Pointer } from '../engine/kernels.js';
 import { type Demand, SEARCH, writeProblem } from '../engine/search.js';
 import type { Pod } from '../model/types.js';
 import { hasClaims } from './claims/claim-planner.js';
 import type { Greedy } from './greedy.js';
-import type { Judge } from './judge.js';
+import type { Framework } from './framework.js';
 import { groupAlike, hardestFirst } from './order.js';
-import type { Seat, Trial } from './trial.js';
+import type { Placement, Trial } from './trial.js';
 
 /** `cut-short` means that a bound ended the search, so a fit may exist. */
 export type Fit = 'fits' | 'impossible' | 'cut-short';
 
-export type Packing = Seat[] | Exclude<Fit, 'fits'>;
+export type Arrangement = Placement[] | Exclude<Fit, 'fits'>;
 
 export const MAX_SEARCH_KINDS = 256;
 const MAX_SEARCH_CELLS = 4_000_000;
@@ -21,22 +21,22 @@ const MAX_SEARCH_CELLS = 4_000_000;
 const BACKTRACK_VISITS = 8_000_000;
 const HOSTNAME = 'kubernetes.io/hostname';
 
-/** Seats all of a set of pods or none: greedily if that works, and otherwise by a bounded search. */
+/** Placements all of a set of pods or none: greedily if that works, and otherwise by a bounded search. */
 export class Fitter {
-  readonly #cluster: Cluster;
-  readonly #judge: Judge;
+  readonly #cache: Cache;
+  readonly #framework: Framework;
   readonly #greedy: Greedy;
 
-  constructor(cluster: Cluster, judge: Judge, greedy: Greedy) {
-    this.#cluster = cluster;
-    this.#judge = judge;
+  constructor(cache: Cache, framework: Framework, greedy: Greedy) {
+    this.#cache = cache;
+    this.#framework = framework;
     this.#greedy = greedy;
   }
 
   /** Unless they fit, the trial is left as it was. `within` is a mask of nodes, or 0 for all. */
   fit(trial: Trial, pods: readonly Pod[], within: Pointer = 0): Fit {
-    const { claims } = this.#judge;
-    const before = trial.seats.length;
+    const { claims } = this.#framework;
+    const before = trial.placements.length;
     let groups = this.kindsOf(pods);
     let ordered = groups.length === 1 ? groups[0]! : groups.flat();
     if (this.#greedy.place(trial, ordered, within).length === 0) return 'fits';
@@ -53,31 +53,31 @@ export class Fitter {
     }
 
     trial.charge();
-    const packing = this.#cluster.engine.withArena((arena) => this.#search(arena, groups, within));
+    const packing = this.#cache.engine.withArena((arena) => this.#search(arena, groups, within));
     if (packing === 'impossible') return packing;
-    if (packing !== 'cut-short' && this.seatAt(trial, packing)) return 'fits';
-    if (!claimDevices && !pods.some((pod) => this.#judge.isConstrained(pod))) return 'cut-short';
+    if (packing !== 'cut-short' && this.placeAt(trial, packing)) return 'fits';
+    if (!claimDevices && !pods.some((pod) => this.#framework.isConstrained(pod))) return 'cut-short';
     const inOrder = this.#backtrack(trial, [ordered], within);
     return inOrder === 'impossible' &&
       groups.length > 1 &&
-      groups.some(([pod]) => dependsOnOrder(pod!) || hasClaims(pod!) || this.#judge.dependsOnOwners(pod!))
+      groups.some(([pod]) => dependsOnOrder(pod!) || hasClaims(pod!) || this.#framework.dependsOnOwners(pod!))
       ? this.#backtrack(trial, groups, within)
       : inOrder;
   }
 
   /** Groups of pods that can stand in for one another, hardest first. */
   kindsOf(pods: readonly Pod[]): Pod[][] {
-    return hardestFirst(this.#judge.claims.split(groupAlike(pods)));
+    return hardestFirst(this.#framework.claims.split(groupAlike(pods)));
   }
 
-  /** Seats pods on the nodes given, if every rule allows it in some order that a greedy pass finds. */
-  seatAt(trial: Trial, seats: readonly Seat[]): boolean {
-    const before = trial.seats.length;
-    for (let left = seats; left.length > 0;) {
-      const refused = left.filter(({ pod, site }) => {
+  /** Placements pods on the nodes given, if every rule allows it in some order that a greedy pass finds. */
+  placeAt(trial: Trial, placements: readonly Placement[]): boolean {
+    const before = trial.placements.length;
+    for (let left = placements; left.length > 0;) {
+      const refused = left.filter(({ pod, nodeInfo }) => {
         trial.charge();
-        const allowed = this.#judge.allows(pod, site);
-        if (allowed) trial.add(pod, site);
+        const allowed = this.#framework.allows(pod, nodeInfo);
+        if (allowed) trial.add(pod, nodeInfo);
         return !allowed;
       });
       if (refused.length === left.length) {
@@ -92,8 +92,8 @@ export class Fitter {
   /** What the gang-fit kernel needs to know of each group of alike pods. It asks less than the rules do, never more. */
   demands(arena: Arena, groups: readonly (readonly Pod[])[], within: Pointer): Demand[] {
     return groups.map((group) => ({
-      verdicts: this.#judge.relaxedVerdicts(arena, group[0]!, within),
-      fit: this.#judge.allFitTerms(group[0]!),
+      codes: this.#framework.relaxedCodes(arena, group[0]!, within),
+      fit: this.#framework.allFitTerms(group[0]!),
       wanted: group.length,
       limit: this.#keepToOwnNodes(group) ? 1 : group.length,
     }));
@@ -105,43 +105,45 @@ export class Fitter {
     groups: readonly (readonly Pod[])[],
     demands: readonly Demand[],
     slots: readonly number[],
-  ): Packing {
-    const { engine, sites } = this.#cluster;
+  ): Arrangement {
+    const { engine, nodes } = this.#cache;
     const search = writeProblem(engine, arena, demands)(slots);
     const [result] = engine.runHere([search.call]);
     if (result !== SEARCH.found) return result === SEARCH.impossible ? 'impossible' : 'cut-short';
     return search
       .read()
-      .flatMap((chosen, kind) => chosen.map((slot, index) => ({ pod: groups[kind]![index]!, site: sites.at(slot) })));
+      .flatMap((chosen, kind) =>
+        chosen.map((slot, index) => ({ pod: groups[kind]![index]!, nodeInfo: nodes.at(slot) })),
+      );
   }
 
   /** Whether rules that its shape does not show may tie it to other members. */
   #hasHiddenRules(pod: Pod): boolean {
-    return this.#judge.claims.isEntangled(pod) || this.#judge.dependsOnOwners(pod);
+    return this.#framework.claims.isEntangled(pod) || this.#framework.dependsOnOwners(pod);
   }
 
   #keepToOwnNodes(group: readonly Pod[]): boolean {
     const { ports, podAffinity } = group[0]!.shape;
-    const { filters } = this.#cluster.profileOf(group[0]!);
+    const { filters } = this.#cache.profileOf(group[0]!);
     if (ports.length > 0 && filters.has('NodePorts')) return true;
     const apart = filters.has('InterPodAffinity')
       ? podAffinity.apart.filter(({ topologyKey }) => topologyKey === HOSTNAME)
       : [];
-    return apart.some(({ pods }) => group.every((pod) => this.#cluster.namespaces.selects(pods, pod)));
+    return apart.some(({ pods }) => group.every((pod) => this.#cache.namespaces.selects(pods, pod)));
   }
 
-  #search(arena: Arena, groups: readonly (readonly Pod[])[], within: Pointer): Packing {
-    const { engine, sites } = this.#cluster;
+  #search(arena: Arena, groups: readonly (readonly Pod[])[], within: Pointer): Arrangement {
+    const { engine, nodes } = this.#cache;
     if (groups.length > MAX_SEARCH_KINDS) return 'cut-short';
     const demands = this.demands(arena, groups, within);
     const useful = arena.mask(1);
     groups.forEach(([pod], index) => {
-      const fits = arena.copyOf(demands[index]!.verdicts);
-      engine.kernels.gateFit(fits, engine.count, this.#judge.job(arena, pod!, fits), 1);
+      const fits = arena.copyOf(demands[index]!.codes);
+      engine.kernels.filterFit(fits, engine.count, this.#framework.job(arena, pod!, fits), 1);
       engine.kernels.either(useful, fits, engine.count);
     });
     const list = arena.bytes(engine.count * 4);
-    const length = engine.kernels.listPassing(list, useful, sites.slotByTie.at, sites.ordered.length);
+    const length = engine.kernels.listPassing(list, useful, nodes.slotByTie.at, nodes.ordered.length);
     const taken = Math.min(length, Math.floor(MAX_SEARCH_CELLS / groups.length));
     const packing = this.pack(arena, groups, demands, [...engine.heap.i32.subarray(list >> 2, (list >> 2) + taken)]);
     return packing === 'impossible' && taken < length ? 'cut-short' : packing;
@@ -152,13 +154,13 @@ export class Fitter {
    * each way to interleave the lists.
    */
   #backtrack(trial: Trial, lists: readonly (readonly Pod[])[], within: Pointer): Fit {
-    const before = trial.seats.length;
+    const before = trial.placements.length;
     const total = lists.reduce((sum, { length }) => sum + length, 0);
     const slots = lists.map((): number[] => []);
     const path: { list: number; below: number }[] = [];
     const failed = new Set<string>();
     let [list, below] = [0, Infinity];
-    for (let passes = BACKTRACK_VISITS / (this.#cluster.engine.count + 1000); passes > 0;) {
+    for (let passes = BACKTRACK_VISITS / (this.#cache.engine.count + 1000); passes > 0;) {
       if (list === lists.length) {
         if (path.length === 0) return 'impossible';
         if (lists.length > 1) failed.add(slots.join(';'));
@@ -168,14 +170,14 @@ export class Fitter {
       }
       trial.charge();
       const pod = lists[list]![slots[list]!.length];
-      const best: { site: Site; key: number } | undefined = pod && this.#greedy.bestSite(pod, within, below);
+      const best: { nodeInfo: NodeInfo; key: number } | undefined = pod && this.#greedy.bestNode(pod, within, below);
       if (pod) passes--;
       if (!best) {
         [list, below] = [list + 1, Infinity];
         continue;
       }
-      trial.add(pod!, best.site);
-      slots[list]!.push(best.site.slot);
+      trial.add(pod!, best.nodeInfo);
+      slots[list]!.push(best.nodeInfo.slot);
       if (path.push({ list, below: best.key }) === total) return 'fits';
       [list, below] = [failed.size > 0 && failed.has(slots.join(';')) ? lists.length : 0, Infinity];
     }

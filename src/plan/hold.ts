@@ -1,19 +1,19 @@
-import type { Resident, Site } from '../cluster/sites.js';
+import type { PodInfo, NodeInfo } from '../cache/nodes.js';
 import type { DeviceClaim } from '../model/claims/device-claim.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { groupAlike } from './order.js';
 import type { Planner } from './planner.js';
-import type { Seat } from './trial.js';
+import type { Placement } from './trial.js';
 
 const SHAPES_CHECKED = 4;
 
 export const canEnd = (pod: Pod): boolean => pod.canEnd || pod.terminating;
 
 /** Where a gang would go once the pods that can end have ended, on the nodes with the fewest to wait for. */
-export async function planHold(planner: Planner, unit: Unit): Promise<readonly Seat[] | undefined> {
-  const { ledger } = planner.cluster;
-  const usable = usableSites(planner, unit.members);
+export async function planHold(planner: Planner, unit: Unit): Promise<readonly Placement[] | undefined> {
+  const { ledger } = planner.cache;
+  const usable = usableNodes(planner, unit.members);
   if (
     !groupAlike(unit.members)
       .slice(0, SHAPES_CHECKED)
@@ -21,40 +21,40 @@ export async function planHold(planner: Planner, unit: Unit): Promise<readonly S
   )
     return undefined;
   const blockers = blockersByNode(usable, unit);
-  const lifted: Resident[] = [];
-  const { claims } = planner.judge;
+  const lifted: PodInfo[] = [];
+  const { claims } = planner.framework;
   const { byUser, unused } = deviceClaimsInTheWay(planner, unit);
   const restorers = [claims.lift(unused)];
   const trial = planner.trial();
-  let seats: Seat[] | undefined;
+  let placements: Placement[] | undefined;
   // In doubling batches, so that the cost follows the gang's size and not the cluster's. A gang that only its queue
   // holds up may have no pod in its way.
-  for (let from = 0, size = 1; from < Math.max(1, blockers.length) && !seats; from += size, size *= 2) {
+  for (let from = 0, size = 1; from < Math.max(1, blockers.length) && !placements; from += size, size *= 2) {
     const batch = blockers.slice(from, from + size).flat();
     restorers.push(claims.lift(batch.flatMap(({ pod }) => byUser.get(pod.uid) ?? [])));
-    for (const resident of batch) {
-      ledger.discharge(resident.pod.uid);
-      lifted.push(resident);
+    for (const podInfo of batch) {
+      ledger.discharge(podInfo.pod.uid);
+      lifted.push(podInfo);
     }
-    if ((await planner.topology.fit(trial, unit.members)) === 'fits') seats = trial.seats.slice();
+    if ((await planner.topology.fit(trial, unit.members)) === 'fits') placements = trial.placements.slice();
   }
   trial.undo();
-  for (const { pod, site } of lifted) ledger.charge(pod, site);
+  for (const { pod, nodeInfo } of lifted) ledger.charge(pod, nodeInfo);
   for (const restore of restorers) restore();
-  return seats;
+  return placements;
 }
 
 /** The allocated claims that will come free: each under one of its users, or as unused if they have all ended. */
 function deviceClaimsInTheWay(
-  { cluster, judge }: Planner,
+  { cache, framework }: Planner,
   unit: Unit,
 ): { byUser: Map<string, DeviceClaim[]>; unused: DeviceClaim[] } {
   const found = { byUser: new Map<string, DeviceClaim[]>(), unused: [] as DeviceClaim[] };
   if (unit.members.every(({ deviceClaims }) => deviceClaims.length === 0)) return found;
-  for (const claim of judge.claims.deviceStore.claims.items.values()) {
+  for (const claim of framework.claims.deviceStore.claims.items.values()) {
     const { allocation, reservedFor } = claim;
-    if (!allocation || reservedFor.length === 0 || reservedFor.some((uid) => cluster.pods.isWaiting(uid))) continue;
-    const users = reservedFor.flatMap((uid) => cluster.ledger.resident(uid)?.pod ?? []);
+    if (!allocation || reservedFor.length === 0 || reservedFor.some((uid) => cache.pods.isWaiting(uid))) continue;
+    const users = reservedFor.flatMap((uid) => cache.ledger.podInfo(uid)?.pod ?? []);
     const [first] = users;
     if (!first) found.unused.push(claim);
     else if (users.every(canEnd)) found.byUser.set(first.uid, [...(found.byUser.get(first.uid) ?? []), claim]);
@@ -63,15 +63,15 @@ function deviceClaimsInTheWay(
 }
 
 /** A quick bound, which spares a gang that is plainly too large the lifting of every pod in the cluster. */
-function mayEverFit({ judge }: Planner, group: readonly Pod[], sites: readonly Site[]): boolean {
+function mayEverFit({ framework }: Planner, group: readonly Pod[], nodes: readonly NodeInfo[]): boolean {
   const { requests } = group[0]!.shape;
-  const names = judge.fitTerms(group[0]!).flatMap(({ name }) => (requests.has(name) ? name : []));
+  const names = framework.fitTerms(group[0]!).flatMap(({ name }) => (requests.has(name) ? name : []));
   let missing = group.length;
-  for (const { node, residents } of sites) {
+  for (const { node, podInfos } of nodes) {
     let copies = missing;
     for (const name of names) {
       let lasting = node!.allocatable.get(name) ?? 0n;
-      for (const { pod } of residents) if (!canEnd(pod)) lasting -= pod.shape.requests.get(name) ?? 0n;
+      for (const { pod } of podInfos) if (!canEnd(pod)) lasting -= pod.shape.requests.get(name) ?? 0n;
       copies = Math.min(copies, Math.max(0, Number(lasting / requests.get(name)!)));
     }
     if ((missing -= copies) === 0) return true;
@@ -79,22 +79,22 @@ function mayEverFit({ judge }: Planner, group: readonly Pod[], sites: readonly S
   return false;
 }
 
-function blockersByNode(sites: readonly Site[], { names }: Unit): Resident[][] {
-  const blocks = ({ pod }: Resident): boolean => canEnd(pod) && !names.includes(pod.membership?.gang ?? '');
-  return sites
-    .map(({ residents }) => residents.filter(blocks))
-    .filter((residents) => residents.length > 0)
+function blockersByNode(nodes: readonly NodeInfo[], { names }: Unit): PodInfo[][] {
+  const blocks = ({ pod }: PodInfo): boolean => canEnd(pod) && !names.includes(pod.membership?.gang ?? '');
+  return nodes
+    .map(({ podInfos }) => podInfos.filter(blocks))
+    .filter((podInfos) => podInfos.length > 0)
     .sort((a, b) => a.length - b.length);
 }
 
 /** The nodes whose labels and taints suit at least one of the pods, by name. */
-export function usableSites({ cluster, judge }: Planner, pods: readonly Pod[]): Site[] {
-  const { engine, sites } = cluster;
+export function usableNodes({ cache, framework }: Planner, pods: readonly Pod[]): NodeInfo[] {
+  const { engine, nodes } = cache;
   return engine.withArena((arena) => {
     const usable = arena.mask(1);
     for (const [pod] of groupAlike(pods))
-      engine.kernels.either(usable, judge.nodeRules.verdicts(pod!.shape, cluster.profileOf(pod!)), engine.count);
+      engine.kernels.either(usable, framework.nodeRules.codes(pod!.shape, cache.profileOf(pod!)), engine.count);
     const { u8 } = engine.heap;
-    return sites.ordered.filter(({ slot }) => u8[usable + slot] === 0);
+    return nodes.ordered.filter(({ slot }) => u8[usable + slot] === 0);
   });
 }

@@ -1,29 +1,29 @@
-import type { Cluster } from '../cluster/cluster.js';
-import type { Site } from '../cluster/sites.js';
+import type { Cache } from '../cache/cache.js';
+import type { NodeInfo } from '../cache/nodes.js';
 import { chooseMinimum } from '../model/minimum.js';
-import type { Pod, Wait } from '../model/types.js';
+import type { Pod, Status } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { hasClaims } from './claims/claim-planner.js';
 import { type Fit, Fitter } from './fit.js';
 import { Greedy } from './greedy.js';
-import { Judge } from './judge.js';
+import { Framework } from './framework.js';
 import { mixesOf } from './mixes.js';
 import { groupAlike, smallestFirst } from './order.js';
 import { describeShortfall } from './shortfall.js';
 import { Topology } from './topology/topology.js';
-import { type Seat, Trial } from './trial.js';
+import { type Placement, Trial } from './trial.js';
 
 export type Decision =
-  | { readonly result: 'start'; readonly seats: readonly Seat[] }
+  | { readonly result: 'start'; readonly placements: readonly Placement[] }
   /** `no-room` is a matter of nodes, `over-cap` of a queue, `vetoed` of an adviser and `refused` of anything else. */
-  | { readonly result: 'no-room' | 'over-cap' | 'vetoed' | 'refused'; readonly wait: Wait };
+  | { readonly result: 'no-room' | 'over-cap' | 'vetoed' | 'refused'; readonly wait: Status };
 
 /** Has a say in a plan, on behalf of room that is kept or promised. */
 export interface Adviser {
-  /** Seats to try before any others, such as the nodes on which the unit was nominated. */
-  propose?(unit: Unit): readonly Seat[] | undefined;
-  /** Why the unit must wait although its members fit. The trial holds their seats, and is undone afterwards. */
-  vet?(unit: Unit, trial: Trial): Wait | undefined;
+  /** Placements to try before any others, such as the nodes on which the unit was nominated. */
+  propose?(unit: Unit): readonly Placement[] | undefined;
+  /** Why the unit must wait although its members fit. The trial holds their placements, and is undone afterwards. */
+  vet?(unit: Unit, trial: Trial): Status | undefined;
 }
 
 /** How many pods, in all, are tried in further mixes of a gang's members. */
@@ -31,28 +31,28 @@ const MIXED_PODS_MAX = 1024;
 
 /** A unit in, a plan or a reason out. It does no I/O, and leaves the ledger as it found it. */
 export class Planner {
-  readonly cluster: Cluster;
-  readonly judge: Judge;
+  readonly cache: Cache;
+  readonly framework: Framework;
   readonly greedy: Greedy;
   readonly fitter: Fitter;
   readonly topology: Topology;
   readonly advisers: Adviser[] = [];
 
-  constructor(cluster: Cluster) {
-    this.cluster = cluster;
-    this.judge = new Judge(cluster);
-    this.greedy = new Greedy(cluster, this.judge);
-    this.fitter = new Fitter(cluster, this.judge, this.greedy);
-    this.topology = new Topology(cluster, this.judge, this.fitter);
+  constructor(cache: Cache) {
+    this.cache = cache;
+    this.framework = new Framework(cache);
+    this.greedy = new Greedy(cache, this.framework);
+    this.fitter = new Fitter(cache, this.framework, this.greedy);
+    this.topology = new Topology(cache, this.framework, this.fitter);
   }
 
   trial(): Trial {
-    return new Trial(this.cluster.ledger, this.judge.claims);
+    return new Trial(this.cache.ledger, this.framework.claims);
   }
 
   /** Starts a round. The batch is a guess at the units to come: a wrong one costs time, and changes no plan. */
   prepare(batch: readonly Unit[], hurry = true): Promise<void> {
-    this.judge.packing.settle();
+    this.framework.packing.settle();
     return this.greedy.rankings.prepare(
       batch.map(({ members }) => members),
       hurry,
@@ -61,7 +61,7 @@ export class Planner {
 
   async plan(unit: Unit): Promise<Decision> {
     if (unit.blocked) return { result: 'refused', wait: unit.blocked };
-    this.cluster.reservations.viewAs(unit);
+    this.cache.reservations.viewAs(unit);
     const first = await this.#try(unit, unit.members);
     if (typeof first !== 'string' && first.result === 'start') return first;
 
@@ -75,41 +75,41 @@ export class Planner {
   }
 
   /** A node for a member in mid-commit: its own if that still takes it. Its claims may tie it to that one. */
-  async placeAgain(pod: Pod, unit: Unit): Promise<Site | undefined> {
-    const { ledger, reservations } = this.cluster;
-    const site = ledger.discharge(pod.uid)!;
+  async placeAgain(pod: Pod, unit: Unit): Promise<NodeInfo | undefined> {
+    const { ledger, reservations } = this.cache;
+    const nodeInfo = ledger.discharge(pod.uid)!;
     const trial = this.trial();
     reservations.viewAs(undefined);
-    let found = this.judge.allows(pod, site) ? site : undefined;
+    let found = this.framework.allows(pod, nodeInfo) ? nodeInfo : undefined;
     if (!found && !hasClaims(pod)) {
       reservations.viewAs(unit);
-      if ((await this.topology.fit(trial, [pod])) === 'fits') found = trial.seats[0]!.site;
+      if ((await this.topology.fit(trial, [pod])) === 'fits') found = trial.placements[0]!.nodeInfo;
     }
     trial.undo();
-    ledger.charge(pod, site);
+    ledger.charge(pod, nodeInfo);
     return found;
   }
 
   async #try(unit: Unit, members: readonly Pod[]): Promise<Decision | Exclude<Fit, 'fits'>> {
     const refusal = this.#refusal(members);
     if (refusal) return { result: 'refused', wait: refusal };
-    const overCap = this.cluster.shares.refusal(members);
+    const overCap = this.cache.quotas.refusal(members);
     if (overCap) return { result: 'over-cap', wait: overCap };
 
     const trial = this.trial();
     const fit =
-      members === unit.members && this.#seatAsProposed(unit, trial) ? 'fits' : await this.topology.fit(trial, members);
+      members === unit.members && this.#placeAsProposed(unit, trial) ? 'fits' : await this.topology.fit(trial, members);
     if (fit !== 'fits') return fit;
-    const seats = trial.seats.slice();
-    let wait: Wait | undefined;
+    const placements = trial.placements.slice();
+    let wait: Status | undefined;
     for (const adviser of this.advisers) wait ??= adviser.vet?.(unit, trial);
     trial.undo();
-    return wait ? { result: 'vetoed', wait } : { result: 'start', seats };
+    return wait ? { result: 'vetoed', wait } : { result: 'start', placements };
   }
 
-  #refusal(members: readonly Pod[]): Wait | undefined {
+  #refusal(members: readonly Pod[]): Status | undefined {
     for (const pod of members) {
-      const wait = this.judge.refusal(pod);
+      const wait = this.framework.refusal(pod);
       if (wait)
         return members.length === 1
           ? wait
@@ -118,10 +118,10 @@ export class Planner {
     return this.topology.refusal(members);
   }
 
-  #seatAsProposed(unit: Unit, trial: Trial): boolean {
+  #placeAsProposed(unit: Unit, trial: Trial): boolean {
     return this.advisers.some((adviser) => {
-      const seats = adviser.propose?.(unit);
-      return seats !== undefined && this.topology.allows(seats) && this.fitter.seatAt(trial, seats);
+      const placements = adviser.propose?.(unit);
+      return placements !== undefined && this.topology.allows(placements) && this.fitter.placeAt(trial, placements);
     });
   }
 
@@ -129,7 +129,7 @@ export class Planner {
   *#otherChoices({ kind, needs, members, pods }: Unit): Generator<readonly Pod[] | 'cut-short'> {
     // An unfinished commit must bind the members that its records name, or they would go on reading as evidence.
     if (pods.length === members.length || kind === 'unfinished') return;
-    const usable = pods.filter((pod) => !this.judge.refusal(pod));
+    const usable = pods.filter((pod) => !this.framework.refusal(pod));
     const groups = smallestFirst(groupAlike(usable));
     if (groups.length === 1 && usable.length === pods.length && !usable.some(hasClaims)) return;
 
@@ -151,13 +151,13 @@ export class Planner {
 
     const trial = this.trial();
     this.greedy.place(trial, groups.flat(), 0);
-    const fitting = choose(trial.seats.map(({ pod }) => pod));
+    const fitting = choose(trial.placements.map(({ pod }) => pod));
     trial.undo();
     if (fitting) yield fitting;
 
     let budget = MIXED_PODS_MAX;
     if (smallest.length > budget) return yield 'cut-short';
-    for (const mix of mixesOf(this.judge.claims.split(groups), smallest.length)) {
+    for (const mix of mixesOf(this.framework.claims.split(groups), smallest.length)) {
       if ((budget -= mix.length) < 0) return yield 'cut-short';
       const chosen = choose(mix);
       if (chosen) yield chosen;

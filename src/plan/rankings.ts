@@ -1,9 +1,9 @@
-import type { Cluster } from '../cluster/cluster.js';
+import type { Cache } from '../cache/cache.js';
 import { Arena } from '../engine/arena.js';
 import type { Column } from '../engine/engine.js';
 import type { Call, Pointer } from '../engine/kernels.js';
 import type { Pod, Shape } from '../model/types.js';
-import type { Judge } from './judge.js';
+import type { Framework } from './framework.js';
 import type { Trial } from './trial.js';
 
 /** The best nodes for a pod at some moment. With the nodes touched since, it still holds the best one. */
@@ -22,10 +22,10 @@ interface Ranking {
 /** The most nodes to list beyond those needed now, for the pods that follow in a batch. */
 const MAX_SPARE = 256;
 
-/** Places pods that have no bearings: one pass over the nodes for a shape, then a heap for its pods. */
+/** Places pods that have no PreFilter states: one pass over the nodes for a shape, then a heap for its pods. */
 export class Rankings {
-  readonly #cluster: Cluster;
-  readonly #judge: Judge;
+  readonly #cache: Cache;
+  readonly #framework: Framework;
   readonly #arena: Arena;
   readonly #marks: Column;
   readonly #rankings = new Map<Shape, Ranking>();
@@ -33,17 +33,17 @@ export class Rankings {
   #recurring = new Set<Shape>();
   #spare = 0;
 
-  constructor(cluster: Cluster, judge: Judge) {
-    this.#cluster = cluster;
-    this.#judge = judge;
-    this.#arena = new Arena(cluster.engine);
-    this.#marks = cluster.engine.column(4);
+  constructor(cache: Cache, framework: Framework) {
+    this.#cache = cache;
+    this.#framework = framework;
+    this.#arena = new Arena(cache.engine);
+    this.#marks = cache.engine.column(4);
   }
 
   /** Starts a round that is likely to place these units. In a hurry, with enough to rank, the workers do it now. */
   async prepare(batch: readonly (readonly Pod[])[], hurry: boolean): Promise<void> {
-    const { engine } = this.#cluster;
-    this.#judge.claims.startRound();
+    const { engine } = this.#cache;
+    this.#framework.claims.startRound();
     this.#arena.release();
     this.#rankings.clear();
     this.#recurring = new Set();
@@ -60,7 +60,7 @@ export class Rankings {
     this.#spare = Math.min(pods, MAX_SPARE);
     if (!hurry || keeps.size < 2) return;
 
-    const wanted = [...keeps.values()].filter(({ pod }) => this.#judge.bearings(pod).length === 0);
+    const wanted = [...keeps.values()].filter(({ pod }) => this.#framework.states(pod).length === 0);
     if (wanted.length === 0 || !engine.offer(wanted.length * engine.count)) return;
     const calls = wanted.map(({ pod, keep }) => this.#call(this.#arena, this.#jobFor(this.#arena, pod, 0), keep));
     const lengths = await engine.runOnWorkers(calls);
@@ -69,9 +69,9 @@ export class Rankings {
     );
   }
 
-  /** Seats as many as fit of pods that rank alike, in order, and returns how many. */
+  /** Placements as many as fit of pods that rank alike, in order, and returns how many. */
   place(trial: Trial, pods: readonly Pod[], within: Pointer): number {
-    const { engine, ledger } = this.#cluster;
+    const { engine, ledger } = this.#cache;
     const pod = pods[0]!;
     return engine.withArena((arena) => {
       const job = this.#jobFor(arena, pod, within);
@@ -81,8 +81,8 @@ export class Rankings {
       if (
         known &&
         known.epoch === ledger.touches.epoch &&
-        known.claims === this.#judge.claims.keyOf(pod) &&
-        this.#judge.ranksAlike(known.pod, pod)
+        known.claims === this.#framework.claims.keyOf(pod) &&
+        this.#framework.ranksAlike(known.pod, pod)
       ) {
         placed = this.#placeFrom(arena, known, job, out, pods.length);
         if (placed < pods.length && known.floor > 0) placed = -1;
@@ -97,27 +97,27 @@ export class Rankings {
       }
       const { i32 } = engine.heap;
       for (let index = 0; index < placed; index++)
-        trial.add(pods[index]!, this.#cluster.sites.at(i32[(out >> 2) + index]!));
+        trial.add(pods[index]!, this.#cache.nodes.at(i32[(out >> 2) + index]!));
       return placed;
     });
   }
 
   #jobFor(arena: Arena, pod: Pod, within: Pointer): Pointer {
-    return this.#judge.job(arena, pod, this.#judge.verdicts(arena, pod, [], within));
+    return this.#framework.job(arena, pod, this.#framework.codes(arena, pod, [], within));
   }
 
   #call(arena: Arena, job: Pointer, wanted: number): RankCall {
-    const { count } = this.#cluster.engine;
+    const { count } = this.#cache.engine;
     const keep = Math.min(wanted, count + 1);
     return ['rankInto', arena.bytes((2 * keep + 2) * 8), job, count, keep];
   }
 
   #ranking(pod: Pod, [, list, , , keep]: RankCall, listed: number): Ranking {
-    const { engine, ledger } = this.#cluster;
+    const { engine, ledger } = this.#cache;
     const floor = listed < keep ? 0 : engine.heap.f64[(list >> 3) + listed - 1]!;
     return {
       pod,
-      claims: this.#judge.claims.keyOf(pod),
+      claims: this.#framework.claims.keyOf(pod),
       list,
       listed,
       floor,
@@ -133,7 +133,7 @@ export class Rankings {
     out: Pointer,
     wanted: number,
   ): number {
-    const { engine, ledger, sites } = this.#cluster;
+    const { engine, ledger, nodes } = this.#cache;
     const touched = ledger.touches.at + touchesBefore * 4;
     const touches = ledger.touches.length - touchesBefore;
     const heap = arena.bytes((listed + touches) * 8);
@@ -146,7 +146,7 @@ export class Rankings {
       floor,
       touched,
       touches,
-      sites.slotByTie.at,
+      nodes.slotByTie.at,
       this.#marks.at,
       heap,
     );

@@ -1,15 +1,15 @@
 // Says why pods do not fit.
 import { describeGang } from '../model/group.js';
 import { formatQuantity } from '../model/quantity.js';
-import type { Pod, Wait } from '../model/types.js';
+import type { Pod, Status } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
-import { usableSites } from './hold.js';
+import { usableNodes } from './hold.js';
 import { groupAlike, hardestFirst } from './order.js';
 import type { Planner } from './planner.js';
-import { namesConflict } from './rules/node-rules.js';
+import { namesConflict } from './plugins/node-rules.js';
 
 export interface Shortfall {
-  /** How many members a greedy pass seats. */
+  /** How many members a greedy pass placements. */
   readonly fitted: number;
   /** The first that it does not, and the nodes that each reason turns away for it. */
   readonly misfit: Pod | undefined;
@@ -21,13 +21,13 @@ export interface Shortfall {
 /** How many of a gang's shapes are compared with the largest node. */
 const SHAPES_CHECKED = 16;
 
-const NO_NODES: Wait = { reason: 'Unschedulable', message: 'no nodes available to schedule pods' };
+const NO_NODES: Status = { reason: 'Unschedulable', message: 'no nodes available to schedule pods' };
 
 /** kube-scheduler's words, although the terms are those of node affinity. */
 const NAMES_CONFLICT = 'pod affinity terms conflict';
 
 /** kube-scheduler's message, from how many nodes each reason turns away. */
-export function tallyOf(nodes: number, reasons: ReadonlyMap<string, number>): Wait {
+export function tallyOf(nodes: number, reasons: ReadonlyMap<string, number>): Status {
   const entries = [...reasons].map(([reason, count]) => `${count} ${reason}`).sort();
   return {
     reason: 'Unschedulable',
@@ -37,22 +37,22 @@ export function tallyOf(nodes: number, reasons: ReadonlyMap<string, number>): Wa
 }
 
 export function shortfallOf(planner: Planner, members: readonly Pod[]): Shortfall {
-  const { cluster, judge, greedy, topology } = planner;
+  const { cache, framework, greedy, topology } = planner;
   const trial = planner.trial();
-  return cluster.engine.withArena((arena) => {
+  return cache.engine.withArena((arena) => {
     const { within = 0, phrase } = topology.closest(arena, members) ?? {};
     const [misfit] =
       members.length === 1 ? members : greedy.place(trial, hardestFirst(groupAlike(members)).flat(), within);
-    const fitted = trial.seats.length;
+    const fitted = trial.placements.length;
     trial.charge();
-    const reasons = misfit ? judge.diagnose(arena, misfit, within).reasons : new Map<string, number>();
+    const reasons = misfit ? framework.diagnose(arena, misfit, within).reasons : new Map<string, number>();
     trial.undo();
     return { fitted, misfit, reasons, phrase };
   });
 }
 
-export function describeShortfall(planner: Planner, unit: Unit, cutShort: boolean): Wait {
-  const nodes = planner.cluster.sites.ordered.length;
+export function describeShortfall(planner: Planner, unit: Unit, cutShort: boolean): Status {
+  const nodes = planner.cache.nodes.ordered.length;
   if (nodes === 0) return NO_NODES;
   const { fitted, misfit, reasons, phrase } = shortfallOf(planner, unit.members);
   const { message: tally, cause: causes } =
@@ -85,7 +85,7 @@ export function describeShortfall(planner: Planner, unit: Unit, cutShort: boolea
     const cause = `${who}: no node is large enough among those that it may use: ${tooLarge}.`;
     return { reason: 'Unschedulable', message: `${cause} ${tally}`, cause: `${cause} ${causes}` };
   }
-  const bounded = cutShort || unit.members.some((pod) => planner.judge.claims.wasCutShort(pod));
+  const bounded = cutShort || unit.members.some((pod) => planner.framework.claims.wasCutShort(pod));
   const note = bounded ? ' The search for another arrangement was cut short at its limit, so one may exist.' : '';
   const next = misfit ? ` For ${misfit.name}, ${tally}` : '';
   const count = misfit
@@ -107,7 +107,7 @@ function subjectOf({ needs }: Unit): string {
 }
 
 function exceedsEveryNode(planner: Planner, pod: Pod): string | undefined {
-  const { engine, ledger } = planner.cluster;
+  const { engine, ledger } = planner.cache;
   return exceeds(planner, pod, (name) =>
     BigInt(engine.kernels.best(ledger.account(name).total.column.at, engine.count, Infinity)),
   );
@@ -115,11 +115,11 @@ function exceedsEveryNode(planner: Planner, pod: Pod): string | undefined {
 
 /** Only the nodes whose labels and taints suit it, if any do. */
 function exceedsItsNodes(planner: Planner, pod: Pod): string | undefined {
-  const sites = usableSites(planner, [pod]);
-  if (sites.length === 0) return undefined;
+  const nodes = usableNodes(planner, [pod]);
+  if (nodes.length === 0) return undefined;
   return exceeds(planner, pod, (name, enough) => {
     let largest = 0n;
-    for (const { node } of sites) {
+    for (const { node } of nodes) {
       const amount = node!.allocatable.get(name) ?? 0n;
       if (amount > largest) largest = amount;
       if (largest >= enough) break;
@@ -130,11 +130,11 @@ function exceedsItsNodes(planner: Planner, pod: Pod): string | undefined {
 
 /** `largestOf` may stop looking once it has found `enough`. */
 function exceeds(
-  { judge }: Planner,
+  { framework }: Planner,
   pod: Pod,
   largestOf: (name: string, enough: bigint) => bigint,
 ): string | undefined {
-  for (const { name } of judge.fitTerms(pod)) {
+  for (const { name } of framework.fitTerms(pod)) {
     const amount = pod.shape.requests.get(name);
     if (amount === undefined) continue;
     const largest = largestOf(name, amount);

@@ -1,8 +1,8 @@
 // Room for the members that a gang's `minResources` promises, but that do not exist yet.
-import type { Reservation } from '../cluster/reservations.js';
-import type { Site } from '../cluster/sites.js';
+import type { Reservation } from '../cache/reservations.js';
+import type { NodeInfo } from '../cache/nodes.js';
 import type { Pod, Resources } from '../model/types.js';
-import { usableSites } from './hold.js';
+import { usableNodes } from './hold.js';
 import type { Planner } from './planner.js';
 
 /** Volcano's Job controller also lists quota keys, which no node has. */
@@ -30,31 +30,31 @@ export function findSpareRoom(
   members: readonly Pod[],
   wanted: Resources,
 ): { rooms: Reservation['rooms']; lacking: Map<string, bigint> } {
-  const { ledger, sites } = planner.cluster;
+  const { ledger, nodes } = planner.cache;
   const amounts = [...wanted].map(([name, amount]) => ({ name, amount, account: ledger.account(name) }));
-  const usable = usableSites(planner, members);
+  const usable = usableNodes(planner, members);
   // A driver kept off the GPU nodes says nothing of where its executors may go.
   const elsewhere = amounts.some(({ account }) => !usable.some(({ slot }) => account.total.at(slot) > 0n));
-  const own = new Set(members.map(({ uid }) => ledger.resident(uid)?.site));
-  const shareOf = ({ slot }: Site): number =>
+  const own = new Set(members.map(({ uid }) => ledger.podInfo(uid)?.nodeInfo));
+  const shareOf = ({ slot }: NodeInfo): number =>
     amounts.reduce((least, { amount, account }) => Math.min(least, Number(account.freeAt(slot)) / Number(amount)), 1);
-  const offers = (elsewhere ? sites.ordered : usable)
-    .map((site) => ({ site, share: shareOf(site) }))
+  const offers = (elsewhere ? nodes.ordered : usable)
+    .map((nodeInfo) => ({ nodeInfo, share: shareOf(nodeInfo) }))
     .filter(({ share }) => share > 0);
-  offers.sort((a, b) => b.share - a.share || Number(own.has(b.site)) - Number(own.has(a.site)));
+  offers.sort((a, b) => b.share - a.share || Number(own.has(b.nodeInfo)) - Number(own.has(a.nodeInfo)));
 
   const gather = (partOf: (share: number, amount: bigint) => bigint): ReturnType<typeof findSpareRoom> => {
     const lacking = new Map(wanted);
     const rooms = [];
-    for (const { site, share } of offers) {
+    for (const { nodeInfo, share } of offers) {
       if (lacking.size === 0) break;
       const room = new Map<string, bigint>();
       for (const { name, amount, account } of amounts) {
-        const part = least(least(partOf(share, amount), account.freeAt(site.slot)), lacking.get(name) ?? 0n);
+        const part = least(least(partOf(share, amount), account.freeAt(nodeInfo.slot)), lacking.get(name) ?? 0n);
         if (part > 0n) room.set(name, part);
         takeFrom(lacking, name, part);
       }
-      rooms.push({ site, room });
+      rooms.push({ nodeInfo, room });
     }
     return { rooms, lacking };
   };

@@ -1,5 +1,5 @@
-import type { Gang } from '../cluster/gang.js';
-import type { Gangs } from '../cluster/gangs.js';
+import type { Gang } from '../cache/gang.js';
+import type { Gangs } from '../cache/gangs.js';
 import type { GangId } from '../model/gang.js';
 import { LARGEST_LINK_SET } from '../model/limits.js';
 

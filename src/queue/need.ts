@@ -1,18 +1,18 @@
 // What one gang lacks, by the rules of a gang's life.
-import type { Cluster } from '../cluster/cluster.js';
-import { type Gang, olderFirst } from '../cluster/gang.js';
+import type { Cache } from '../cache/cache.js';
+import { type Gang, olderFirst } from '../cache/gang.js';
 import type { GangSpec } from '../model/gang.js';
 import { describeGang } from '../model/group.js';
 import { resourceName } from '../model/kinds.js';
 import { LARGEST_GANG } from '../model/limits.js';
 import { chooseMinimum, chooseReplacements } from '../model/minimum.js';
-import type { Pod, Wait } from '../model/types.js';
+import type { Pod, Status } from '../model/types.js';
 import type { Need } from '../model/unit.js';
 
-export const waitForGang = (message: string): Wait => ({ reason: 'WaitingForGang', message });
+export const waitForGang = (message: string): Status => ({ reason: 'WaitingForGang', message });
 
 /** Why what the gang asks for is not known, or cannot be had. */
-export function specProblem({ gangs, priorityClasses }: Cluster, gang: Gang): Wait | undefined {
+export function specProblem({ gangs, priorityClasses }: Cache, gang: Gang): Status | undefined {
   const name = (): string => describeGang(gang.id);
   if (!gang.group) {
     for (const { membership } of gang.waiting.values()) {
@@ -49,14 +49,14 @@ export function isWhole(gang: Gang): boolean {
   if (gang.committing) return true;
   if (gang.unfinished) return false;
   if (gang.spec?.countsRunning === false) return gang.started;
-  if (gang.started && gang.isMetBy('flying', 'bound', 'running', 'succeeded')) return true;
+  if (gang.started && gang.isMetBy('assumed', 'bound', 'running', 'succeeded')) return true;
   // Even with no minimum, the first member waits for the gang's links and for room for its minResources.
   return gang.spec?.links.length === 0 && gang.spec.minResources.size === 0 && gang.isMetBy();
 }
 
 /** Whether what it lacks is not known until a commit ends. Surplus in flight falls with the minimum that it followed. */
 export const isInDoubt = (gang: Gang): boolean =>
-  gang.committing !== undefined || (gang.count.flying > 0 && !gang.started && !gang.unfinished);
+  gang.committing !== undefined || (gang.count.assumed > 0 && !gang.started && !gang.unfinished);
 
 /** Whether a gang that links to this one need wait for it no longer. */
 export const hasStarted = (gang: Gang): boolean =>
@@ -69,7 +69,7 @@ interface Found {
   readonly surplus?: boolean;
 }
 
-export function needOf(gang: Gang, spec: GangSpec): Found | { wait: Wait } {
+export function needOf(gang: Gang, spec: GangSpec): Found | { wait: Status } {
   const named = gang.unfinished?.named;
   const waiting = [...gang.waiting.values()].sort(
     (a, b) =>
@@ -78,9 +78,9 @@ export function needOf(gang: Gang, spec: GangSpec): Found | { wait: Wait } {
       b.priority - a.priority ||
       olderFirst(a, b),
   );
-  const live = gang.live + gang.count.flying > 0;
+  const live = gang.live + gang.count.assumed > 0;
   const counts = live && (spec.countsRunning || gang.unfinished);
-  const counted = counts ? gang.counted('flying', 'bound', 'running', 'succeeded') : [];
+  const counted = counts ? gang.counted('assumed', 'bound', 'running', 'succeeded') : [];
   const need = (from: readonly Pod[], chosen: readonly Pod[]): Need => ({
     gang: gang.id,
     spec,
@@ -101,14 +101,14 @@ export function needOf(gang: Gang, spec: GangSpec): Found | { wait: Wait } {
     const surplus = replacements.length === 0;
     return {
       need: need(counted, surplus ? waiting.slice(0, 1) : replacements),
-      notBefore: gang.stirring.repairAt,
+      notBefore: gang.debounce.repairAt,
       surplus,
     };
   }
 
   const finished = live ? [] : finishedPeers(gang, spec, waiting);
   const rest = finished.length > 0 ? chooseMinimum(spec, finished, waiting) : choice;
-  if ('chosen' in rest) return { need: need(finished, waiting), notBefore: gang.stirring.settledAt };
+  if ('chosen' in rest) return { need: need(finished, waiting), notBefore: gang.debounce.settledAt };
   const gated =
     gang.count.idle > 0 ? ` (not counting ${gang.count.idle} that are gated or name another scheduler)` : '';
   const policy = live && !counts ? ', and under the match policy only-waiting those that run do not count' : '';

@@ -1,23 +1,23 @@
-import type { Cluster } from '../cluster/cluster.js';
-import { type Gang, olderFirst } from '../cluster/gang.js';
+import type { Cache } from '../cache/cache.js';
+import { type Gang, olderFirst } from '../cache/gang.js';
 import { describeGang } from '../model/group.js';
 import { openParts } from '../model/minimum.js';
 import { quote } from '../model/raw.js';
-import type { Pod, Wait } from '../model/types.js';
+import type { Pod, Status } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { waitForGang } from './need.js';
 
 /** The members that a pod starts with, itself included, or why it cannot. */
-type Company = readonly Pod[] | Wait;
+type Company = readonly Pod[] | Status;
 
 /** A subgroup beyond a gang's minimum is surplus, but it too starts whole or not at all. */
 export class Subgroups {
-  readonly #cluster: Cluster;
+  readonly #cache: Cache;
   /** By UID, for the waiting members of subgroups that are not whole. */
   readonly #companies = new WeakMap<Gang, ReadonlyMap<string, Company>>();
 
-  constructor(cluster: Cluster) {
-    this.#cluster = cluster;
+  constructor(cache: Cache) {
+    this.#cache = cache;
   }
 
   /** Returns the UIDs of the pods whose units must be made again. */
@@ -36,14 +36,14 @@ export class Subgroups {
     if (!company) return alone;
     if ('reason' in company) return { ...alone, members: [], blocked: company };
     if (company[0]!.uid !== alone.key) return undefined;
-    const priority = company.reduce((lowest, pod) => Math.min(lowest, this.#cluster.priorityOf(pod)), Infinity);
+    const priority = company.reduce((lowest, pod) => Math.min(lowest, this.#cache.priorityOf(pod)), Infinity);
     return { ...alone, members: company, pods: company, priority };
   }
 }
 
 function companiesIn(gang: Gang): Map<string, Company> {
   const companies = new Map<string, Company>();
-  const counted = gang.members('flying', 'bound', 'running', 'succeeded');
+  const counted = gang.members('assumed', 'bound', 'running', 'succeeded');
   for (const { rule, short, waiting } of openParts(gang.spec!, counted, [...gang.waiting.values()].sort(olderFirst))) {
     const subject = `its subgroup of ${quote(rule.name)} in gang ${describeGang(gang.id)}`;
     const first = waiting.length < short ? [] : waiting.slice(0, short);

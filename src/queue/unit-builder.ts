@@ -1,8 +1,8 @@
 // Makes the unit for a lone pod, or for gangs that start together.
-import type { Cluster } from '../cluster/cluster.js';
-import type { Gang } from '../cluster/gang.js';
+import type { Cache } from '../cache/cache.js';
+import type { Gang } from '../cache/gang.js';
 import { describeGang } from '../model/group.js';
-import type { Pod, Wait } from '../model/types.js';
+import type { Pod, Status } from '../model/types.js';
 import type { Need, Unit } from '../model/unit.js';
 import type { Backoffs } from './backoffs.js';
 import { hasStarted, needOf, specProblem, waitForGang } from './need.js';
@@ -11,13 +11,13 @@ import { hasStarted, needOf, specProblem, waitForGang } from './need.js';
 const GROUPING_GRACE_MS = 3000;
 const NO_NEEDS: readonly Need[] = [];
 
-export function loneUnit(cluster: Cluster, backoffs: Backoffs, pod: Pod): Unit {
-  const profile = cluster.profileOf(pod);
+export function loneUnit(cache: Cache, backoffs: Backoffs, pod: Pod): Unit {
+  const profile = cache.profileOf(pod);
   const gang = pod.membership?.gang;
   const mayBeGrouped =
     !gang && (profile.standsInForVolcano || profile.name === 'kai-scheduler' || pod.queue?.startsWith('kaiQueue/'));
   // Creation times are rounded down to the second, and come from another clock.
-  const graceEnds = mayBeGrouped ? Math.min(cluster.clock.now(), pod.createdAt + 1000) + GROUPING_GRACE_MS : 0;
+  const graceEnds = mayBeGrouped ? Math.min(cache.clock.now(), pod.createdAt + 1000) + GROUPING_GRACE_MS : 0;
   const pods = [pod];
   return {
     key: pod.uid,
@@ -27,8 +27,8 @@ export function loneUnit(cluster: Cluster, backoffs: Backoffs, pod: Pod): Unit {
     members: pods,
     pods,
     profile,
-    queue: cluster.shares.queueOf(pod),
-    priority: cluster.priorityOf(pod),
+    queue: cache.quotas.queueOf(pod),
+    priority: cache.priorityOf(pod),
     createdAt: pod.createdAt,
     label: `${pod.namespace}/${pod.name}`,
     blocked: undefined,
@@ -37,12 +37,7 @@ export function loneUnit(cluster: Cluster, backoffs: Backoffs, pod: Pod): Unit {
 }
 
 /** Undefined if none of the gangs has a pod waiting. */
-export function gangUnit(
-  cluster: Cluster,
-  backoffs: Backoffs,
-  gangs: readonly Gang[],
-  refusal?: Wait,
-): Unit | undefined {
+export function gangUnit(cache: Cache, backoffs: Backoffs, gangs: readonly Gang[], refusal?: Status): Unit | undefined {
   const pods = gangs.flatMap((gang) => [...gang.waiting.values()]);
   if (pods.length === 0) return undefined;
 
@@ -51,7 +46,7 @@ export function gangUnit(
   let notBefore = 0;
   let surplus = false;
   for (const gang of gangs) {
-    blocked ??= specProblem(cluster, gang);
+    blocked ??= specProblem(cache, gang);
     const found = blocked ? { wait: blocked } : needOf(gang, gang.spec!);
     if ('wait' in found) blocked = found.wait;
     else {
@@ -60,8 +55,8 @@ export function gangUnit(
       surplus ||= found.surplus ?? false;
     }
   }
-  blocked ??= linkProblem(cluster, gangs);
-  if (blocked) notBefore = gangs.reduce((latest, { stirring }) => Math.max(latest, stirring.tellAt(pods.length)), 0);
+  blocked ??= linkProblem(cache, gangs);
+  if (blocked) notBefore = gangs.reduce((latest, { debounce }) => Math.max(latest, debounce.tellAt(pods.length)), 0);
   // Gangs that all ask for no one still have to start somewhere. With a minimum of 1, the planner may pick another.
   const first = needs.find(({ waiting }) => waiting.length > 0);
   if (first && needs.every(({ chosen }) => chosen.length === 0)) {
@@ -80,10 +75,10 @@ export function gangUnit(
     needs,
     members,
     pods,
-    profile: cluster.profileOf(leading[0]!),
-    queue: cluster.shares.queueOf(leading[0]!),
+    profile: cache.profileOf(leading[0]!),
+    queue: cache.quotas.queueOf(leading[0]!),
     // The lowest, so that no pod gets round its priority by the company that it keeps.
-    priority: leading.reduce((lowest, pod) => Math.min(lowest, cluster.priorityOf(pod)), Infinity),
+    priority: leading.reduce((lowest, pod) => Math.min(lowest, cache.priorityOf(pod)), Infinity),
     createdAt: surplus ? oldestOf(leading) : gangs.reduce((oldest, gang) => Math.min(oldest, ageOf(gang)), Infinity),
     label: describeGang(names[0]!),
     blocked,
@@ -97,13 +92,13 @@ const oldestOf = (pods: readonly Pod[]): number =>
 const ageOf = (gang: Gang): number =>
   gang.group?.createdAt ?? oldestOf(gang.members('waiting', 'idle', 'bound', 'running'));
 
-function linkProblem(cluster: Cluster, gangs: readonly Gang[]): Wait | undefined {
+function linkProblem(cache: Cache, gangs: readonly Gang[]): Status | undefined {
   const together = new Set(gangs);
   for (const gang of gangs) {
     // An unfinished first start still needs its partners. A repair does not.
     if (gang.metMinimum !== undefined) continue;
     for (const id of gang.spec!.links) {
-      const other = cluster.gangs.get(id);
+      const other = cache.gangs.get(id);
       if (other && (together.has(other) || hasStarted(other))) continue;
       return waitForGang(
         `gang ${describeGang(gang.id)} is linked to gang ${describeGang(id)}, which ${other ? 'has not started' : 'does not exist'}`,

@@ -1,10 +1,10 @@
-import type { Cluster } from '../cluster/cluster.js';
-import type { Gang } from '../cluster/gang.js';
+import type { Cache } from '../cache/cache.js';
+import type { Gang } from '../cache/gang.js';
 import type { GangId } from '../model/gang.js';
 import { describeGang } from '../model/group.js';
 import { LARGEST_LINK_SET } from '../model/limits.js';
 import type { Backoffs } from './backoffs.js';
-import type { Line } from './line.js';
+import type { SchedulingQueue } from './scheduling-queue.js';
 import { Backlinks, LinkSets } from './links.js';
 import { hasStarted, isInDoubt, isWhole, specProblem } from './need.js';
 import { Subgroups } from './subgroups.js';
@@ -14,8 +14,8 @@ import { gangUnit, loneUnit } from './unit-builder.js';
 export class Units {
   /** Called with the key of a unit that has left the line without starting. */
   onDropped: (key: string) => void = () => {};
-  readonly #cluster: Cluster;
-  readonly #line: Line;
+  readonly #cache: Cache;
+  readonly #line: SchedulingQueue;
   readonly #backoffs: Backoffs;
   readonly #subgroups: Subgroups;
   readonly #backlinks = new Backlinks();
@@ -24,21 +24,21 @@ export class Units {
   /** Gangs whose waiting members are in the line one by one. */
   readonly #whole = new WeakSet<Gang>();
 
-  constructor(cluster: Cluster, line: Line, backoffs: Backoffs) {
-    this.#cluster = cluster;
+  constructor(cache: Cache, line: SchedulingQueue, backoffs: Backoffs) {
+    this.#cache = cache;
     this.#line = line;
     this.#backoffs = backoffs;
-    this.#subgroups = new Subgroups(cluster);
-    cluster.gangs.onRegrouped.push((gang) => gang.waiting.forEach(({ uid }) => cluster.pods.changed.add(uid)));
+    this.#subgroups = new Subgroups(cache);
+    cache.gangs.onRegrouped.push((gang) => gang.waiting.forEach(({ uid }) => cache.pods.changed.add(uid)));
   }
 
   refresh(): void {
-    const { gangs, pods } = this.#cluster;
+    const { gangs, pods } = this.#cache;
     if (gangs.changed.size > 0) this.#refreshGangs();
     for (const uid of pods.changed) {
       const pod = pods.isWaiting(uid) ? pods.get(uid) : undefined;
       const gang = pod && gangs.of(pod);
-      const alone = pod && (!gang || this.#whole.has(gang)) && loneUnit(this.#cluster, this.#backoffs, pod);
+      const alone = pod && (!gang || this.#whole.has(gang)) && loneUnit(this.#cache, this.#backoffs, pod);
       const unit = alone && gang ? this.#subgroups.unitFor(gang, alone) : alone;
       if (unit) this.#line.put(unit);
       else this.#drop(uid);
@@ -47,7 +47,7 @@ export class Units {
   }
 
   #refreshGangs(): void {
-    const { gangs } = this.#cluster;
+    const { gangs } = this.#cache;
     const ids = new Set(Array.from(gangs.changed, ({ id }) => id));
     gangs.changed.clear();
     const oldKeys = new Set<string>();
@@ -69,18 +69,18 @@ export class Units {
   }
 
   #queue(gang: Gang, linkSets: LinkSets): void {
-    const cluster = this.#cluster;
-    const whole = isWhole(gang) && !specProblem(cluster, gang);
+    const cache = this.#cache;
+    const whole = isWhole(gang) && !specProblem(cache, gang);
     this.#setWhole(gang, whole);
-    if (whole) gang.stirring.end();
-    for (const uid of this.#subgroups.update(gang, whole)) cluster.pods.changed.add(uid);
+    if (whole) gang.debounce.end();
+    for (const uid of this.#subgroups.update(gang, whole)) cache.pods.changed.add(uid);
     if (whole || gang.waiting.size === 0) gang.wait = undefined;
     if (whole || gang.waiting.size === 0 || isInDoubt(gang) || gang.rollingBack) return;
 
     const together = gang.unfinished?.gangs ?? (gang.started ? [gang] : linkSets.of(gang));
     const message = `gang ${describeGang(gang.id)} is linked to more than the limit of ${LARGEST_LINK_SET} gangs`;
     const unit = gangUnit(
-      cluster,
+      cache,
       this.#backoffs,
       together ?? [gang],
       together ? undefined : { reason: 'Invalid', message },
@@ -94,7 +94,7 @@ export class Units {
     if (whole === this.#whole.has(gang)) return;
     if (whole) this.#whole.add(gang);
     else this.#whole.delete(gang);
-    for (const uid of gang.waiting.keys()) this.#cluster.pods.changed.add(uid);
+    for (const uid of gang.waiting.keys()) this.#cache.pods.changed.add(uid);
   }
 
   #drop(key: string): void {

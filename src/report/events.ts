@@ -3,7 +3,7 @@ import type { ApiObject } from '../model/kinds.js';
 import type { Pod } from '../model/types.js';
 import type { Clock } from '../runtime/clock.js';
 import { clip, microTimestamp } from './format.js';
-import { Letter, REPORT_LANE } from './outbox.js';
+import { PendingWrite, REPORT_LANE } from './outbox.js';
 
 const NOTE_BYTES_MAX = 1024;
 const INSTANCE_BYTES_MAX = 128;
@@ -67,7 +67,7 @@ export class EventWriter {
 }
 
 /** An event that happens once. It is composed only when its turn comes, to keep a long line of them small. */
-export class SingleEvent extends Letter {
+export class SingleEvent extends PendingWrite {
   #event: ApiObject | undefined;
 
   constructor(
@@ -83,7 +83,7 @@ export class SingleEvent extends Letter {
 }
 
 /** The `FailedScheduling` events of one pod. A note that comes back adds to its first event's series. */
-export class FailureEvents extends Letter {
+export class FailureEvents extends PendingWrite {
   #series: readonly { readonly note: string; readonly name: string; count: number }[] = [];
   /** Kept for a retry, so that a lost reply does not make two events. */
   #unconfirmed: { readonly note: string; readonly event: ApiObject } | undefined;

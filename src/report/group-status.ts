@@ -9,7 +9,7 @@ import { koordinatorStatus } from './groups/koordinator.js';
 import { nativeStatus } from './groups/native.js';
 import { pluginsStatus } from './groups/plugins.js';
 import { volcanoStatus } from './groups/volcano.js';
-import { Letter, REPORT_LANE, REPORT_STATUS, type Outbox } from './outbox.js';
+import { PendingWrite, REPORT_LANE, REPORT_STATUS, type Outbox } from './outbox.js';
 import type { GroupProgress } from './progress.js';
 
 const DIALECTS: Readonly<Record<GroupKind, StatusDialect>> = {
@@ -46,7 +46,7 @@ function keyOf({ phase, counts, conditions, occupiedBy }: Summary): string {
  * The status of one group. It is written when the facts change, and not when someone else changes it, so that tutti
  * never fights a dialect's controller. Only a phase that has been wiped is put back, ever more slowly.
  */
-export class GroupStatus extends Letter {
+export class GroupStatus extends PendingWrite {
   readonly #dialect: StatusDialect;
   #summary: Summary | undefined;
   #key = '';

@@ -4,7 +4,7 @@ import type { Log } from '../runtime/log.js';
 
 /** In order of precedence. Controllers wait for a group's phase, and autoscalers for nominations and conditions. */
 const TOPICS = ['group', 'nomination', 'condition', 'event'] as const;
-export type Topic = (typeof TOPICS)[number];
+export type WriteKind = (typeof TOPICS)[number];
 
 const IN_FLIGHT_MAX = 32;
 /** Events leave slots free, so that slow ones hold up nothing else. */
@@ -24,13 +24,13 @@ export const REPORT_LANE = { lane: 'report' } as const;
 export const REPORT_STATUS = { lane: 'report', subresource: 'status' } as const;
 
 /** Something to write about one object. It looks up what to say only when its turn comes, so the latest wins. */
-export abstract class Letter {
+export abstract class PendingWrite {
   /** The rest of the fields are the outbox's. */
-  topic: Topic = 'event';
+  topic: WriteKind = 'event';
   state: 'idle' | 'waiting' | 'delayed' | 'sending' | 'outdated' = 'idle';
   failures = 0;
-  ahead: Letter | undefined;
-  behind: Letter | undefined;
+  ahead: PendingWrite | undefined;
+  behind: PendingWrite | undefined;
 
   /** Resolves with a failure if the write did not happen. */
   abstract send(): Promise<Failure | undefined>;
@@ -40,40 +40,45 @@ export abstract class Letter {
  * A first-in, first-out list, linked through its letters. A Set will not do: a new iterator steps over every deleted
  * entry again, and a kept one retains every letter that is withdrawn while the line stands still.
  */
-class Line {
+class WriteQueue {
   size = 0;
-  #first: Letter | undefined;
-  #last: Letter | undefined;
+  #first: PendingWrite | undefined;
+  #last: PendingWrite | undefined;
 
-  add(letter: Letter): void {
-    letter.ahead = this.#last;
-    if (this.#last) this.#last.behind = letter;
-    else this.#first = letter;
-    this.#last = letter;
+  add(pending: PendingWrite): void {
+    pending.ahead = this.#last;
+    if (this.#last) this.#last.behind = pending;
+    else this.#first = pending;
+    this.#last = pending;
     this.size++;
   }
 
-  shift(): Letter {
-    const letter = this.#first!;
-    this.delete(letter);
-    return letter;
+  shift(): PendingWrite {
+    const pending = this.#first!;
+    this.delete(pending);
+    return pending;
   }
 
-  delete(letter: Letter): void {
-    const { ahead, behind } = letter;
+  delete(pending: PendingWrite): void {
+    const { ahead, behind } = pending;
     if (ahead) ahead.behind = behind;
     else this.#first = behind;
     if (behind) behind.ahead = ahead;
     else this.#last = ahead;
-    letter.ahead = letter.behind = undefined;
+    pending.ahead = pending.behind = undefined;
     this.size--;
   }
 }
 
 /** Sends letters a few at a time, by topic, and never two at once for one letter. */
 export class Outbox {
-  readonly #lines = { group: new Line(), nomination: new Line(), condition: new Line(), event: new Line() };
-  readonly #delayed = new Map<Letter, () => void>();
+  readonly #lines = {
+    group: new WriteQueue(),
+    nomination: new WriteQueue(),
+    condition: new WriteQueue(),
+    event: new WriteQueue(),
+  };
+  readonly #delayed = new Map<PendingWrite, () => void>();
   /** Each topic and status that has been logged, so that a lasting refusal is logged once. */
   readonly #complaints = new Set<string>();
   #inFlight = 0;
@@ -91,24 +96,24 @@ export class Outbox {
   ) {}
 
   /** Has the letter sent once more, after `delayMs` unless it is already on its way. */
-  post(letter: Letter, topic: Topic, delayMs = 0): void {
+  post(pending: PendingWrite, topic: WriteKind, delayMs = 0): void {
     if (this.#closed) return;
-    if (letter.state === 'waiting' && TOPICS.indexOf(topic) < TOPICS.indexOf(letter.topic)) this.withdraw(letter);
-    if (letter.state === 'sending') letter.state = 'outdated';
-    if (letter.state === 'waiting') return;
-    letter.topic = topic;
-    if (letter.state !== 'idle') return;
-    if (delayMs > 0 && !this.#flushing) this.#delay(letter, delayMs);
-    else this.#enqueue(letter);
+    if (pending.state === 'waiting' && TOPICS.indexOf(topic) < TOPICS.indexOf(pending.topic)) this.withdraw(pending);
+    if (pending.state === 'sending') pending.state = 'outdated';
+    if (pending.state === 'waiting') return;
+    pending.topic = topic;
+    if (pending.state !== 'idle') return;
+    if (delayMs > 0 && !this.#flushing) this.#delay(pending, delayMs);
+    else this.#enqueue(pending);
   }
 
-  withdraw(letter: Letter): void {
-    if (letter.state === 'waiting') this.#lines[letter.topic].delete(letter);
-    else if (letter.state === 'delayed') {
-      this.#delayed.get(letter)!();
-      this.#delayed.delete(letter);
+  withdraw(pending: PendingWrite): void {
+    if (pending.state === 'waiting') this.#lines[pending.topic].delete(pending);
+    else if (pending.state === 'delayed') {
+      this.#delayed.get(pending)!();
+      this.#delayed.delete(pending);
     } else return;
-    letter.state = 'idle';
+    pending.state = 'idle';
   }
 
   /** Sends what it can in a short time, and then nothing more. */
@@ -124,31 +129,31 @@ export class Outbox {
       };
       const cancelDeadline = this.clock.after(FLUSH_MS, finish);
       this.#onDrained = finish;
-      for (const letter of [...this.#delayed.keys()]) {
-        this.withdraw(letter);
-        this.#enqueue(letter);
+      for (const pending of [...this.#delayed.keys()]) {
+        this.withdraw(pending);
+        this.#enqueue(pending);
       }
       this.#pump();
     }));
   }
 
-  #delay(letter: Letter, delayMs: number): void {
-    letter.state = 'delayed';
+  #delay(pending: PendingWrite, delayMs: number): void {
+    pending.state = 'delayed';
     const cancel = this.clock.after(delayMs, () => {
-      this.#delayed.delete(letter);
-      this.#enqueue(letter);
+      this.#delayed.delete(pending);
+      this.#enqueue(pending);
     });
-    this.#delayed.set(letter, cancel);
+    this.#delayed.set(pending, cancel);
   }
 
-  #enqueue(letter: Letter): void {
-    const line = this.#lines[letter.topic];
-    if (letter.topic === 'event' && line.size >= EVENTS_WAITING_MAX) {
-      letter.state = 'idle';
+  #enqueue(pending: PendingWrite): void {
+    const line = this.#lines[pending.topic];
+    if (pending.topic === 'event' && line.size >= EVENTS_WAITING_MAX) {
+      pending.state = 'idle';
       return this.#complain('Dropping events, because too many wait to be written', 'event', 0, undefined);
     }
-    letter.state = 'waiting';
-    line.add(letter);
+    pending.state = 'waiting';
+    line.add(pending);
     // Sending starts after the caller's round, whose binds come first and whose later words replace its earlier ones.
     if (!this.#cancelWake && this.#inFlight < IN_FLIGHT_MAX) this.#wakeAfter(0);
   }
@@ -171,49 +176,49 @@ export class Outbox {
     }
   }
 
-  async #send(letter: Letter): Promise<void> {
-    const events = Number(letter.topic === 'event');
+  async #send(pending: PendingWrite): Promise<void> {
+    const events = Number(pending.topic === 'event');
     this.#inFlight++;
     this.#eventsInFlight += events;
-    letter.state = 'sending';
-    const failure = await letter.send().catch((error: unknown) => {
-      this.log.error('A report could not be written', { topic: letter.topic, cause: String(error) });
+    pending.state = 'sending';
+    const failure = await pending.send().catch((error: unknown) => {
+      this.log.error('A report could not be written', { topic: pending.topic, cause: String(error) });
       return undefined;
     });
     this.#inFlight--;
     this.#eventsInFlight -= events;
     if (this.#closed) return;
-    this.#settle(letter, failure);
+    this.#settle(pending, failure);
     this.#pump();
   }
 
-  #settle(letter: Letter, failure: Failure | undefined): void {
-    const outdated = letter.state === 'outdated';
-    letter.state = 'idle';
-    const retryMs = failure && this.#retryDelay(letter, failure);
+  #settle(pending: PendingWrite, failure: Failure | undefined): void {
+    const outdated = pending.state === 'outdated';
+    pending.state = 'idle';
+    const retryMs = failure && this.#retryDelay(pending, failure);
     if (!failure) this.#faultsInARow = 0;
-    if (retryMs !== undefined) return this.#delay(letter, retryMs);
-    letter.failures = 0;
-    if (outdated) this.#enqueue(letter);
+    if (retryMs !== undefined) return this.#delay(pending, retryMs);
+    pending.failures = 0;
+    if (outdated) this.#enqueue(pending);
   }
 
   /** Undefined if the write is not worth another try. */
-  #retryDelay(letter: Letter, { status, message, retryAfterMs = 0 }: Failure): number | undefined {
+  #retryDelay(pending: PendingWrite, { status, message, retryAfterMs = 0 }: Failure): number | undefined {
     if (status === 404) return undefined;
     const fault = status === 0 || status === 429 || status >= 500;
     if (fault && ++this.#faultsInARow >= FAULTS_BEFORE_PAUSE && !this.#paused) {
       this.#paused = true;
       this.#wakeAfter(Math.max(PAUSE_MS, retryAfterMs));
     }
-    if (!fault && status !== 409) this.#complain('A report was refused', letter.topic, status, message);
-    const isEvent = letter.topic === 'event';
+    if (!fault && status !== 409) this.#complain('A report was refused', pending.topic, status, message);
+    const isEvent = pending.topic === 'event';
     const mayPass = fault || (!isEvent && [401, 403, 408, 409].includes(status));
-    if (!mayPass || (isEvent && letter.failures + 1 >= EVENT_TRIES)) return undefined;
-    const backoffMs = BACKOFF_FIRST_MS * 2 ** letter.failures++;
+    if (!mayPass || (isEvent && pending.failures + 1 >= EVENT_TRIES)) return undefined;
+    const backoffMs = BACKOFF_FIRST_MS * 2 ** pending.failures++;
     return Math.max(retryAfterMs, Math.min(backoffMs, status === 403 ? FORBIDDEN_BACKOFF_MAX_MS : BACKOFF_MAX_MS));
   }
 
-  #complain(complaint: string, topic: Topic, status: number, cause: string | undefined): void {
+  #complain(complaint: string, topic: WriteKind, status: number, cause: string | undefined): void {
     const key = `${topic} ${status}`;
     if (this.#complaints.has(key)) return this.log.verbose(4, complaint, { topic, status, cause });
     this.#complaints.add(key);

@@ -1,9 +1,9 @@
 import type { Api, Failure, Target } from '../kube/api.js';
-import type { Pod, Wait } from '../model/types.js';
+import type { Pod, Status } from '../model/types.js';
 import type { Clock } from '../runtime/clock.js';
 import { FailureEvents, type EventWriter } from './events.js';
 import { clip, timestamp } from './format.js';
-import { Letter, REPORT_LANE, REPORT_STATUS, type Outbox } from './outbox.js';
+import { PendingWrite, REPORT_LANE, REPORT_STATUS, type Outbox } from './outbox.js';
 
 export interface PodContext {
   readonly api: Api;
@@ -16,15 +16,15 @@ export interface PodContext {
 
 const LATE_WRITE_MS = 3000;
 
-function sameCause(a: Wait, b: Wait | undefined): boolean {
+function sameCause(a: Status, b: Status | undefined): boolean {
   return a.reason === b?.reason && (a.cause ?? a.message) === (b.cause ?? b.message);
 }
 
 /** The `PodScheduled` condition and the nomination of one unbound pod. They share a patch, and so a precondition. */
-export class PodStatus extends Letter {
-  #wait: Wait | undefined;
+export class PodStatus extends PendingWrite {
+  #wait: Status | undefined;
   /** What the pod is known to say. Undefined also while a write is in doubt. */
-  #writtenWait: Wait | undefined;
+  #writtenWait: Status | undefined;
   /** An empty string is no nomination. Undefined is no opinion, or, for what was written, doubt. */
   #nominee: string | undefined;
   #writtenNominee: string | undefined;
@@ -40,7 +40,7 @@ export class PodStatus extends Letter {
     super();
   }
 
-  wait(pod: Pod, wait: Wait): void {
+  wait(pod: Pod, wait: Status): void {
     const previous = this.#wait;
     if (wait === previous) return;
     this.#wait = wait;
@@ -107,7 +107,7 @@ export class PodStatus extends Letter {
     return pod?.nodeName ? undefined : pod;
   }
 
-  #condition(pod: Pod, { reason, message }: Wait): object {
+  #condition(pod: Pod, { reason, message }: Status): object {
     const transition = !pod.unscheduled && !this.#writtenWait;
     return {
       type: 'PodScheduled',

@@ -1,4 +1,4 @@
-import type { Wait } from '../model/types.js';
+import type { Status } from '../model/types.js';
 
 /** The facts about a gang from which each dialect's status is derived. */
 export interface GroupProgress {
@@ -15,5 +15,5 @@ export interface GroupProgress {
   readonly admitted: boolean;
   /** The members' controller, as `name` or `namespace/name`. */
   readonly owner: string | undefined;
-  readonly wait: Wait | undefined;
+  readonly wait: Status | undefined;
 }

@@ -1,7 +1,7 @@
 import type { Api } from '../kube/api.js';
 import type { PodGroup } from '../model/gang.js';
 import type { ApiObject } from '../model/kinds.js';
-import type { Pod, Wait } from '../model/types.js';
+import type { Pod, Status } from '../model/types.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import { EventWriter, SingleEvent } from './events.js';
@@ -34,7 +34,7 @@ export class Reporter {
   }
 
   /** Says why the pod waits, unless it already gives the same cause. */
-  waiting(pod: Pod, wait: Wait): void {
+  waiting(pod: Pod, wait: Status): void {
     this.#statusOf(pod).wait(pod, wait);
   }
 

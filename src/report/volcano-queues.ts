@@ -1,6 +1,6 @@
 import type { Api, Failure } from '../kube/api.js';
 import { KINDS } from '../model/kinds.js';
-import { Letter, REPORT_LANE } from './outbox.js';
+import { PendingWrite, REPORT_LANE } from './outbox.js';
 
 const QUEUES = [
   { name: 'root', spec: { weight: 1, reclaimable: false } },
@@ -8,7 +8,7 @@ const QUEUES = [
 ];
 
 /** Volcano's webhooks refuse every job until its scheduler has made these queues. */
-export class VolcanoQueues extends Letter {
+export class VolcanoQueues extends PendingWrite {
   constructor(private readonly api: Api) {
     super();
   }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { ROLLBACK_REASON } from '../../src/commit/committer.js';
-import type { Claims } from '../../src/commit/contract.js';
+import { ROLLBACK_REASON } from '../../src/apply/commit/committer.js';
+import type { Claims } from '../../src/apply/commit/contract.js';
 import { parseGroup } from '../../src/model/group.js';
 import { sleep } from '../../src/runtime/clock.js';
 import { object, pod } from '../support/objects.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ROLLBACK_REASON } from '../../src/commit/committer.js';
+import { ROLLBACK_REASON } from '../../src/apply/commit/committer.js';
 import { isLive } from '../../src/model/pod.js';
 import { pod } from '../support/objects.js';
 import { address, World } from './world.js';

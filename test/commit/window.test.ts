@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Window, WINDOW } from '../../src/commit/window.js';
+import { Window, WINDOW } from '../../src/apply/commit/window.js';
 import { LATENCY_MS, World } from './world.js';
 
 test('gangs of a size are bound one after another, oldest first', async () => {

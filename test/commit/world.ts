@@ -1,8 +1,8 @@
 // A committer on the embedded cluster, with a stand-in for the scheduler and a place to inject faults.
-import { Committer } from '../../src/commit/committer.js';
-import type { Claims, CommitHost, Outcome } from '../../src/commit/contract.js';
+import { Committer } from '../../src/apply/commit/committer.js';
+import type { Claims, CommitHost, Outcome } from '../../src/apply/commit/contract.js';
 import type { Api, Failure, Reply } from '../../src/kube/api.js';
-import type { Extenders } from '../../src/kube/extenders.js';
+import type { Extenders } from '../../src/kube/extenders/extenders.js';
 import type { Plan } from '../../src/model/plan.js';
 import { parsePod } from '../../src/model/pod.js';
 import type { Pod } from '../../src/model/types.js';

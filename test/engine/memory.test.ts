@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { Account } from '../../src/cluster/account.js';
+import { Account } from '../../src/cache/account.js';
 import { Engine } from '../../src/engine/engine.js';
-import { MAX_AMOUNT } from '../../src/engine/job.js';
+import { MAX_AMOUNT } from '../../src/engine/score-request.js';
 import { Tally } from '../../src/engine/tally.js';
 import { seeded } from '../support/random.js';
 

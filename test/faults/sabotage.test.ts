@@ -1,16 +1,16 @@
 // The simulation can fail: promises are broken on purpose, by patching the scheduler from here, and must be caught.
 import { expect, onTestFinished, test } from 'vitest';
-import { Budgets } from '../../src/cluster/budgets.js';
-import { Ledger } from '../../src/cluster/ledger.js';
-import { Pods } from '../../src/cluster/pods.js';
-import { Shares } from '../../src/cluster/shares.js';
-import { Signals } from '../../src/cluster/signals.js';
-import { Committer } from '../../src/commit/committer.js';
-import { Flights } from '../../src/loop/flights.js';
+import { Pdbs } from '../../src/cache/pdbs.js';
+import { Ledger } from '../../src/cache/ledger.js';
+import { Pods } from '../../src/cache/pods.js';
+import { Quotas } from '../../src/cache/quota/quotas.js';
+import { Signals } from '../../src/cache/signals.js';
+import { Committer } from '../../src/apply/commit/committer.js';
+import { BindingCycles } from '../../src/apply/binding-cycles.js';
 import { KeptRoom } from '../../src/loop/kept-room.js';
-import { Recovery } from '../../src/loop/recovery.js';
+import { Recovery } from '../../src/apply/recovery.js';
 import { Planner } from '../../src/plan/planner.js';
-import { Spread } from '../../src/plan/rules/spread.js';
+import { Spread } from '../../src/plan/plugins/spread.js';
 import { Reporter } from '../../src/report/reporter.js';
 import { runSeed } from './run.js';
 
@@ -35,13 +35,13 @@ const cases = [
     name: 'a retry does not look at its node again',
     sabotage() {
       const nodes = new WeakMap();
-      patch(Flights, 'roomFor', (roomFor, pod) => nodes.get(pod) ?? nodes.set(pod, roomFor(pod)).get(pod));
+      patch(BindingCycles, 'roomFor', (roomFor, pod) => nodes.get(pod) ?? nodes.set(pod, roomFor(pod)).get(pod));
     },
     want: /^overcommit: .* known to be gone or cordoned/,
   },
   {
     name: 'caps are ignored',
-    sabotage: () => patch(Shares, 'excess', () => []),
+    sabotage: () => patch(Quotas, 'excess', () => []),
     want: /^overcommit: .* past its cap/,
   },
   {
@@ -109,21 +109,21 @@ const cases = [
   {
     name: "a retry ignores another scheduler's binds",
     sabotage: () =>
-      patch(Ledger, 'charge', (charge, pod, site) => {
-        charge(pod, site);
-        // Undoes the step by which the site shows that it has changed.
-        if (pod.schedulerName === 'other') site.version--;
+      patch(Ledger, 'charge', (charge, pod, nodeInfo) => {
+        charge(pod, nodeInfo);
+        // Undoes the step by which the node shows that it has changed.
+        if (pod.schedulerName === 'other') nodeInfo.version--;
       }),
     want: /^overcommit: .* breaks the node's/,
   },
   {
     name: 'budgets are ignored',
-    sabotage: () => patch(Budgets, 'covering', () => []),
+    sabotage: () => patch(Pdbs, 'covering', () => []),
     want: /^eviction: the budget/,
   },
   {
     name: 'spread is ignored',
-    sabotage: () => patch(Spread, 'bearingOn', () => undefined),
+    sabotage: () => patch(Spread, 'preFilter', () => undefined),
     want: /^overcommit: .* breaks its spread/,
   },
   {

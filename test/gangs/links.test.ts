@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Gangs } from '../../src/cluster/gangs.js';
+import { Gangs } from '../../src/cache/gangs.js';
 import { parseGroup } from '../../src/model/group.js';
 import { LinkSets } from '../../src/queue/links.js';
 import { gang, node, pod } from '../support/objects.js';

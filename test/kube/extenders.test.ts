@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { Api } from '../../src/kube/api.js';
-import { createExtenders, type ExtenderConfig } from '../../src/kube/http-extenders.js';
+import { createExtenders, type ExtenderConfig } from '../../src/kube/extenders/http-extenders.js';
 import { parsePod } from '../../src/model/pod.js';
 import { silentLog } from '../../src/runtime/log.js';
 import { base64, type Call, certificate, mockServer } from './mock-server.js';

@@ -2,8 +2,8 @@
 import http2 from 'node:http2';
 import tls from 'node:tls';
 import { expect, test } from 'vitest';
-import { decodeHead } from '../../src/kube/http2/hpack.js';
-import { Flag, Frame, uint32, Wire } from '../../src/kube/http2/wire.js';
+import { decodeHead } from '../../src/kube/transport/http2/hpack.js';
+import { Flag, Frame, uint32, Wire } from '../../src/kube/transport/http2/wire.js';
 import { seeded } from '../support/random.js';
 import { certificate, connectTo, listen, mockServer } from './mock-server.js';
 

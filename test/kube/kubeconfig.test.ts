@@ -5,7 +5,7 @@ import path from 'node:path';
 import type { TLSSocket } from 'node:tls';
 import { expect, test } from 'vitest';
 import { connect } from '../../src/kube/connect.js';
-import { loadAccess } from '../../src/kube/kubeconfig.js';
+import { loadAccess } from '../../src/kube/auth/kubeconfig.js';
 import { systemClock } from '../../src/runtime/clock.js';
 import { silentLog } from '../../src/runtime/log.js';
 import { base64, certificate, connectTo, kubeconfigOf, listen, mockServer, scratch } from './mock-server.js';

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import type { Api } from '../../src/kube/api.js';
-import { coverRenewals } from '../../src/kube/lease-cover.js';
-import { startLeaseThread } from '../../src/kube/lease-thread.js';
-import { Elector } from '../../src/kube/lease.js';
+import { coverRenewals } from '../../src/kube/lease/cover.js';
+import { startLeaseThread } from '../../src/kube/lease/thread.js';
+import { Elector } from '../../src/kube/lease/elector.js';
 import type { ApiObject } from '../../src/model/kinds.js';
 import { systemClock } from '../../src/runtime/clock.js';
 import { silentLog } from '../../src/runtime/log.js';

@@ -1,6 +1,6 @@
 // The field numbers are checked against a real API server in real-server.test.ts.
 import { expect, test } from 'vitest';
-import { jsonSplitter, protobufSplitter, type Splitter } from '../../src/kube/frames.js';
+import { jsonSplitter, protobufSplitter, type Splitter } from '../../src/kube/watch/frames.js';
 import { decodePage } from '../../src/kube/protobuf/codec.js';
 import type { Field, Schema } from '../../src/kube/protobuf/message.js';
 import { SCHEMAS } from '../../src/kube/protobuf/schemas.js';
@@ -75,7 +75,7 @@ function podFrom(random: Random, name: string): Json {
   return { apiVersion: 'v1', kind: 'Pod', ...project(JSON.parse(json), SCHEMAS.Pod) };
 }
 
-function feed(split: Splitter, bytes: Buffer, random: Random) {
+function informers(split: Splitter, bytes: Buffer, random: Random) {
   const events = [];
   for (let at = 0; at < bytes.length;)
     events.push(...split(bytes.subarray(at, (at += 1 + random.below(random.pick([3, 50, 20_000]))))));
@@ -92,8 +92,8 @@ test.each(SEEDS)('both formats give the same events, however the bytes arrive (s
   }));
   const frames = Buffer.concat(events.map(({ type, object }) => frame(type, object)));
   const lines = Buffer.from(events.map((event) => `${JSON.stringify(event)}\n`).join(''));
-  expect(feed(protobufSplitter('Pod'), frames, random)).toEqual(events);
-  expect(feed(jsonSplitter(), lines, random)).toEqual(events);
+  expect(informers(protobufSplitter('Pod'), frames, random)).toEqual(events);
+  expect(informers(jsonSplitter(), lines, random)).toEqual(events);
 });
 
 test('reads gang references, extreme numbers, awkward keys and errors', () => {

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connect, type Connection } from '../../src/kube/connect.js';
-import { Elector } from '../../src/kube/lease.js';
+import { Elector } from '../../src/kube/lease/elector.js';
 import type { Field, Schema } from '../../src/kube/protobuf/message.js';
 import { SCHEMAS } from '../../src/kube/protobuf/schemas.js';
 import type { ApiObject, Kind } from '../../src/model/kinds.js';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import type { Request, Response } from '../../src/kube/exchange.js';
-import type { Sender } from '../../src/kube/lane.js';
-import { createLanes } from '../../src/kube/traffic.js';
+import type { Request, Response } from '../../src/kube/transport/exchange.js';
+import type { Sender } from '../../src/kube/flow/lane.js';
+import { createLanes } from '../../src/kube/flow/traffic.js';
 import { VirtualClock } from '../../src/sim/clock.js';
 import { recordingLog } from './recorder.js';
 

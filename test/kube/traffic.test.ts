@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import type { Request, Response } from '../../src/kube/exchange.js';
-import { createLanes } from '../../src/kube/traffic.js';
+import type { Request, Response } from '../../src/kube/transport/exchange.js';
+import { createLanes } from '../../src/kube/flow/traffic.js';
 import { silentLog } from '../../src/runtime/log.js';
 import { ManualClock } from './recorder.js';
 

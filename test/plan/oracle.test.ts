@@ -51,7 +51,7 @@ function randomUnits(random, theme, nodes, prefix, count) {
   });
 }
 
-/** Where members constrain one another, a search may seat a gang that one pod at a time does not. */
+/** Where members constrain one another, a search may placement a gang that one pod at a time does not. */
 const mayNeedSearch = ([{ spec }, ...others]) =>
   others.length > 0 && (spec.affinity.podAffinity || spec.affinity.podAntiAffinity || spec.topologySpreadConstraints);
 
@@ -123,9 +123,9 @@ for (const workers of [1, 3]) {
 }
 
 test('a round that touches more nodes than the ledger remembers comes out as in the oracle', async () => {
-  const { cluster } = await compare({ seed: 5, theme: 'resources', size: 700, batches: 1, unitsPerBatch: 1500 });
+  const { cache } = await compare({ seed: 5, theme: 'resources', size: 700, batches: 1, unitsPerBatch: 1500 });
   // A quarter of the pods have ended by now, and the ledger remembers 2,048 touches.
-  expect([...cluster.ledger.residents()].length).toBeGreaterThan(1600);
+  expect([...cache.ledger.podInfos()].length).toBeGreaterThan(1600);
 });
 
 test.each([0, 1, 3])(

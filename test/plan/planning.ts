@@ -1,12 +1,12 @@
 // The queue and the planner alone. Each unit gets one turn, so that a batch has one right answer.
 import { onTestFinished } from 'vitest';
-import { Cluster } from '../../src/cluster/cluster.js';
+import { Cache } from '../../src/cache/cache.js';
 import { Engine } from '../../src/engine/engine.js';
 import { KINDS } from '../../src/model/kinds.js';
 import { defaultProfile, defaultSettings } from '../../src/model/settings.js';
 import { Planner } from '../../src/plan/planner.js';
 import { Backoffs } from '../../src/queue/backoffs.js';
-import { Line } from '../../src/queue/line.js';
+import { SchedulingQueue } from '../../src/queue/scheduling-queue.js';
 import { Units } from '../../src/queue/units.js';
 import { silentLog } from '../../src/runtime/log.js';
 import { blindObserver } from '../../src/runtime/observer.js';
@@ -17,7 +17,7 @@ export const plainProfile = (settings = {}) => ({ ...defaultProfile(), packing: 
 export class Planning {
   /** How many batches have gone to the workers. */
   hops = 0;
-  cluster;
+  cache;
   planner;
   #line;
   #units;
@@ -26,11 +26,11 @@ export class Planning {
     const engine = new Engine({ workers, visitsPerHop: 1, log: { ...silentLog, verbose: () => this.hops++ } });
     onTestFinished(() => engine.close());
     const [clock, settings] = [new VirtualClock(), defaultSettings([profile])];
-    this.cluster = new Cluster(engine, clock, settings);
-    this.planner = new Planner(this.cluster);
-    this.#line = new Line(this.cluster, blindObserver, () => true);
-    this.#units = new Units(this.cluster, this.#line, new Backoffs(clock, settings));
-    for (const source of this.cluster.sources) source.setAvailability('ready');
+    this.cache = new Cache(engine, clock, settings);
+    this.planner = new Planner(this.cache);
+    this.#line = new SchedulingQueue(this.cache, blindObserver, () => true);
+    this.#units = new Units(this.cache, this.#line, new Backoffs(clock, settings));
+    for (const source of this.cache.sources) source.setAvailability('ready');
   }
 
   put(objects) {
@@ -46,7 +46,7 @@ export class Planning {
   /** Plans what waits, in one round. By each pod's name, gives its node or the message that it waits with. */
   async drain() {
     const outcomes = new Map<string, { node: string } | { message: string }>();
-    this.cluster.settle();
+    this.cache.settle();
     this.#units.refresh();
     await this.planner.prepare(this.#line.ready.peek(64));
     for (let unit; (unit = this.#line.ready.take());) {
@@ -54,16 +54,16 @@ export class Planning {
       this.#line.remove(unit.key);
       if (decision.result !== 'start')
         for (const { name } of unit.pods) outcomes.set(name, { message: decision.wait.message });
-      for (const { pod, site } of decision.seats ?? []) {
-        this.cluster.pods.assume(pod.uid, site);
-        outcomes.set(pod.name, { node: site.node.name });
+      for (const { pod, nodeInfo } of decision.placements ?? []) {
+        this.cache.pods.assume(pod.uid, nodeInfo);
+        outcomes.set(pod.name, { node: nodeInfo.node.name });
       }
     }
     return outcomes;
   }
 
   #sourceOf(object) {
-    return this.cluster.sources.find(
+    return this.cache.sources.find(
       ({ kind }) => KINDS[kind].kind === object.kind && KINDS[kind].apiVersions.includes(object.apiVersion),
     );
   }

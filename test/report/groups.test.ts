@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseGroup } from '../../src/model/group.js';
 import type { GroupKind } from '../../src/model/kinds.js';
-import type { Wait } from '../../src/model/types.js';
+import type { Status } from '../../src/model/types.js';
 import type { GroupProgress } from '../../src/report/progress.js';
 import { object } from '../support/objects.js';
 import { World } from './world.js';
@@ -11,7 +11,7 @@ const NOTHING: GroupProgress = {
   ...{ members: 0, bound: 0, running: 0, succeeded: 0, failed: 0 },
   ...{ started: false, admitted: false, owner: undefined, wait: undefined },
 };
-const wait: Wait = { reason: 'Unschedulable', message: '1 of 2 fit on 3 nodes', cause: '1 of 2 fit' };
+const wait: Status = { reason: 'Unschedulable', message: '1 of 2 fit on 3 nodes', cause: '1 of 2 fit' };
 const waiting: Facts = { members: 2, wait };
 const halfBound: Facts = { members: 2, bound: 1 };
 const bound: Facts = { members: 2, bound: 2, started: true };

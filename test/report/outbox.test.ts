@@ -2,14 +2,14 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import v8 from 'node:v8';
 import vm from 'node:vm';
 import { expect, test } from 'vitest';
-import { Letter, Outbox } from '../../src/report/outbox.js';
+import { PendingWrite, Outbox } from '../../src/report/outbox.js';
 import { silentLog } from '../../src/runtime/log.js';
 import { VirtualClock } from '../../src/sim/clock.js';
 
 v8.setFlagsFromString('--expose-gc');
 const collectGarbage = vm.runInNewContext('gc') as () => void;
 
-class Note extends Letter {
+class Note extends PendingWrite {
   constructor(readonly send: () => Promise<undefined>) {
     super();
   }

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import type { Wait } from '../../src/model/types.js';
+import type { Status } from '../../src/model/types.js';
 import { address, World } from './world.js';
 
-const noRoom = (nodes: number): Wait => ({ reason: 'Unschedulable', message: `0/${nodes} nodes: cpu`, cause: 'cpu' });
-const noGang: Wait = { reason: 'WaitingForGang', message: '2 of 7 members exist' };
-const shown = ({ reason, message }: Wait) => ({ reason, message });
+const noRoom = (nodes: number): Status => ({ reason: 'Unschedulable', message: `0/${nodes} nodes: cpu`, cause: 'cpu' });
+const noGang: Status = { reason: 'WaitingForGang', message: '2 of 7 members exist' };
+const shown = ({ reason, message }: Status) => ({ reason, message });
 
 describe('the condition', () => {
   test('is written when its cause changes, and not when a count does', async () => {

@@ -1,4 +1,4 @@
-import type { ExtenderConfig } from '../../kube/http-extenders.js';
+import type { ExtenderConfig } from '../../kube/extenders/http-extenders.js';
 import { defaultProfile, defaultSettings, type Profile, type Settings } from '../../model/settings.js';
 import type { Log } from '../../runtime/log.js';
 import { readExtenders } from './extenders.js';

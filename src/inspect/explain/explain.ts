@@ -1,6 +1,6 @@
 // Finds the pod or gang that was asked about, and says where it stands.
-import type { Cluster } from '../../cluster/cluster.js';
-import { type Gang, olderFirst } from '../../cluster/gang.js';
+import type { Cache } from '../../cache/cache.js';
+import { type Gang, olderFirst } from '../../cache/gang.js';
 import type { Parts } from '../../loop/parts.js';
 import { describeGang } from '../../model/group.js';
 import { resourceName } from '../../model/kinds.js';
@@ -12,24 +12,24 @@ import { explainWaiting, type Finding } from './waiting.js';
 
 /** Call it between rounds. Throws if there is no such pod or gang. */
 export async function explain(parts: Parts, subject: Subject): Promise<Explanation> {
-  const { cluster } = parts;
+  const { cache } = parts;
   const { kind, namespace, name } = subject;
-  const [found] = (kind === 'pod' ? podsNamed : gangsNamed)(cluster, name).filter((one) => one.namespace === namespace);
-  if (!found) throw new Error(`there is no ${kind} ${name} in the namespace ${namespace}${hintFor(cluster, subject)}`);
+  const [found] = (kind === 'pod' ? podsNamed : gangsNamed)(cache, name).filter((one) => one.namespace === namespace);
+  if (!found) throw new Error(`there is no ${kind} ${name} in the namespace ${namespace}${hintFor(cache, subject)}`);
   const finding = await ('pod' in found ? explainPod(parts, found.pod) : explainGang(parts, found.gang));
   const { state, reason = null, message, reported = null, line = null, fit = null, remedy = null } = finding;
-  const notes = [...(finding.notes ?? []), ...(state === 'waiting' || state === 'fits' ? unread(cluster) : [])];
+  const notes = [...(finding.notes ?? []), ...(state === 'waiting' || state === 'fits' ? unread(cache) : [])];
   return { formatVersion: 1, kind, namespace, name, state, reason, message, reported, line, fit, remedy, notes };
 }
 
 type Match = { readonly namespace: string } & ({ readonly pod: Pod } | { readonly gang: Gang });
 
-function podsNamed({ pods }: Cluster, name: string): Match[] {
+function podsNamed({ pods }: Cache, name: string): Match[] {
   return [...pods.all()].flatMap((pod) => (pod.name === name ? { namespace: pod.namespace, pod } : []));
 }
 
 /** Two dialects may each have a gang of one name. The one that waits is the one that people ask about. */
-function gangsNamed({ gangs }: Cluster, name: string): Match[] {
+function gangsNamed({ gangs }: Cache, name: string): Match[] {
   return [...gangs.all()]
     .flatMap((gang) => {
       const [namespace] = describeGang(gang.id).split('/') as [string];
@@ -38,20 +38,20 @@ function gangsNamed({ gangs }: Cluster, name: string): Match[] {
     .sort((a, b) => b.gang.waiting.size - a.gang.waiting.size || b.gang.size - a.gang.size);
 }
 
-function hintFor(cluster: Cluster, { namespace, name }: Subject): string {
-  const matches = [...gangsNamed(cluster, name), ...podsNamed(cluster, name)];
+function hintFor(cache: Cache, { namespace, name }: Subject): string {
+  const matches = [...gangsNamed(cache, name), ...podsNamed(cache, name)];
   const match = matches.find((one) => one.namespace === namespace) ?? matches[0];
   return match ? `; try ${'pod' in match ? 'pod' : 'gang'}/${name} -n ${match.namespace}` : '';
 }
 
-function unread({ sources }: Cluster): string[] {
+function unread({ sources }: Cache): string[] {
   const kinds = sources.filter(({ availability }) => availability !== 'ready' && availability !== 'absent');
   const names = kinds.map(({ kind }) => resourceName(kind)).join(', ');
   return names ? [`These could not be read with your credentials, so the scheduler may know better: ${names}.`] : [];
 }
 
 async function explainPod(parts: Parts, pod: Pod): Promise<Finding> {
-  const { cluster, line, api } = parts;
+  const { cache, line, api } = parts;
   const { nodeName, namespace, name, schedulerName, phase } = pod;
   if (isFinished(pod)) return { state: 'finished', message: `it has ${phase.toLowerCase()}` };
   if (pod.terminating) return { state: 'terminating', message: 'it is being deleted' };
@@ -61,7 +61,7 @@ async function explainPod(parts: Parts, pod: Pod): Promise<Finding> {
     return { state: 'bound', message: `it is bound to ${nodeName}, and has not started yet`, notes };
   }
   const reported = pod.unscheduled ?? null;
-  if (!cluster.profiles.has(schedulerName)) {
+  if (!cache.profiles.has(schedulerName)) {
     const message = `it is for the scheduler ${schedulerName}, and the configuration has no profile of that name`;
     return { state: 'other-scheduler', message, reported };
   }
@@ -91,7 +91,7 @@ async function explainGang(parts: Parts, gang: Gang): Promise<Finding> {
     return { state: 'finished', message: `${count.succeeded} of its members succeeded, and ${count.failed} failed` };
 
   // Volcano's controllers make no pods until the group has been admitted.
-  const wait = group!.kind === 'volcanoGroup' && !parts.cluster.shares.admit(gang) ? gang.wait : undefined;
+  const wait = group!.kind === 'volcanoGroup' && !parts.cache.quotas.admit(gang) ? gang.wait : undefined;
   if (wait)
     return { state: 'waiting', reason: wait.reason, message: `its PodGroup cannot be admitted: ${wait.message}` };
   return { state: 'empty', message: 'its PodGroup has no pods, so look at the controller that should make them' };

@@ -1,6 +1,6 @@
 // Nodes that are not there, to find out whether they would help.
-import type { Cluster } from '../../cluster/cluster.js';
-import type { Site } from '../../cluster/sites.js';
+import type { Cache } from '../../cache/cache.js';
+import type { NodeInfo } from '../../cache/nodes.js';
 import type { Node, Pod } from '../../model/types.js';
 import type { Planner } from '../../plan/planner.js';
 import { PASSING_TAINT } from '../../sim/input/added-nodes.js';
@@ -15,30 +15,30 @@ const lastingTaints = ({ taints }: Node): Node['taints'] => taints.filter(({ key
  * Nodes worth copying for a pod, one of each sort. The best suit the pod and its gang's domain as they are, have no
  * accelerator that it would waste, and hold the most of its kind.
  */
-export function modelsFor({ cluster, judge, topology }: Planner, pod: Pod, members: readonly Pod[]): Site[] {
-  const { engine, sites } = cluster;
+export function modelsFor({ cache, framework, topology }: Planner, pod: Pod, members: readonly Pod[]): NodeInfo[] {
+  const { engine, nodes } = cache;
   const { requests } = pod.shape;
-  const needed = judge.fitTerms(pod).map(({ name }) => [name, requests.get(name) ?? 1n] as const);
+  const needed = framework.fitTerms(pod).map(({ name }) => [name, requests.get(name) ?? 1n] as const);
   const ranked = engine.withArena((arena) => {
     const within = topology.closest(arena, members)?.within;
-    const verdicts = judge.verdicts(arena, pod, [], 0);
+    const codes = framework.codes(arena, pod, [], 0);
     const { u8 } = engine.heap;
-    return sites.ordered.flatMap((site) => {
-      const { allocatable } = site.node!;
+    return nodes.ordered.flatMap((nodeInfo) => {
+      const { allocatable } = nodeInfo.node!;
       const holds = Math.min(...needed.map(([name, amount]) => Number((allocatable.get(name) ?? 0n) / amount)));
       const wastes = [...allocatable].some(
         ([name, amount]) => name.includes('/') && amount > 0n && !requests.has(name),
       );
-      const flaws = [u8[verdicts + site.slot], within && u8[within + site.slot], wastes];
+      const flaws = [u8[codes + nodeInfo.slot], within && u8[within + nodeInfo.slot], wastes];
       return holds === 0
         ? []
-        : { site, holds, flaws: flaws.reduce<number>((sum, flaw) => 2 * sum + (flaw ? 1 : 0), 0) };
+        : { nodeInfo, holds, flaws: flaws.reduce<number>((sum, flaw) => 2 * sum + (flaw ? 1 : 0), 0) };
     });
   });
-  const models = new Map<string, Site>();
-  for (const { site, holds, flaws } of ranked.sort((a, b) => a.flaws - b.flaws || b.holds - a.holds)) {
-    const sort = JSON.stringify([holds, flaws, site.node!.labels.get(ZONE), lastingTaints(site.node!)]);
-    if (!models.has(sort)) models.set(sort, site);
+  const models = new Map<string, NodeInfo>();
+  for (const { nodeInfo, holds, flaws } of ranked.sort((a, b) => a.flaws - b.flaws || b.holds - a.holds)) {
+    const sort = JSON.stringify([holds, flaws, nodeInfo.node!.labels.get(ZONE), lastingTaints(nodeInfo.node!)]);
+    if (!models.has(sort)) models.set(sort, nodeInfo);
     if (models.size === MOST_MODELS) break;
   }
   return [...models.values()];
@@ -46,32 +46,32 @@ export function modelsFor({ cluster, judge, topology }: Planner, pod: Pod, membe
 
 /** Copies of a node as an autoscaler would get them: healthy, with the original's DaemonSet pods and no others. */
 export class Copies {
-  readonly #cluster: Cluster;
+  readonly #cache: Cache;
   readonly #model: Node;
   readonly #daemons: readonly Pod[];
   #count = 0;
 
-  constructor(cluster: Cluster, { node, residents }: Site) {
-    this.#cluster = cluster;
+  constructor(cache: Cache, { node, podInfos }: NodeInfo) {
+    this.#cache = cache;
     this.#model = { ...node!, taints: lastingTaints(node!), unschedulable: false, images: new Map() };
-    this.#daemons = residents.flatMap(({ pod }) =>
+    this.#daemons = podInfos.flatMap(({ pod }) =>
       pod.controller?.kind === 'DaemonSet' && !pod.terminating ? pod : [],
     );
   }
 
   resize(count: number): void {
-    const { nodes, ledger, sites } = this.#cluster;
+    const { nodeStore, ledger, nodes } = this.#cache;
     while (this.#count < count) {
       const name = this.#nameOf(this.#count++);
-      nodes.put(name, { ...this.#model, name, uid: name, labels: new Map(this.#model.labels).set(HOSTNAME, name) });
-      for (const pod of this.#daemons) ledger.charge({ ...pod, uid: pod.uid + name, nodeName: name }, sites.open(name));
+      nodeStore.put(name, { ...this.#model, name, uid: name, labels: new Map(this.#model.labels).set(HOSTNAME, name) });
+      for (const pod of this.#daemons) ledger.charge({ ...pod, uid: pod.uid + name, nodeName: name }, nodes.open(name));
     }
     while (this.#count > count) {
       const name = this.#nameOf(--this.#count);
       for (const { uid } of this.#daemons) ledger.discharge(uid + name);
-      nodes.put(name, undefined);
+      nodeStore.put(name, undefined);
     }
-    this.#cluster.settle();
+    this.#cache.settle();
   }
 
   /** No real node has a space in its name. */

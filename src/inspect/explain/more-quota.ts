@@ -1,8 +1,8 @@
 // Limits that are higher than they are, to find out whether that would help.
-import type { Cluster } from '../../cluster/cluster.js';
-import type { Excess } from '../../cluster/queues/limits.js';
-import { amountOf } from '../../cluster/queues/queue.js';
-import { describeQueue, isQuota } from '../../cluster/queues/tree.js';
+import type { Cache } from '../../cache/cache.js';
+import type { Excess } from '../../cache/quota/limits.js';
+import { amountOf } from '../../cache/quota/queue.js';
+import { describeQueue, isQuota } from '../../cache/quota/queue-tree.js';
 import { formatQuantity } from '../../model/quantity.js';
 import type { QueueSpec } from '../../model/queue.js';
 import type { Unit } from '../../model/unit.js';
@@ -19,27 +19,27 @@ export interface Lack {
 }
 
 /** The first limit that the unit would pass and that someone could raise. The size of the cluster is not one. */
-export function quotaLacking({ shares }: Cluster, { members, needs }: Unit): Lack | undefined {
-  const { tree } = shares.usage;
+export function quotaLacking({ quotas }: Cache, { members, needs }: Unit): Lack | undefined {
+  const { tree } = quotas.usage;
   const promised = needs.flatMap(({ spec, counted, chosen }) => {
     const requests = beyond(spec.minResources, [...counted, ...chosen]);
     return requests.size > 0 && chosen[0] ? { ...chosen[0], shape: { ...chosen[0].shape, requests } } : [];
   });
   const lackOf = ({ queue, resource, short }: Excess): Lack[] => {
     // ElasticQuotas borrow from the sum of their minimums, which grows with the unit's own.
-    const borrows = queue === tree.quotas;
+    const borrows = queue === tree.elasticQuotas;
     const spec = tree.specs.get(borrows ? `elasticQuota/${members[0]!.namespace}` : queue.spec.id);
     return spec ? [{ spec, field: borrows ? 'deserved' : 'cap', resource, short }] : [];
   };
-  return shares.excess([...members, ...promised]).flatMap(lackOf)[0];
+  return quotas.excess([...members, ...promised]).flatMap(lackOf)[0];
 }
 
 export class Raises {
-  readonly #cluster: Cluster;
+  readonly #cache: Cache;
   readonly #originals = new Map<string, QueueSpec>();
 
-  constructor(cluster: Cluster) {
-    this.#cluster = cluster;
+  constructor(cache: Cache) {
+    this.#cache = cache;
   }
 
   add({ spec, field, resource, short }: Lack): void {
@@ -50,7 +50,7 @@ export class Raises {
   /** Puts every limit back, and says how far each had been raised. */
   undo(): QuotaRaise[] {
     const raises = [...this.#originals.values()].flatMap((original) => {
-      const raised = this.#cluster.shares.usage.tree.specs.get(original.id)!;
+      const raised = this.#cache.quotas.usage.tree.specs.get(original.id)!;
       this.#put(original);
       return FIELDS.flatMap((field) =>
         [...raised[field]].flatMap(([resource, to]): QuotaRaise[] => {
@@ -66,8 +66,8 @@ export class Raises {
   }
 
   #put(spec: QueueSpec): void {
-    const source = this.#cluster.sources.find(({ kind }) => spec.id.startsWith(`${kind}/`));
+    const source = this.#cache.sources.find(({ kind }) => spec.id.startsWith(`${kind}/`));
     source!.put(spec.name, spec);
-    this.#cluster.settle();
+    this.#cache.settle();
   }
 }

@@ -4,7 +4,7 @@ import type { Shape } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
 import { hasClaims } from '../../plan/claims/claim-planner.js';
 import type { Decision } from '../../plan/planner.js';
-import { Ready } from '../../queue/ready.js';
+import { ActiveQueue } from '../../queue/active-queue.js';
 import { loneUnit } from '../../queue/unit-builder.js';
 
 /** The pods that may be planned over all runs, so that the search ends however long the line is. */
@@ -34,9 +34,9 @@ export class Rehearsal {
 
   /** `look` sees the ledger as the unit finds it. */
   async run<T>(look: (turn: Turn) => T): Promise<T> {
-    const { cluster, planner, line, backoffs } = this.parts;
+    const { cache, planner, line, backoffs } = this.parts;
     const holds = planner.advisers.find((adviser) => adviser instanceof Holds)!;
-    const ready = new Ready(cluster.shares);
+    const ready = new ActiveQueue(cache.quotas);
     for (const unit of line.units()) ready.add(unit);
     const trial = planner.trial();
     const ahead: Turn['ahead'][number][] = [];
@@ -44,7 +44,7 @@ export class Rehearsal {
     const stuck = new Map<Shape, Unit>();
     for (;;) {
       if (ahead.length % BATCH === 0) {
-        cluster.settle();
+        cache.settle();
         await planner.prepare(ready.peek(BATCH));
       }
       const unit = ready.take()!;
@@ -60,7 +60,7 @@ export class Rehearsal {
       if (unit === this.unit) {
         const seen = look({ decision, ahead });
         for (const { key } of [unit, ...ahead.map(({ unit }) => unit)]) holds.dropped(key);
-        cluster.reservations.viewAs(undefined);
+        cache.reservations.viewAs(undefined);
         trial.undo();
         return seen;
       }
@@ -70,10 +70,10 @@ export class Rehearsal {
         continue;
       }
       stuck.clear();
-      for (const { pod, site } of decision.seats) trial.add(pod, site);
+      for (const { pod, nodeInfo } of decision.placements) trial.add(pod, nodeInfo);
       trial.charge();
-      planner.judge.claims.fixPicks();
-      for (const pod of unit.pods) if (!cluster.ledger.resident(pod.uid)) ready.add(loneUnit(cluster, backoffs, pod));
+      planner.framework.claims.fixPicks();
+      for (const pod of unit.pods) if (!cache.ledger.podInfo(pod.uid)) ready.add(loneUnit(cache, backoffs, pod));
     }
   }
 }

@@ -1,5 +1,5 @@
 // The fewest nodes and the least quota with which a rehearsal starts the unit.
-import type { Site } from '../../cluster/sites.js';
+import type { NodeInfo } from '../../cache/nodes.js';
 import { formatQuantity } from '../../model/quantity.js';
 import type { QuotaRaise, Remedy } from './explanation.js';
 import { Copies } from './more-nodes.js';
@@ -11,7 +11,7 @@ const NODES_TRIED = { least: 1024, most: 16_384 };
 /** After this many raises by just what is lacking, each is four times the last. */
 const EXACT_STEPS = 4;
 
-export async function findRemedy(rehearsal: Rehearsal, models: readonly Site[]): Promise<Remedy | null> {
+export async function findRemedy(rehearsal: Rehearsal, models: readonly NodeInfo[]): Promise<Remedy | null> {
   const quota = await quotaToStart(rehearsal);
   if (quota) return { nodes: null, quota };
   for (const model of models) {
@@ -24,8 +24,8 @@ export async function findRemedy(rehearsal: Rehearsal, models: readonly Site[]):
 /** Undefined if no quota would do. Units ahead may take what is added, so it adds until enough is left. */
 async function quotaToStart(rehearsal: Rehearsal): Promise<QuotaRaise[] | undefined> {
   const { parts, unit } = rehearsal;
-  const raises = new Raises(parts.cluster);
-  const lacking = (): Lack | undefined => quotaLacking(parts.cluster, unit);
+  const raises = new Raises(parts.cache);
+  const lacking = (): Lack | undefined => quotaLacking(parts.cache, unit);
   let steps = 0;
   let outcome: 'starts' | 'stuck' | undefined;
   while (!outcome && !rehearsal.isSpent) {
@@ -48,10 +48,10 @@ async function quotaToStart(rehearsal: Rehearsal): Promise<QuotaRaise[] | undefi
 }
 
 /** Doubles the count until it is enough, and then halves the gap. */
-async function withCopiesOf(model: Site, rehearsal: Rehearsal): Promise<Remedy | undefined> {
-  const { cluster } = rehearsal.parts;
-  const most = Math.min(NODES_TRIED.most, Math.max(NODES_TRIED.least, 2 * cluster.pods.waitingCount));
-  const copies = new Copies(cluster, model);
+async function withCopiesOf(model: NodeInfo, rehearsal: Rehearsal): Promise<Remedy | undefined> {
+  const { cache } = rehearsal.parts;
+  const most = Math.min(NODES_TRIED.most, Math.max(NODES_TRIED.least, 2 * cache.pods.waitingCount));
+  const copies = new Copies(cache, model);
   let tooFew = 0;
   let enough: { readonly count: number; readonly quota: QuotaRaise[] } | undefined;
   while (!rehearsal.isSpent && (enough ? enough.count - tooFew > 1 : tooFew < most)) {

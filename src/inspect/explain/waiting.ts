@@ -20,14 +20,14 @@ export type Finding = Pick<Explanation, 'state' | 'message'> & Partial<Explanati
 
 /** `pod` is the member that was asked about. */
 export async function explainWaiting(parts: Parts, unit: Unit, pod: Pod): Promise<Finding> {
-  const { cluster, planner } = parts;
+  const { cache, planner } = parts;
   // Only a leader keeps room for `minResources`, so it is worked out here as a new leader would.
   planner.advisers.find((adviser) => adviser instanceof KeptRoom)!.takeOver();
   const rehearsal = new Rehearsal(parts, unit);
   const { decision, ahead, shortfall } = await rehearsal.run((turn) => ({
     ...turn,
     shortfall:
-      turn.decision.result === 'refused' || cluster.shares.problem(unit.members)
+      turn.decision.result === 'refused' || cache.quotas.problem(unit.members)
         ? undefined
         : shortfallAt(turn, planner, unit),
   }));
@@ -37,9 +37,9 @@ export async function explainWaiting(parts: Parts, unit: Unit, pod: Pod): Promis
     : [];
 
   if (decision.result === 'start') {
-    const seat = decision.seats.find((seat) => seat.pod.uid === pod.uid);
-    const where = seat
-      ? `${pod.name} would go to ${seat.site.name}`
+    const placement = decision.placements.find((placement) => placement.pod.uid === pod.uid);
+    const where = placement
+      ? `${pod.name} would go to ${placement.nodeInfo.name}`
       : `${pod.name} would take its turn after the gang's minimum`;
     notes.push(
       `If it goes on waiting, check that a scheduler named ${unit.profile.name} is running, and read its log.`,
@@ -62,37 +62,37 @@ export async function explainWaiting(parts: Parts, unit: Unit, pod: Pod): Promis
 /** `shortfallOf` takes a lone pod not to fit, but one that its queue holds back may. */
 function shortfallAt({ decision }: Turn, planner: Planner, { members }: Unit): Shortfall {
   const shortfall = shortfallOf(planner, members);
-  const fits = members.length === 1 && decision.result !== 'no-room' && planner.greedy.bestSite(members[0]!, 0);
+  const fits = members.length === 1 && decision.result !== 'no-room' && planner.greedy.bestNode(members[0]!, 0);
   return fits ? { ...shortfall, fitted: 1, misfit: undefined, reasons: new Map() } : shortfall;
 }
 
-function placeOf({ cluster, line }: Parts, unit: Unit, turns: Turn['ahead']): Place {
+function placeOf({ cache, line }: Parts, unit: Unit, loop: Turn['ahead']): Place {
   // Surplus members join the line only in the rehearsal.
-  const ahead = turns.filter(({ unit }) => line.get(unit.key) === unit);
+  const ahead = loop.filter(({ unit }) => line.get(unit.key) === unit);
   const rivalOf = ({ unit, starts }: Turn['ahead'][number]): Rival => ({
     kind: unit.kind === 'lone' || unit.kind === 'surplus' ? 'pod' : 'gang',
     name: nameOfUnit(unit),
     pods: unit.pods.length,
-    queue: queueOfUnit(cluster, unit),
+    queue: queueOfUnit(cache, unit),
     priority: unit.priority,
     starts,
   });
   return {
     position: ahead.length + 1,
     length: line.units().length,
-    queue: queueOfUnit(cluster, unit),
+    queue: queueOfUnit(cache, unit),
     priority: unit.priority,
     ahead: ahead.slice(0, RIVALS_NAMED).map(rivalOf),
   };
 }
 
-function fitOf({ cluster }: Parts, { members }: Unit, { fitted, misfit, reasons, phrase }: Shortfall): Fit {
+function fitOf({ cache }: Parts, { members }: Unit, { fitted, misfit, reasons, phrase }: Shortfall): Fit {
   return {
     members: members.length,
     fitting: fitted,
     within: phrase ?? null,
     misfit: misfit?.name ?? null,
-    nodes: cluster.sites.ordered.length,
+    nodes: cache.nodes.ordered.length,
     turnedAway: [...reasons]
       .map(([rule, nodes]) => ({ rule, nodes }))
       .sort((a, b) => b.nodes - a.nodes || compareText(a.rule, b.rule)),

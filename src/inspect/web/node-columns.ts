@@ -1,4 +1,4 @@
-import type { Cluster } from '../../cluster/cluster.js';
+import type { Cache } from '../../cache/cache.js';
 import { compareText } from '../../model/intern.js';
 import type { Node } from '../../model/types.js';
 import type { Nodes } from '../page/snapshot.js';
@@ -19,8 +19,8 @@ function mostTelling(names: Iterable<string>, patterns: readonly RegExp[], most:
   return [...names].sort((a, b) => rank(a) - rank(b) || compareText(a, b)).slice(0, most);
 }
 
-export function nodeColumns({ sites }: Cluster): Nodes {
-  const nodes = sites.ordered.map(({ node }) => node!);
+export function nodeColumns(cache: Cache): Nodes {
+  const nodes = cache.nodes.ordered.map(({ node }) => node!);
   const offered = new Set<string>();
   for (const { allocatable } of nodes) for (const [name, amount] of allocatable) if (amount > 0n) offered.add(name);
   return {
@@ -34,10 +34,10 @@ export function nodeColumns({ sites }: Cluster): Nodes {
   };
 }
 
-export function usedColumns({ sites, ledger }: Cluster, { resources }: Nodes): number[][] {
+export function usedColumns({ nodes, ledger }: Cache, { resources }: Nodes): number[][] {
   return resources.map(({ name }) => {
     const { used } = ledger.account(name);
-    return sites.ordered.map(({ slot }) => forDisplay(name, used.at(slot)));
+    return nodes.ordered.map(({ slot }) => forDisplay(name, used.at(slot)));
   });
 }
 

@@ -6,7 +6,7 @@ import { Broadcast } from './broadcast.js';
 import { renderPage } from './document.js';
 import { Snapshots } from './snapshots.js';
 
-/** Any other name could be a site's own, pointed at this machine. Any port will do, so that a tunnel works. */
+/** Any other name could be a node's own, pointed at this machine. Any port will do, so that a tunnel works. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
 
 const HEADERS = {

@@ -1,5 +1,5 @@
-import type { Cluster } from '../../cluster/cluster.js';
-import type { QueueSummary } from '../../cluster/shares.js';
+import type { Cache } from '../../cache/cache.js';
+import type { QueueSummary } from '../../cache/quota/quotas.js';
 import type { Parts } from '../../loop/parts.js';
 import type { Resources, Shape } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
@@ -17,21 +17,21 @@ export class Snapshots {
   #nodes: { readonly version: number; readonly columns: Nodes } | undefined;
 
   async take(parts: Parts, source: Source): Promise<Snapshot> {
-    const { cluster } = parts;
-    const { version } = cluster.sites;
-    if (this.#nodes?.version !== version) this.#nodes = { version, columns: nodeColumns(cluster) };
+    const { cache } = parts;
+    const { version } = cache.nodes;
+    if (this.#nodes?.version !== version) this.#nodes = { version, columns: nodeColumns(cache) };
     const nodes = this.#nodes.columns;
     const waiting = await waitingIn(parts);
-    return { source, nodes, used: usedColumns(cluster, nodes), queues: queuesOf(cluster, nodes), waiting };
+    return { source, nodes, used: usedColumns(cache, nodes), queues: queuesOf(cache, nodes), waiting };
   }
 }
 
 /** Each queue is followed by those below it. */
-function queuesOf({ shares }: Cluster, nodes: Nodes): Queue[] {
+function queuesOf({ quotas }: Cache, nodes: Nodes): Queue[] {
   const totals = nodes.resources.map(({ name, total }) => ({ name, whole: total.reduce((a, b) => a + b, 0) }));
   const rowOf = ({ id, name, used, deserved, cap }: QueueSummary): Queue & { readonly order: string } => {
-    const { path, spec } = shares.usage.tree.get(id)!;
-    const family = path.filter((queue) => shares.usage.tree.specs.has(queue.spec.id) || queue.spec.id === id);
+    const { path, spec } = quotas.usage.tree.get(id)!;
+    const family = path.filter((queue) => quotas.usage.tree.specs.has(queue.spec.id) || queue.spec.id === id);
     const resources = totals.map(({ name, whole }) => {
       const amountIn = (amounts: Resources): number | null =>
         amounts.has(name) ? forDisplay(name, amounts.get(name)!) : null;
@@ -45,7 +45,7 @@ function queuesOf({ shares }: Cluster, nodes: Nodes): Queue[] {
       .join('\0');
     return { name, depth: family.length - 1, open: spec.open, resources, order };
   };
-  return shares
+  return quotas
     .describe()
     .filter(({ id }) => id !== VOLCANO_ROOT)
     .map(rowOf)
@@ -54,11 +54,11 @@ function queuesOf({ shares }: Cluster, nodes: Nodes): Queue[] {
 }
 
 async function waitingIn(parts: Parts): Promise<Waiting> {
-  const { cluster, line } = parts;
+  const { cache, line } = parts;
   const shapeIds = new Map<Shape, number>();
   const alike = new Map<string, { first: Unit; pods: number }>();
   for (const unit of line.units()) {
-    const { namespace, shape, membership, unscheduled } = cluster.pods.get(unit.pods[0]!.uid)!;
+    const { namespace, shape, membership, unscheduled } = cache.pods.get(unit.pods[0]!.uid)!;
     if (!shapeIds.has(shape)) shapeIds.set(shape, shapeIds.size);
     const why = unscheduled?.message ?? shapeIds.get(shape);
     const key =
@@ -73,12 +73,12 @@ async function waitingIn(parts: Parts): Promise<Waiting> {
   const inOrder = [...alike.values()].sort((a, b) => line.ready.compare(a.first, b.first));
   const rows = [];
   for (const { first, pods } of inOrder.slice(0, MOST_ROWS)) rows.push(await rowFor(parts, first, pods));
-  return { pods: cluster.pods.waitingCount, rowCount: alike.size, rows };
+  return { pods: cache.pods.waitingCount, rowCount: alike.size, rows };
 }
 
 /** The scheduler's own words come first, since only it knows what it holds and whom it is evicting. */
-async function rowFor({ cluster, planner }: Parts, unit: Unit, pods: number): Promise<WaitingRow> {
-  let wait = cluster.pods.get(unit.pods[0]!.uid)!.unscheduled;
+async function rowFor({ cache, planner }: Parts, unit: Unit, pods: number): Promise<WaitingRow> {
+  let wait = cache.pods.get(unit.pods[0]!.uid)!.unscheduled;
   if (!wait) {
     const decision = await planner.plan(unit);
     const fits = { reason: 'Pending', message: `It fits, and waits for the scheduler ${unit.profile.name}.` };
@@ -89,7 +89,7 @@ async function rowFor({ cluster, planner }: Parts, unit: Unit, pods: number): Pr
     name: nameOfUnit(unit) + (isGang || pods === 1 ? '' : ` and ${pods - 1} more`),
     isGang,
     pods,
-    queue: queueOfUnit(cluster, unit),
+    queue: queueOfUnit(cache, unit),
     priority: unit.priority,
     createdAt: unit.createdAt,
     reason: wait.reason.slice(0, 64),

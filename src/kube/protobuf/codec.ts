@@ -1,7 +1,7 @@
 // Kubernetes' protobuf framing. Every decoder throws on damage.
 import type { ApiObject } from '../../model/kinds.js';
 import type { Binding } from '../api.js';
-import { type Bytes, utf8 } from '../bytes.js';
+import { type Bytes, utf8 } from '../transport/bytes.js';
 import { type Json, readMessage } from './message.js';
 import { Reader } from './reader.js';
 import { LIST_METADATA, SCHEMAS, TYPE_METADATA } from './schemas.js';
@@ -52,7 +52,7 @@ function readObject(reader: Reader, kind: ProtobufKind): ApiObject {
 export function decodeStatus(body: Buffer): Json {
   const reader = new Reader(body);
   openEnvelope(reader, 'Status');
-  return readMessage(reader, SCHEMAS.Status);
+  return readMessage(reader, SCHEMAS.ApiStatus);
 }
 
 /** Items are decoded as they are iterated, so that a page is never in memory twice. */
@@ -84,7 +84,7 @@ export function decodeEvent(frame: Buffer, kind: ProtobufKind): WatchEvent {
   reader.enter();
   if (reader.end !== frame.length) throw new Error('an event does not fill its frame');
   openEnvelope(reader, type === 'ERROR' ? 'Status' : kind);
-  const object = type === 'ERROR' ? (readMessage(reader, SCHEMAS.Status) as ApiObject) : readObject(reader, kind);
+  const object = type === 'ERROR' ? (readMessage(reader, SCHEMAS.ApiStatus) as ApiObject) : readObject(reader, kind);
   closeEnvelope(reader);
   return { type, object };
 }

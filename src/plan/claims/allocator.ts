@@ -1,6 +1,6 @@
 // Finds devices for several claims at once. It tries each choice of subrequests and of values for the constraints;
 // what is left is a bipartite matching, which needs no search.
-import type { Item } from '../../cluster/claims/inventory.js';
+import type { DeviceState } from '../../cache/claims/inventory.js';
 import { covers, type DeviceOption, type DeviceSpec, MAX_DEVICES } from '../../model/claims/device-claim.js';
 import { attributeOf } from '../../model/claims/devices.js';
 
@@ -12,7 +12,7 @@ export interface Grant {
   /** The index of its claim. */
   readonly claim: number;
   readonly option: DeviceOption;
-  readonly items: readonly Item[];
+  readonly items: readonly DeviceState[];
 }
 
 interface Ask extends Grant {
@@ -21,12 +21,12 @@ interface Ask extends Grant {
 
 export type Outcome = readonly Grant[] | 'impossible' | 'cut-short';
 
-const isUnheld = ({ holders }: Item): boolean => holders === 0;
+const isUnheld = ({ holders }: DeviceState): boolean => holders === 0;
 
 /** `offered` gives the devices within a claim's reach that pass an option's selectors, held or not. */
 export function allocate(
   specs: readonly DeviceSpec[],
-  offered: (option: DeviceOption, claim: number) => readonly Item[],
+  offered: (option: DeviceOption, claim: number) => readonly DeviceState[],
   isFree = isUnheld,
   budget = { left: EFFORT },
 ): Outcome {
@@ -81,8 +81,8 @@ const sizeOf = (asks: readonly Ask[]): number => asks.reduce((sum, { items }) =>
 function askFor(
   claim: number,
   option: DeviceOption,
-  offered: readonly Item[],
-  isFree: (item: Item) => boolean,
+  offered: readonly DeviceState[],
+  isFree: (item: DeviceState) => boolean,
 ): Ask | undefined {
   const items = option.adminAccess ? offered : offered.filter(isFree);
   const count = option.count === 'all' ? Math.max(1, offered.length) : option.count;
@@ -93,7 +93,7 @@ function askFor(
 /** Gives each request the first devices that are left, and moves an earlier request aside only when it must. */
 function match(asks: readonly Ask[]): readonly Grant[] | undefined {
   if (asks.length === 1) return [{ ...asks[0]!, items: asks[0]!.items.slice(0, asks[0]!.count) }];
-  const owners = new Map<Item, Ask>();
+  const owners = new Map<DeviceState, Ask>();
   const grow = (ask: Ask, visited: Set<Ask>): boolean => {
     visited.add(ask);
     const item =

@@ -1,7 +1,7 @@
 // NodeVolumeLimits: how many distinct volumes of a CSI driver a node can have attached.
-import type { Mounts } from '../../cluster/claims/mounts.js';
-import type { VolumeStore } from '../../cluster/claims/volume-store.js';
-import type { Site } from '../../cluster/sites.js';
+import type { Mounts } from '../../cache/claims/mounts.js';
+import type { VolumeStore } from '../../cache/claims/volume-store.js';
+import type { NodeInfo } from '../../cache/nodes.js';
 import type { Attachable } from '../../model/claims/storage.js';
 import type { Pod } from '../../model/types.js';
 
@@ -18,15 +18,20 @@ export function attachablesOf(store: VolumeStore, { namespace, volumes }: Pod): 
   });
 }
 
-export function exceedsLimit(store: VolumeStore, mounts: Mounts, wanted: readonly Attachable[], site: Site): boolean {
-  const limits = store.attachLimits.items.get(site.name);
+export function exceedsLimit(
+  store: VolumeStore,
+  mounts: Mounts,
+  wanted: readonly Attachable[],
+  nodeInfo: NodeInfo,
+): boolean {
+  const limits = store.attachLimits.items.get(nodeInfo.name);
   if (!limits) return false;
-  const attachments = store.attachedTo.get(site.name);
-  const atMost = wanted.length + (mounts.onSite.get(site) ?? 0) + (attachments?.size ?? 0);
+  const attachments = store.attachedTo.get(nodeInfo.name);
+  const atMost = wanted.length + (mounts.onNode.get(nodeInfo) ?? 0) + (attachments?.size ?? 0);
   if (wanted.every(({ driver }) => atMost <= (limits.get(driver) ?? Infinity))) return false;
 
   const present = [
-    ...site.residents.flatMap(({ pod }) => attachablesOf(store, pod)),
+    ...nodeInfo.podInfos.flatMap(({ pod }) => attachablesOf(store, pod)),
     ...[...(attachments ?? [])].flatMap(({ volumeName = '' }) => store.volumes.items.get(volumeName)?.attachable ?? []),
   ];
   const count = (all: readonly Attachable[], of: string): number =>

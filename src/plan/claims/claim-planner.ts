@@ -1,29 +1,29 @@
-import { DeviceStore } from '../../cluster/claims/device-store.js';
-import { Sharers } from '../../cluster/claims/sharers.js';
-import { VolumeStore } from '../../cluster/claims/volume-store.js';
-import type { Cluster } from '../../cluster/cluster.js';
-import type { Site } from '../../cluster/sites.js';
-import type { FitTerm } from '../../engine/job.js';
+import { DeviceStore } from '../../cache/claims/device-store.js';
+import { Sharers } from '../../cache/claims/sharers.js';
+import { VolumeStore } from '../../cache/claims/volume-store.js';
+import type { Cache } from '../../cache/cache.js';
+import type { NodeInfo } from '../../cache/nodes.js';
+import type { FitTerm } from '../../engine/score-request.js';
 import type { Pointer } from '../../engine/kernels.js';
 import type { DeviceClaim } from '../../model/claims/device-claim.js';
 import type { VolumeClaim } from '../../model/claims/storage.js';
 import { NONE } from '../../model/raw.js';
 import type { Profile } from '../../model/settings.js';
-import type { Pod, Wait } from '../../model/types.js';
-import type { NodeRules } from '../rules/node-rules.js';
-import type { Bearing, Rule } from '../rules/rule.js';
-import { VERDICT } from '../rules/verdicts.js';
+import type { Pod, Status } from '../../model/types.js';
+import type { NodeRules } from '../plugins/node-rules.js';
+import type { PreFilterState, Plugin } from '../plugins/plugin.js';
+import { CODE } from '../plugins/codes.js';
 import { DevicePlanner, type DeviceWants } from './device-planner.js';
 import { NodeMemo } from './node-memo.js';
 import type { Selection } from './selections.js';
 import { VOLUME_FILTERS, VolumePlanner, type VolumeWants } from './volume-planner.js';
-import { gateAll, isWait } from './wants.js';
+import { filterAll, isWait } from './wants.js';
 
 export const hasClaims = (pod: Pod): boolean => pod.volumes.length + pod.deviceClaims.length > 0;
 
 /** The nodes on which these pods count on devices. */
-export const deviceSitesOf = (seats: readonly { pod: Pod; site: Site }[]): Site[] => [
-  ...new Set(seats.filter(({ pod }) => pod.deviceClaims.length > 0).map(({ site }) => site)),
+export const deviceNodesOf = (placements: readonly { pod: Pod; nodeInfo: NodeInfo }[]): NodeInfo[] => [
+  ...new Set(placements.filter(({ pod }) => pod.deviceClaims.length > 0).map(({ nodeInfo }) => nodeInfo)),
 ];
 
 const minds = {
@@ -34,20 +34,20 @@ const minds = {
 /** Both sides of one pod's claims. It holds until a claim, or anything that claims depend on, changes. */
 interface Reading {
   readonly key: string;
-  readonly wait: Wait | undefined;
+  readonly wait: Status | undefined;
   readonly volumes: VolumeWants | undefined;
   readonly devices: DeviceWants | undefined;
 }
 
-const refused = ({ uid }: Pod, wait: Wait): Reading => ({ key: uid, wait, volumes: undefined, devices: undefined });
+const refused = ({ uid }: Pod, wait: Status): Reading => ({ key: uid, wait, volumes: undefined, devices: undefined });
 
 /** Makes volumes and devices part of a plan. */
 export class ClaimPlanner {
   readonly volumeStore: VolumeStore;
   readonly deviceStore: DeviceStore;
-  readonly volumeRule: Rule = { bearingOn: (pod) => (hasClaims(pod) ? this.#volumeBearing(pod) : undefined) };
-  readonly deviceRule: Rule = { bearingOn: (pod) => (hasClaims(pod) ? this.#deviceBearing(pod) : undefined) };
-  readonly #cluster: Cluster;
+  readonly volumePlugin: Plugin = { preFilter: (pod) => (hasClaims(pod) ? this.#volumeState(pod) : undefined) };
+  readonly devicePlugin: Plugin = { preFilter: (pod) => (hasClaims(pod) ? this.#deviceState(pod) : undefined) };
+  readonly #cache: Cache;
   readonly #nodeRules: NodeRules;
   readonly #volumes: VolumePlanner;
   readonly #devices: DevicePlanner;
@@ -56,12 +56,12 @@ export class ClaimPlanner {
   /** What each pod was given, by its UID. */
   readonly #taken = new Map<string, { readonly reading: Reading; committed: boolean }>();
 
-  constructor(cluster: Cluster, nodeRules: NodeRules) {
-    this.#cluster = cluster;
+  constructor(cache: Cache, nodeRules: NodeRules) {
+    this.#cache = cache;
     this.#nodeRules = nodeRules;
-    this.#memo = new NodeMemo(cluster);
+    this.#memo = new NodeMemo(cache);
     const sharers = new Sharers();
-    cluster.pods.onChange.push((after, before) => {
+    cache.pods.onChange.push((after, before) => {
       if (!hasClaims(before ?? after!)) return;
       sharers.count(before, -1);
       sharers.count(after, 1);
@@ -69,17 +69,17 @@ export class ClaimPlanner {
     });
     this.volumeStore = new VolumeStore(this.changed);
     this.deviceStore = new DeviceStore(this.changed);
-    this.#volumes = new VolumePlanner(cluster, this.volumeStore, sharers.volumes.shared, this.#memo);
-    this.#devices = new DevicePlanner(cluster, this.deviceStore, sharers.devices.shared, this.#memo);
-    const profiles = [...cluster.profiles.values()];
-    if (profiles.some(minds.volumes)) cluster.sources.push(...this.volumeStore.sources);
-    if (profiles.some(minds.devices)) cluster.sources.push(...this.deviceStore.sources);
+    this.#volumes = new VolumePlanner(cache, this.volumeStore, sharers.volumes.shared, this.#memo);
+    this.#devices = new DevicePlanner(cache, this.deviceStore, sharers.devices.shared, this.#memo);
+    const profiles = [...cache.profiles.values()];
+    if (profiles.some(minds.volumes)) cache.sources.push(...this.volumeStore.sources);
+    if (profiles.some(minds.devices)) cache.sources.push(...this.deviceStore.sources);
   }
 
   readonly changed = (mayHelp: boolean): void => {
     if (this.#readings.size > 0) this.#readings.clear();
     this.#memo.clear();
-    if (mayHelp) this.#cluster.signals.raise('claims');
+    if (mayHelp) this.#cache.signals.raise('claims');
   };
 
   /** Call it when no column of free devices is in use. */
@@ -88,7 +88,7 @@ export class ClaimPlanner {
   }
 
   /** Why no node will do, whatever room it has. The pod is woken by the topic `claims`. */
-  refusal(pod: Pod): Wait | undefined {
+  refusal(pod: Pod): Status | undefined {
     const { wait, devices } = this.#read(pod);
     const message = wait ? undefined : devices && this.#selectorFault(pod, devices);
     return message ? { reason: 'SchedulerError', message } : wait;
@@ -140,7 +140,7 @@ export class ClaimPlanner {
       if (!sizes.has(selection))
         sizes.set(
           selection,
-          [shared, ...local.values()].reduce((sum, rack) => sum + selection.in(rack).items.length, 0),
+          [shared, ...local.values()].reduce((sum, nodeDevices) => sum + selection.in(nodeDevices).items.length, 0),
         );
       return sizes.get(selection)!;
     };
@@ -154,7 +154,7 @@ export class ClaimPlanner {
     const { local, shared } = this.deviceStore.inventory;
     const selections = this.#read(pod).devices?.demand?.selections ?? NONE;
     const nodes = new Map<string, number>();
-    for (const { name } of selections.length > 0 ? this.#cluster.sites.ordered : NONE) {
+    for (const { name } of selections.length > 0 ? this.#cache.nodes.ordered : NONE) {
       const shelves = selections.flatMap((selection) => [selection.in(local.get(name)), selection.in(shared)]);
       const feature = shelves.find(({ unsupported }) => unsupported)?.unsupported;
       if (feature) nodes.set(feature, (nodes.get(feature) ?? 0) + 1);
@@ -163,17 +163,20 @@ export class ClaimPlanner {
   }
 
   /** Sets aside the pod's volumes and devices on this node, in a trial. Returns false if they are not there. */
-  take(pod: Pod, site: Site): boolean {
+  take(pod: Pod, nodeInfo: NodeInfo): boolean {
     const reading = this.#read(pod);
     const { wait, volumes, devices } = reading;
     this.#taken.set(pod.uid, { reading, committed: false });
-    if (wait || (volumes && !this.#volumes.take(pod, volumes, site))) return false;
-    return !devices || this.#devices.take(pod, devices, site);
+    if (wait || (volumes && !this.#volumes.take(pod, volumes, nodeInfo))) return false;
+    return !devices || this.#devices.take(pod, devices, nodeInfo);
   }
 
   /** Takes them for a commit, and returns the claims that it must write to. */
-  takeToCommit(pod: Pod, site: Site): { volumes: readonly VolumeClaim[]; devices: readonly DeviceClaim[] } | undefined {
-    const whole = this.take(pod, site);
+  takeToCommit(
+    pod: Pod,
+    nodeInfo: NodeInfo,
+  ): { volumes: readonly VolumeClaim[]; devices: readonly DeviceClaim[] } | undefined {
+    const whole = this.take(pod, nodeInfo);
     const taken = this.#taken.get(pod.uid)!;
     taken.committed = true;
     // From now on the pod is tied to what it was given.
@@ -195,7 +198,7 @@ export class ClaimPlanner {
     if (volumes) this.#volumes.release(pod, volumes);
     if (devices) this.#devices.release(pod, devices);
     if (!taken.committed) return;
-    const landed = this.#cluster.ledger.resident(pod.uid) !== undefined;
+    const landed = this.#cache.ledger.podInfo(pod.uid) !== undefined;
     this.changed(!landed || (volumes?.unbound.length ?? 0) > 0);
   }
 
@@ -231,7 +234,7 @@ export class ClaimPlanner {
   }
 
   #readAfresh(pod: Pod): Reading {
-    const profile = this.#cluster.profileOf(pod);
+    const profile = this.#cache.profileOf(pod);
 
     const volumes = pod.volumes.length > 0 && minds.volumes(profile) ? this.#volumes.wantsOf(pod, profile) : undefined;
     if (volumes && isWait(volumes)) return refused(pod, volumes);
@@ -241,40 +244,40 @@ export class ClaimPlanner {
     return { key, wait: undefined, volumes, devices };
   }
 
-  #volumeBearing(pod: Pod): Bearing | undefined {
+  #volumeState(pod: Pod): PreFilterState | undefined {
     const { wait, volumes } = this.#read(pod);
-    if (wait) return { exclude: (verdicts: Pointer) => gateAll(this.#cluster, verdicts, VERDICT.claimNotReady) };
+    if (wait) return { exclude: (codes: Pointer) => filterAll(this.#cache, codes, CODE.claimNotReady) };
     return volumes?.exclude && { exclude: volumes.exclude };
   }
 
-  #deviceBearing(pod: Pod): Bearing | undefined {
+  #deviceState(pod: Pod): PreFilterState | undefined {
     const { devices } = this.#read(pod);
-    const bearing = devices && this.#devices.bearingOn(pod, devices);
-    const { engine, reservations } = this.#cluster;
-    if (!devices?.demand || reservations.keepingDevices.size === 0) return bearing;
+    const state = devices && this.#devices.preFilter(pod, devices);
+    const { engine, reservations } = this.#cache;
+    if (!devices?.demand || reservations.keepingDevices.size === 0) return state;
     return {
-      ...bearing,
-      exclude(verdicts, arena): void {
-        for (const { deviceSites = NONE } of reservations.keepingDevices)
-          for (const { node, slot } of deviceSites) if (node) engine.heap.u8[verdicts + slot] ||= VERDICT.devicesKept;
-        bearing?.exclude?.(verdicts, arena);
+      ...state,
+      exclude(codes, arena): void {
+        for (const { deviceNodes = NONE } of reservations.keepingDevices)
+          for (const { node, slot } of deviceNodes) if (node) engine.heap.u8[codes + slot] ||= CODE.devicesKept;
+        state?.exclude?.(codes, arena);
       },
     };
   }
 
   /** A selector that fails stops the pod, unless the device is on a node that the pod could not use anyway. */
   #selectorFault(pod: Pod, { demand }: DeviceWants): string | undefined {
-    const { sites, engine } = this.#cluster;
+    const { nodes, engine } = this.#cache;
     this.#devices.selections.settle();
     for (const selection of demand?.selections ?? NONE) {
       const { fault } = selection.in(this.deviceStore.inventory.shared);
       if (fault) return fault;
       if (selection.faults.size === 0) continue;
-      const verdicts = this.#nodeRules.verdicts(pod.shape, this.#cluster.profileOf(pod));
-      const site = sites.ordered.find(
-        ({ name, slot }) => engine.heap.u8[verdicts + slot] === 0 && selection.faults.has(name),
+      const codes = this.#nodeRules.codes(pod.shape, this.#cache.profileOf(pod));
+      const nodeInfo = nodes.ordered.find(
+        ({ name, slot }) => engine.heap.u8[codes + slot] === 0 && selection.faults.has(name),
       );
-      if (site) return selection.faults.get(site.name);
+      if (nodeInfo) return selection.faults.get(nodeInfo.name);
     }
     return undefined;
   }

@@ -1,29 +1,29 @@
-import type { DeviceStore } from '../../cluster/claims/device-store.js';
-import type { Item } from '../../cluster/claims/inventory.js';
-import type { Site } from '../../cluster/sites.js';
-import type { FitTerm } from '../../engine/job.js';
+import type { DeviceStore } from '../../cache/claims/device-store.js';
+import type { DeviceState } from '../../cache/claims/inventory.js';
+import type { NodeInfo } from '../../cache/nodes.js';
+import type { FitTerm } from '../../engine/score-request.js';
 import type { DeviceOption, DeviceSpec } from '../../model/claims/device-claim.js';
 import { reaches } from '../../model/claims/reach.js';
 import { quote } from '../../model/raw.js';
-import type { Wait } from '../../model/types.js';
-import { VERDICT } from '../rules/verdicts.js';
+import type { Status } from '../../model/types.js';
+import { CODE } from '../plugins/codes.js';
 import { allocate, type Outcome } from './allocator.js';
 import type { Selection, Selections } from './selections.js';
 
 interface Known {
   readonly local: number;
   readonly shared: number;
-  readonly site: number;
-  readonly verdict: number;
+  readonly nodeInfo: number;
+  readonly code: number;
 }
 
-export const verdictOf = (outcome: Outcome): number =>
-  outcome === 'impossible' ? VERDICT.devices : outcome === 'cut-short' ? VERDICT.deviceSearch : 0;
+export const codeOf = (outcome: Outcome): number =>
+  outcome === 'impossible' ? CODE.devices : outcome === 'cut-short' ? CODE.deviceSearch : 0;
 
 /** What some unallocated claims ask for together. Pods whose claims have the same specs share one. */
 export class DeviceDemand {
   readonly key: string;
-  readonly problem: Wait | undefined;
+  readonly problem: Status | undefined;
   /** Counts that a node must have free. */
   readonly terms: readonly FitTerm[] = [];
   /** True if the terms say it all, so that the kernels need no allocator. */
@@ -34,7 +34,7 @@ export class DeviceDemand {
   readonly specs: readonly DeviceSpec[];
   readonly #store: DeviceStore;
   readonly #byOption = new Map<DeviceOption, Selection>();
-  readonly #known = new WeakMap<Site, Known>();
+  readonly #known = new WeakMap<NodeInfo, Known>();
 
   constructor(key: string, specs: readonly DeviceSpec[], store: DeviceStore, selections: Selections) {
     this.key = key;
@@ -78,7 +78,7 @@ export class DeviceDemand {
   }
 
   /** The devices within the node's reach that pass the option's selectors, held or not. */
-  offered(option: DeviceOption, { name, node }: Site): readonly Item[] {
+  offered(option: DeviceOption, { name, node }: NodeInfo): readonly DeviceState[] {
     const { local, shared } = this.#store.inventory;
     const selection = this.#byOption.get(option)!;
     const own = selection.in(local.get(name)).items;
@@ -86,8 +86,8 @@ export class DeviceDemand {
     return own.concat(selection.in(shared).items.filter(({ device }) => reaches(device!.reach, node!)));
   }
 
-  allocate(site: Site): Outcome {
-    return allocate(this.specs, (option) => this.offered(option, site));
+  allocate(nodeInfo: NodeInfo): Outcome {
+    return allocate(this.specs, (option) => this.offered(option, nodeInfo));
   }
 
   /** Whether it may matter to one of the two which devices the other gets, and not only how many. */
@@ -101,15 +101,15 @@ export class DeviceDemand {
   }
 
   /** 0 if the claims can be allocated on the node. It is worked out again only when the node's devices change. */
-  verdictOn(site: Site): number {
+  codeOn(nodeInfo: NodeInfo): number {
     const { inventory } = this.#store;
-    const local = inventory.local.get(site.name)?.version ?? 0;
+    const local = inventory.local.get(nodeInfo.name)?.version ?? 0;
     const shared = this.spansNodes ? inventory.shared.version : 0;
-    const version = this.spansNodes ? site.version : 0;
-    const known = this.#known.get(site);
-    if (known?.local === local && known.shared === shared && known.site === version) return known.verdict;
-    const verdict = verdictOf(this.allocate(site));
-    this.#known.set(site, { local, shared, site: version, verdict });
-    return verdict;
+    const version = this.spansNodes ? nodeInfo.version : 0;
+    const known = this.#known.get(nodeInfo);
+    if (known?.local === local && known.shared === shared && known.nodeInfo === version) return known.code;
+    const code = codeOf(this.allocate(nodeInfo));
+    this.#known.set(nodeInfo, { local, shared, nodeInfo: version, code });
+    return code;
   }
 }

@@ -1,5 +1,5 @@
 // Turns the allocator's grants for one claim into the allocation that kube-scheduler would write.
-import type { DevicePick } from '../../cluster/claims/device-store.js';
+import type { DevicePick } from '../../cache/claims/device-store.js';
 import { covers, type DeviceOption, type DeviceSpec } from '../../model/claims/device-claim.js';
 import type { Device, DeviceClass } from '../../model/claims/devices.js';
 import type { Reach } from '../../model/claims/reach.js';

@@ -1,21 +1,21 @@
-import type { DeviceStore } from '../../cluster/claims/device-store.js';
-import { Groups } from '../../cluster/claims/groups.js';
-import type { Cluster } from '../../cluster/cluster.js';
-import type { Site } from '../../cluster/sites.js';
-import { type FitTerm, KEY_SCALE } from '../../engine/job.js';
+import type { DeviceStore } from '../../cache/claims/device-store.js';
+import { MultiMap } from '../../util/multimap.js';
+import type { Cache } from '../../cache/cache.js';
+import type { NodeInfo } from '../../cache/nodes.js';
+import { type FitTerm, KEY_SCALE } from '../../engine/score-request.js';
 import type { Pointer } from '../../engine/kernels.js';
 import { type DeviceClaim, MAX_CONSUMERS } from '../../model/claims/device-claim.js';
 import { NONE } from '../../model/raw.js';
-import type { Pod, Wait } from '../../model/types.js';
-import { gateTerms } from '../rules/node-selector.js';
-import type { Bearing } from '../rules/rule.js';
-import { VERDICT } from '../rules/verdicts.js';
-import { DeviceDemand, verdictOf } from './device-demand.js';
+import type { Pod, Status } from '../../model/types.js';
+import { filterTerms } from '../plugins/node-selector.js';
+import type { PreFilterState } from '../plugins/plugin.js';
+import { CODE } from '../plugins/codes.js';
+import { DeviceDemand, codeOf } from './device-demand.js';
 import { PlannedAllocation } from './device-pick.js';
 import { LoosePicks } from './loose-picks.js';
 import type { NodeMemo } from './node-memo.js';
 import { Selections } from './selections.js';
-import { gateAll, waitForClaim, waitForKinds, type Wants } from './wants.js';
+import { filterAll, waitForClaim, waitForKinds, type Wants } from './wants.js';
 
 /** Beyond these, what was worked out is dropped at the start of the next round. */
 const MAX_SELECTIONS = 256;
@@ -28,7 +28,7 @@ export interface DeviceWants extends Wants {
   readonly terms: readonly FitTerm[];
 }
 
-const waitFor = (claimName: string, state: string): Wait => waitForClaim(`resourceclaim "${claimName}" ${state}`);
+const waitFor = (claimName: string, state: string): Status => waitForClaim(`resourceclaim "${claimName}" ${state}`);
 const isOpen = ({ allocation }: DeviceClaim): boolean => !allocation;
 
 /** The DynamicResources plugin: which nodes can serve a pod's claims, and with which devices. */
@@ -39,21 +39,21 @@ export class DevicePlanner {
   readonly cutShort = new WeakSet<DeviceWants>();
   /** The UIDs of claims whose allocation is being given back, which no plan may count on. */
   readonly returning = new Set<string>();
-  readonly #cluster: Cluster;
+  readonly #cache: Cache;
   readonly #store: DeviceStore;
   readonly #shared: ReadonlySet<string>;
   readonly #memo: NodeMemo;
   readonly #demands = new Map<string, DeviceDemand>();
   /** The pods that are planned, by the UID of their claim. */
-  readonly #consumers = new Groups<string, string>();
+  readonly #consumers = new MultiMap<string, string>();
   #supplyVersion = 0;
 
-  constructor(cluster: Cluster, store: DeviceStore, shared: ReadonlySet<string>, memo: NodeMemo) {
+  constructor(cache: Cache, store: DeviceStore, shared: ReadonlySet<string>, memo: NodeMemo) {
     this.#memo = memo;
-    this.#cluster = cluster;
+    this.#cache = cache;
     this.#store = store;
     this.#shared = shared;
-    this.selections = new Selections(cluster, store.inventory);
+    this.selections = new Selections(cache, store.inventory);
     this.loose = new LoosePicks(store, memo);
   }
 
@@ -70,7 +70,7 @@ export class DevicePlanner {
     return true;
   }
 
-  wantsOf(pod: Pod): DeviceWants | Wait {
+  wantsOf(pod: Pod): DeviceWants | Status {
     const store = this.#store;
     const claims = this.#claimsOf(pod);
     if (!Array.isArray(claims)) return claims;
@@ -81,7 +81,7 @@ export class DevicePlanner {
     if (demand?.problem) return demand.problem;
 
     const isOwn = this.#isOwn;
-    const exclude = (verdicts: Pointer): void => this.#exclude(pod, claims, verdicts);
+    const exclude = (codes: Pointer): void => this.#exclude(pod, claims, codes);
     if (demand && open.length === claims.length && open.every(isOwn)) {
       const { key, terms, spansNodes, isCounted } = demand;
       return { key, entangled: spansNodes, exclude: isCounted ? undefined : exclude, claims, demand, terms };
@@ -103,25 +103,25 @@ export class DevicePlanner {
     return demand !== undefined && this.loose.contendWith(demand);
   }
 
-  bearingOn(pod: Pod, wants: DeviceWants): Bearing | undefined {
+  preFilter(pod: Pod, wants: DeviceWants): PreFilterState | undefined {
     if (!this.isContended(wants)) return wants.exclude && { exclude: wants.exclude };
     return {
-      exclude: (verdicts) => {
-        const { heap, count } = this.#cluster.engine;
-        this.#exclude(pod, wants.claims, verdicts);
-        if (heap.u8.subarray(verdicts, verdicts + count).includes(VERDICT.deviceSearch)) this.cutShort.add(wants);
+      exclude: (codes) => {
+        const { heap, count } = this.#cache.engine;
+        this.#exclude(pod, wants.claims, codes);
+        if (heap.u8.subarray(codes, codes + count).includes(CODE.deviceSearch)) this.cutShort.add(wants);
       },
       score: (keys) => this.#putOffMoves(wants, keys),
     };
   }
 
   /** Returns false, having taken nothing, if the devices are not there. */
-  take(pod: Pod, { claims }: DeviceWants, site: Site): boolean {
+  take(pod: Pod, { claims }: DeviceWants, nodeInfo: NodeInfo): boolean {
     const { picks, classes } = this.#store;
     const open = this.#unpicked(claims);
     const demand = this.#demandOf(open);
-    let grants = demand?.allocate(site) ?? NONE;
-    if (grants === 'impossible') grants = this.loose.makeWay(pod.uid, demand!, claims, site);
+    let grants = demand?.allocate(nodeInfo) ?? NONE;
+    if (grants === 'impossible') grants = this.loose.makeWay(pod.uid, demand!, claims, nodeInfo);
     if (typeof grants === 'string') return false;
     for (const claim of claims) {
       this.#consumers.file(claim.uid, pod.uid, 1);
@@ -129,8 +129,8 @@ export class DevicePlanner {
       const index = open.indexOf(claim);
       const own = grants.filter((grant) => grant.claim === index);
       picks.take(claim.uid, pod.uid, picks.get(claim.uid) ?? new PlannedAllocation(claim.spec, own, classes.items));
-      if (index >= 0) this.loose.add(claim, open.length === 1 ? demand! : this.#demandOf([claim])!, site);
-      this.loose.join(claim.uid, pod.uid, site);
+      if (index >= 0) this.loose.add(claim, open.length === 1 ? demand! : this.#demandOf([claim])!, nodeInfo);
+      this.loose.join(claim.uid, pod.uid, nodeInfo);
     }
     return true;
   }
@@ -156,19 +156,19 @@ export class DevicePlanner {
 
   /** A node where others must move comes last, since that may cost them their first choice of subrequest. */
   #putOffMoves({ claims }: DeviceWants, keys: Pointer): void {
-    const { engine, sites } = this.#cluster;
+    const { engine, nodes } = this.#cache;
     const demand = this.#demandOf(this.#unpicked(claims));
     if (!demand) return;
     const { f64 } = engine.heap;
-    for (const site of this.loose.spanNodes(demand) ? sites.ordered : this.loose.sites()) {
-      const at = (keys >> 3) + site.slot;
-      if (f64[at]! >= 0 && demand.verdictOn(site) !== 0) f64[at] = f64[at]! % KEY_SCALE;
+    for (const nodeInfo of this.loose.spanNodes(demand) ? nodes.ordered : this.loose.nodes()) {
+      const at = (keys >> 3) + nodeInfo.slot;
+      if (f64[at]! >= 0 && demand.codeOn(nodeInfo) !== 0) f64[at] = f64[at]! % KEY_SCALE;
     }
   }
 
-  #claimsOf(pod: Pod): DeviceClaim[] | Wait {
-    const { claims: catalog } = this.#store;
-    if (catalog.unknown) return waitForKinds(catalog)!;
+  #claimsOf(pod: Pod): DeviceClaim[] | Status {
+    const { claims: store } = this.#store;
+    if (store.unknown) return waitForKinds(store)!;
     const claims: DeviceClaim[] = [];
     for (const { name, claimName, fromTemplate } of pod.deviceClaims) {
       if (claimName === undefined)
@@ -207,24 +207,24 @@ export class DevicePlanner {
     return demand;
   }
 
-  #exclude(pod: Pod, claims: readonly DeviceClaim[], verdicts: Pointer): void {
+  #exclude(pod: Pod, claims: readonly DeviceClaim[], codes: Pointer): void {
     const open: DeviceClaim[] = [];
     for (const claim of claims) {
       const allocation = this.#store.allocationOf(claim);
-      if (allocation) gateTerms(this.#cluster, verdicts, allocation.reach, VERDICT.claimElsewhere);
+      if (allocation) filterTerms(this.#cache, codes, allocation.reach, CODE.claimElsewhere);
       else open.push(claim);
       const consumers = new Set([...claim.reservedFor, ...(this.#consumers.get(claim.uid) ?? []), pod.uid]);
-      if (consumers.size > MAX_CONSUMERS) gateAll(this.#cluster, verdicts, VERDICT.claimFull);
+      if (consumers.size > MAX_CONSUMERS) filterAll(this.#cache, codes, CODE.claimFull);
     }
     const demand = this.#demandOf(open);
     if (!demand) return;
     const { loose } = this;
     const rivalsOn = loose.contendWith(demand) ? loose.rivalsOf(demand) : undefined;
     const spansNodes = rivalsOn ? loose.spanNodes(demand) : demand.spansNodes;
-    this.#memo.gate(verdicts, spansNodes ? undefined : demand.key, (site) => {
-      const verdict = demand.verdictOn(site);
-      const rivals = verdict === VERDICT.devices ? rivalsOn?.(site) : undefined;
-      return rivals ? verdictOf(loose.deal(demand, claims, site, rivals)) : verdict;
+    this.#memo.filter(codes, spansNodes ? undefined : demand.key, (nodeInfo) => {
+      const code = demand.codeOn(nodeInfo);
+      const rivals = code === CODE.devices ? rivalsOn?.(nodeInfo) : undefined;
+      return rivals ? codeOf(loose.deal(demand, claims, nodeInfo, rivals)) : code;
     });
   }
 }

@@ -1,7 +1,7 @@
-import type { DevicePick, DeviceStore } from '../../cluster/claims/device-store.js';
-import { Groups, tally } from '../../cluster/claims/groups.js';
-import type { Item } from '../../cluster/claims/inventory.js';
-import type { Site } from '../../cluster/sites.js';
+import type { DevicePick, DeviceStore } from '../../cache/claims/device-store.js';
+import { MultiMap, tally } from '../../util/multimap.js';
+import type { DeviceState } from '../../cache/claims/inventory.js';
+import type { NodeInfo } from '../../cache/nodes.js';
 import type { DeviceClaim } from '../../model/claims/device-claim.js';
 import { allocate, type Outcome } from './allocator.js';
 import type { DeviceDemand } from './device-demand.js';
@@ -16,9 +16,9 @@ interface Loose {
   /** Of this claim alone. */
   readonly demand: DeviceDemand;
   /** By the UID of each pod that counts on it. Its devices must reach them all. */
-  readonly sites: Map<string, Site>;
+  readonly nodes: Map<string, NodeInfo>;
   /** Where it was first taken. */
-  readonly home: Site;
+  readonly leaf: NodeInfo;
 }
 
 /** Picks that could make way for another member's claims, and the effort that is left for trying. */
@@ -39,7 +39,7 @@ export class LoosePicks {
   readonly #store: DeviceStore;
   readonly #memo: NodeMemo;
   readonly #byClaim = new Map<string, Loose>();
-  readonly #bySite = new Groups<Site, Loose>();
+  readonly #byNode = new MultiMap<NodeInfo, Loose>();
   readonly #demands = new Map<DeviceDemand, number>();
   /** By a pod's UID, what each claim had before it made way for that pod. */
   readonly #moves = new Map<string, ReadonlyMap<string, DevicePick>>();
@@ -50,25 +50,25 @@ export class LoosePicks {
   }
 
   /** Call it when the claim is first given devices. */
-  add(claim: DeviceClaim, demand: DeviceDemand, home: Site): void {
+  add(claim: DeviceClaim, demand: DeviceDemand, leaf: NodeInfo): void {
     if (isPinned(claim)) return;
-    const loose: Loose = { claim, demand, sites: new Map(), home };
+    const loose: Loose = { claim, demand, nodes: new Map(), leaf };
     this.#byClaim.set(claim.uid, loose);
     this.#count(loose, 1);
   }
 
-  join(claimUid: string, podUid: string, site: Site): void {
-    this.#byClaim.get(claimUid)?.sites.set(podUid, site);
+  join(claimUid: string, podUid: string, nodeInfo: NodeInfo): void {
+    this.#byClaim.get(claimUid)?.nodes.set(podUid, nodeInfo);
   }
 
   leave(claimUid: string, podUid: string): void {
     const loose = this.#byClaim.get(claimUid);
-    if (!loose?.sites.delete(podUid) || loose.sites.size > 0) return;
+    if (!loose?.nodes.delete(podUid) || loose.nodes.size > 0) return;
     this.#byClaim.delete(claimUid);
     this.#count(loose, -1);
   }
 
-  /** A commit takes its seats afresh, so a trial that is undone must leave no trace in the picks that remain. */
+  /** A commit takes its placements afresh, so a trial that is undone must leave no trace in the picks that remain. */
   moveBack(podUid: string): void {
     const before = this.#moves.get(podUid);
     if (!before) return;
@@ -80,15 +80,15 @@ export class LoosePicks {
   fix(): void {
     for (const loose of this.#byClaim.values()) {
       this.#count(loose, -1);
-      this.#memo.forget(loose.home.slot);
+      this.#memo.forget(loose.leaf.slot);
     }
     this.#byClaim.clear();
     if (this.#moves.size > 0) this.#moves.clear();
   }
 
   /** The nodes that have any. */
-  sites(): Iterable<Site> {
-    return this.#bySite.keys();
+  nodes(): Iterable<NodeInfo> {
+    return this.#byNode.keys();
   }
 
   /** Whether the choice of their devices may decide if the demand can be met. */
@@ -103,27 +103,32 @@ export class LoosePicks {
   }
 
   /** For each node, what may give way there. It holds until a pick changes. */
-  rivalsOf(demand: DeviceDemand): (site: Site) => Rivals | undefined {
-    if (!this.spanNodes(demand)) return (site) => this.#rivals([...(this.#bySite.get(site) ?? [])]);
+  rivalsOf(demand: DeviceDemand): (nodeInfo: NodeInfo) => Rivals | undefined {
+    if (!this.spanNodes(demand)) return (nodeInfo) => this.#rivals([...(this.#byNode.get(nodeInfo) ?? [])]);
     const everywhere = this.#rivals([...this.#byClaim.values()]);
     return () => everywhere;
   }
 
   /** Allocates the demand and the rivals together, and changes nothing. `claims` are all those of the pod. */
-  deal(demand: DeviceDemand, claims: readonly DeviceClaim[], site: Site, { picks, held, budget }: Rivals): Outcome {
+  deal(
+    demand: DeviceDemand,
+    claims: readonly DeviceClaim[],
+    nodeInfo: NodeInfo,
+    { picks, held, budget }: Rivals,
+  ): Outcome {
     const { specs } = demand;
-    const isFree = ({ id, holders }: Item): boolean => holders === (held.has(id) ? 1 : 0);
-    const alone = allocate(specs, (option) => demand.offered(option, site), isFree);
+    const isFree = ({ id, holders }: DeviceState): boolean => holders === (held.has(id) ? 1 : 0);
+    const alone = allocate(specs, (option) => demand.offered(option, nodeInfo), isFree);
     if (typeof alone === 'string') return alone;
     if (budget.left < 0) return 'cut-short';
     return allocate(
       [...picks.map(({ claim }) => claim.spec), ...specs],
       (option, index) => {
         const rival = picks[index];
-        if (!rival) return demand.offered(option, site);
-        const sites = new Set(rival.sites.values());
-        if (claims.includes(rival.claim)) sites.add(site);
-        return [...sites]
+        if (!rival) return demand.offered(option, nodeInfo);
+        const nodes = new Set(rival.nodes.values());
+        if (claims.includes(rival.claim)) nodes.add(nodeInfo);
+        return [...nodes]
           .map((one) => rival.demand.offered(option, one))
           .reduce((common, items) => common.filter((item) => items.includes(item)));
       },
@@ -133,9 +138,9 @@ export class LoosePicks {
   }
 
   /** Moves the rivals to other devices, and returns the grants for the demand. If that fails, nothing has moved. */
-  makeWay(podUid: string, demand: DeviceDemand, claims: readonly DeviceClaim[], site: Site): Outcome {
-    const rivals = this.rivalsOf(demand)(site);
-    const grants = rivals ? this.deal(demand, claims, site, rivals) : 'impossible';
+  makeWay(podUid: string, demand: DeviceDemand, claims: readonly DeviceClaim[], nodeInfo: NodeInfo): Outcome {
+    const rivals = this.rivalsOf(demand)(nodeInfo);
+    const grants = rivals ? this.deal(demand, claims, nodeInfo, rivals) : 'impossible';
     if (typeof grants === 'string') return grants;
     const { picks } = rivals!;
     this.#moves.set(podUid, new Map(picks.map(({ claim: { uid } }) => [uid, this.#store.picks.get(uid)!])));
@@ -150,9 +155,9 @@ export class LoosePicks {
 
   /** Undefined if none has anything to change to, since the same devices would then stay free however they were dealt. */
   #rivals(picks: readonly Loose[]): Rivals | undefined {
-    const canMove = ({ demand, home }: Loose): boolean =>
+    const canMove = ({ demand, leaf }: Loose): boolean =>
       demand.specs[0]!.requests.some(
-        (options) => options.length > 1 || demand.offered(options[0]!, home).some(({ holders }) => holders === 0),
+        (options) => options.length > 1 || demand.offered(options[0]!, leaf).some(({ holders }) => holders === 0),
       );
     if (!picks.some(canMove)) return undefined;
     const held = new Set(picks.flatMap(({ claim }) => this.#store.picks.get(claim.uid)!.devices));
@@ -160,7 +165,7 @@ export class LoosePicks {
   }
 
   #count(loose: Loose, sign: 1 | -1): void {
-    this.#bySite.file(loose.home, loose, sign);
+    this.#byNode.file(loose.leaf, loose, sign);
     tally(this.#demands, loose.demand, sign);
   }
 }

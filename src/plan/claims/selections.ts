@@ -1,5 +1,5 @@
-import type { Inventory, Item, Rack } from '../../cluster/claims/inventory.js';
-import type { Cluster } from '../../cluster/cluster.js';
+import type { Inventory, DeviceState, NodeDevices } from '../../cache/claims/inventory.js';
+import type { Cache } from '../../cache/cache.js';
 import type { Column } from '../../engine/engine.js';
 import type { Device } from '../../model/claims/devices.js';
 import { quote } from '../../model/raw.js';
@@ -8,15 +8,15 @@ import type { Toleration } from '../../model/types.js';
 import { Program } from './cel/program.js';
 
 /** What a selection finds in one list of devices. */
-export interface Shelf {
-  readonly items: readonly Item[];
+export interface MatchingDevices {
+  readonly items: readonly DeviceState[];
   /** A selector that failed on one of them. */
   readonly fault: string | undefined;
   /** A feature for which a device that matches was left out. */
   readonly unsupported: string | undefined;
 }
 
-const EMPTY: Shelf = { items: [], fault: undefined, unsupported: undefined };
+const EMPTY: MatchingDevices = { items: [], fault: undefined, unsupported: undefined };
 
 /** The devices that pass one set of selectors. */
 export class Selection {
@@ -28,7 +28,7 @@ export class Selection {
   readonly drivers = new Set<string>();
   readonly programs: readonly Program[];
   readonly #tolerations: readonly Toleration[];
-  readonly #shelves = new WeakMap<readonly Item[], Shelf>();
+  readonly #shelves = new WeakMap<readonly DeviceState[], MatchingDevices>();
 
   constructor(free: Column, programs: readonly Program[], tolerations: readonly Toleration[]) {
     this.free = free;
@@ -36,14 +36,14 @@ export class Selection {
     this.#tolerations = tolerations;
   }
 
-  in(rack: Rack | undefined): Shelf {
-    if (!rack || rack.items.length === 0) return EMPTY;
-    let shelf = this.#shelves.get(rack.items);
-    if (!shelf) this.#shelves.set(rack.items, (shelf = this.#sift(rack.items)));
-    return shelf;
+  in(nodeDevices: NodeDevices | undefined): MatchingDevices {
+    if (!nodeDevices || nodeDevices.items.length === 0) return EMPTY;
+    let matching = this.#shelves.get(nodeDevices.items);
+    if (!matching) this.#shelves.set(nodeDevices.items, (matching = this.#sift(nodeDevices.items)));
+    return matching;
   }
 
-  #sift(all: readonly Item[]): Shelf {
+  #sift(all: readonly DeviceState[]): MatchingDevices {
     let fault: string | undefined;
     let unsupported: string | undefined;
     const passes = (device: Device): boolean =>
@@ -66,21 +66,21 @@ export class Selection {
 
 /** One selection for each distinct set of selectors, with its column kept in step with the inventory. */
 export class Selections {
-  readonly #cluster: Cluster;
+  readonly #cache: Cache;
   readonly #inventory: Inventory;
   readonly #selections = new Map<string, Selection>();
   readonly #programs = new Map<string, Program>();
   readonly #staleNodes = new Set<string>();
 
-  constructor(cluster: Cluster, inventory: Inventory) {
-    this.#cluster = cluster;
+  constructor(cache: Cache, inventory: Inventory) {
+    this.#cache = cache;
     this.#inventory = inventory;
     const stale = (name: string | undefined): void => {
       if (name !== undefined && this.#selections.size > 0) this.#staleNodes.add(name);
     };
-    inventory.onRackChanged = ({ nodeName }) => stale(nodeName);
+    inventory.onDevicesChanged = ({ nodeName }) => stale(nodeName);
     // A new node may take over the row of one that has gone.
-    cluster.onNodeChange.push((after, before) => before ?? stale(after?.name));
+    cache.onNodeChange.push((after, before) => before ?? stale(after?.name));
   }
 
   get size(): number {
@@ -96,7 +96,7 @@ export class Selections {
       if (!this.#programs.has(expression)) this.#programs.set(expression, new Program(expression));
       return this.#programs.get(expression)!;
     });
-    selection = new Selection(this.#cluster.engine.column(8), programs, tolerations);
+    selection = new Selection(this.#cache.engine.column(8), programs, tolerations);
     this.#selections.set(key, selection);
     for (const name of this.#inventory.local.keys()) this.#count(selection, name);
     return selection;
@@ -113,7 +113,7 @@ export class Selections {
 
   /** Only between plans, when nothing reads a column. */
   clear(): void {
-    for (const { free } of this.#selections.values()) this.#cluster.engine.dropColumn(free);
+    for (const { free } of this.#selections.values()) this.#cache.engine.dropColumn(free);
     this.#selections.clear();
     this.#programs.clear();
     this.#staleNodes.clear();
@@ -123,11 +123,11 @@ export class Selections {
     const { items, fault } = selection.in(this.#inventory.local.get(name));
     if (fault) selection.faults.set(name, fault);
     else selection.faults.delete(name);
-    const site = this.#cluster.sites.named(name);
-    if (!site) return;
+    const nodeInfo = this.#cache.nodes.named(name);
+    if (!nodeInfo) return;
     let free = 0;
     for (const { holders } of items) if (holders === 0) free++;
     // The high word stays 0.
-    this.#cluster.engine.heap.i32[(selection.free.at >> 2) + 2 * site.slot] = free;
+    this.#cache.engine.heap.i32[(selection.free.at >> 2) + 2 * nodeInfo.slot] = free;
   }
 }

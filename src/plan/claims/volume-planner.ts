@@ -1,18 +1,18 @@
-import { Mounts } from '../../cluster/claims/mounts.js';
-import type { VolumeStore } from '../../cluster/claims/volume-store.js';
-import type { Cluster } from '../../cluster/cluster.js';
-import type { Site } from '../../cluster/sites.js';
+import { Mounts } from '../../cache/claims/mounts.js';
+import type { VolumeStore } from '../../cache/claims/volume-store.js';
+import type { Cache } from '../../cache/cache.js';
+import type { NodeInfo } from '../../cache/nodes.js';
 import type { Pointer } from '../../engine/kernels.js';
 import { type Volume, type VolumeClaim, ZONE_LABELS } from '../../model/claims/storage.js';
 import { keyOf } from '../../model/intern.js';
 import type { Profile } from '../../model/settings.js';
-import type { NodeTerm, Pod, Requirement, Wait } from '../../model/types.js';
-import { gateTerms } from '../rules/node-selector.js';
-import { VERDICT } from '../rules/verdicts.js';
+import type { NodeTerm, Pod, Requirement, Status } from '../../model/types.js';
+import { filterTerms } from '../plugins/node-selector.js';
+import { CODE } from '../plugins/codes.js';
 import { attachablesOf, exceedsLimit } from './attach-limits.js';
 import type { NodeMemo } from './node-memo.js';
 import { chooseVolumes, earmarkedFor } from './volume-choice.js';
-import { gateAll, isWait, waitForClaim, waitForKinds, type Wants } from './wants.js';
+import { filterAll, isWait, waitForClaim, waitForKinds, type Wants } from './wants.js';
 
 export const VOLUME_FILTERS = ['VolumeRestrictions', 'NodeVolumeLimits', 'VolumeBinding', 'VolumeZone'] as const;
 
@@ -25,7 +25,7 @@ export interface VolumeWants extends Wants {
 interface Check {
   readonly key: string;
   readonly entangled?: boolean;
-  readonly exclude: (verdicts: Pointer) => void;
+  readonly exclude: (codes: Pointer) => void;
 }
 
 /** A node with no zone or region label at all passes, and a newer label stands in for a missing older one. */
@@ -37,22 +37,22 @@ function zoneTerms(zone: Requirement): NodeTerm[] {
 
 /** The four volume plugins: which nodes can mount a pod's volumes, and which volumes its claims are to get. */
 export class VolumePlanner {
-  readonly #cluster: Cluster;
+  readonly #cache: Cache;
   readonly #store: VolumeStore;
   readonly #shared: ReadonlySet<string>;
   readonly #memo: NodeMemo;
   readonly #mounts = new Mounts();
 
-  constructor(cluster: Cluster, store: VolumeStore, shared: ReadonlySet<string>, memo: NodeMemo) {
+  constructor(cache: Cache, store: VolumeStore, shared: ReadonlySet<string>, memo: NodeMemo) {
     this.#memo = memo;
     store.onPicked = (reach) => memo.forgetWithin(reach);
-    this.#cluster = cluster;
+    this.#cache = cache;
     this.#store = store;
     this.#shared = shared;
-    cluster.ledger.listeners.push(this.#mounts);
+    cache.ledger.listeners.push(this.#mounts);
   }
 
-  wantsOf(pod: Pod, { filters }: Profile): VolumeWants | Wait {
+  wantsOf(pod: Pod, { filters }: Profile): VolumeWants | Status {
     const store = this.#store;
     const claims = this.#claimsOf(pod);
     if (isWait(claims)) return claims;
@@ -75,23 +75,23 @@ export class VolumePlanner {
     const checks = [
       ...(filters.has('VolumeRestrictions') ? this.#restrictions(pod, claims) : []),
       ...limits,
-      ...(binds ? bound.flatMap(({ reach }) => (reach ? this.#terms(reach, VERDICT.volumeAffinity) : [])) : []),
+      ...(binds ? bound.flatMap(({ reach }) => (reach ? this.#terms(reach, CODE.volumeAffinity) : [])) : []),
       ...(unbound.length > 0 ? [this.#binding(unbound)] : []),
       ...(filters.has('VolumeZone') ? bound : []).flatMap(({ zones }) =>
-        zones.map((zone) => this.#terms(zoneTerms(zone), VERDICT.volumeZone)),
+        zones.map((zone) => this.#terms(zoneTerms(zone), CODE.volumeZone)),
       ),
     ];
     return {
       key: checks.map(({ key }) => key).join(),
       entangled: checks.some(({ entangled }) => entangled),
-      exclude: checks.length > 0 ? (verdicts) => checks.forEach(({ exclude }) => exclude(verdicts)) : undefined,
+      exclude: checks.length > 0 ? (codes) => checks.forEach(({ exclude }) => exclude(codes)) : undefined,
       unbound,
     };
   }
 
   /** Returns false, having taken nothing, if the volumes are not there. */
-  take(pod: Pod, { unbound }: VolumeWants, site: Site): boolean {
-    const picks = chooseVolumes(this.#store, unbound, site.node!);
+  take(pod: Pod, { unbound }: VolumeWants, nodeInfo: NodeInfo): boolean {
+    const picks = chooseVolumes(this.#store, unbound, nodeInfo.node!);
     if (typeof picks === 'number') return false;
     unbound.forEach(({ uid }, index) => this.#store.picks.take(uid, pod.uid, picks[index]!));
     return true;
@@ -101,7 +101,7 @@ export class VolumePlanner {
     for (const { uid } of unbound) this.#store.picks.release(uid, pod.uid);
   }
 
-  #claimsOf(pod: Pod): VolumeClaim[] | Wait {
+  #claimsOf(pod: Pod): VolumeClaim[] | Status {
     const store = this.#store;
     const claims: VolumeClaim[] = [];
     for (const mount of pod.volumes) {
@@ -122,7 +122,7 @@ export class VolumePlanner {
     return claims;
   }
 
-  #cannotBind({ name, className, volumeName }: VolumeClaim): Wait | undefined {
+  #cannotBind({ name, className, volumeName }: VolumeClaim): Status | undefined {
     const { classes, tracksCapacity, capacities } = this.#store;
     if (className !== '' && classes.unknown) return waitForKinds(classes);
     const storageClass = classes.items.get(className);
@@ -139,22 +139,22 @@ export class VolumePlanner {
   }
 
   #terms(terms: readonly NodeTerm[], code: number): Check {
-    return { key: JSON.stringify(terms), exclude: (verdicts) => gateTerms(this.#cluster, verdicts, terms, code) };
+    return { key: JSON.stringify(terms), exclude: (codes) => filterTerms(this.#cache, codes, terms, code) };
   }
 
   #restrictions(pod: Pod, claims: readonly VolumeClaim[]): Check[] {
-    const { engine } = this.#cluster;
+    const { engine } = this.#cache;
     const { ofDisk, ofClaim } = this.#mounts;
     const disks = pod.volumes
       .filter((mount) => mount.type === 'disk')
       .map(({ id, shareable }) => ({
         key: `${id} ${shareable}`,
-        exclude(verdicts: Pointer): void {
-          for (const { pod: other, site } of ofDisk.get(id) ?? []) {
+        exclude(codes: Pointer): void {
+          for (const { pod: other, nodeInfo } of ofDisk.get(id) ?? []) {
             const clashes = other.volumes.some(
               (its) => its.type === 'disk' && its.id === id && !(shareable && its.shareable),
             );
-            if (clashes) engine.heap.u8[verdicts + site.slot] ||= VERDICT.disk;
+            if (clashes) engine.heap.u8[codes + nodeInfo.slot] ||= CODE.disk;
           }
         },
       }));
@@ -162,14 +162,14 @@ export class VolumePlanner {
       .filter(({ accessModes }) => accessModes.includes('ReadWriteOncePod'))
       .map(({ key }) => ({
         key,
-        exclude: (verdicts: Pointer): void => {
-          if (ofClaim.has(key)) gateAll(this.#cluster, verdicts, VERDICT.claimInUse);
+        exclude: (codes: Pointer): void => {
+          if (ofClaim.has(key)) filterAll(this.#cache, codes, CODE.claimInUse);
         },
       }));
     return [...disks, ...sole];
   }
 
-  #limits(pod: Pod, claims: readonly VolumeClaim[]): Check[] | Wait {
+  #limits(pod: Pod, claims: readonly VolumeClaim[]): Check[] | Status {
     const store = this.#store;
     const attachables = attachablesOf(store, pod);
     if (attachables.length > 0 && store.attachLimits.unknown) return waitForKinds(store.attachLimits)!;
@@ -184,14 +184,14 @@ export class VolumePlanner {
         (one) =>
           !this.#isShared(one) && !this.#mounts.ofClaim.has(one.key) && !store.attached.has(one.volumeName ?? ''),
       );
-    const verdictOn = (site: Site): number =>
-      exceedsLimit(store, this.#mounts, wanted, site) ? VERDICT.volumeLimit : 0;
+    const codeOn = (nodeInfo: NodeInfo): number =>
+      exceedsLimit(store, this.#mounts, wanted, nodeInfo) ? CODE.volumeLimit : 0;
     const key = wanted.map(({ driver, id }) => (anonymous ? driver : `${driver} ${id}`)).join();
     return [
       {
         key,
         entangled: claims.some((one) => this.#isShared(one) && !one.bound),
-        exclude: (verdicts) => this.#memo.gate(verdicts, `limits ${key}`, verdictOn),
+        exclude: (codes) => this.#memo.filter(codes, `limits ${key}`, codeOn),
       },
     ];
   }
@@ -204,7 +204,7 @@ export class VolumePlanner {
       const { uid, className, size, volumeMode, accessModes, attributesClass, selector } = claim;
       return isTied(claim) ? uid : [className, size, volumeMode, accessModes, attributesClass, selector];
     };
-    const verdictOn = ({ node }: Site): number => {
+    const codeOn = ({ node }: NodeInfo): number => {
       const picks = chooseVolumes(store, unbound, node!);
       return typeof picks === 'number' ? picks : 0;
     };
@@ -213,7 +213,7 @@ export class VolumePlanner {
     return {
       key,
       entangled: unbound.some((claim) => this.#isShared(claim)),
-      exclude: (verdicts) => this.#memo.gate(verdicts, memoKey, verdictOn),
+      exclude: (codes) => this.#memo.filter(codes, memoKey, codeOn),
     };
   }
 }

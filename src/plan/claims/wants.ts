@@ -1,26 +1,26 @@
-import type { Cluster } from '../../cluster/cluster.js';
+import type { Cache } from '../../cache/cache.js';
 import type { Pointer } from '../../engine/kernels.js';
-import type { Wait } from '../../model/types.js';
+import type { Status } from '../../model/types.js';
 
-/** What a pod's volumes, or its device claims, ask of a node, as the catalogs now stand. */
+/** What a pod's volumes, or its device claims, ask of a node, as the stores now stand. */
 export interface Wants {
   /** Equal for pods that can stand in for one another. Empty if it turns no node away. */
   readonly key: string;
   /** True if the node that this pod gets may decide what is left for others on other nodes. */
   readonly entangled: boolean;
   /** Fails the nodes that will not do. Undefined if fit terms say all there is to say. */
-  readonly exclude: ((verdicts: Pointer) => void) | undefined;
+  readonly exclude: ((codes: Pointer) => void) | undefined;
 }
 
-export const isWait = (value: object): value is Wait => 'reason' in value;
-export const waitForClaim = (message: string): Wait => ({ reason: 'WaitingForClaim', message });
+export const isWait = (value: object): value is Status => 'reason' in value;
+export const waitForClaim = (message: string): Status => ({ reason: 'WaitingForClaim', message });
 
 /** A kind that has not been read is never taken for empty. */
-export function waitForKinds(...catalogs: readonly { readonly unknown: string | undefined }[]): Wait | undefined {
-  const message = catalogs.find(({ unknown }) => unknown)?.unknown;
+export function waitForKinds(...stores: readonly { readonly unknown: string | undefined }[]): Status | undefined {
+  const message = stores.find(({ unknown }) => unknown)?.unknown;
   return message === undefined ? undefined : { reason: 'SchedulerError', message };
 }
 
-export function gateAll({ engine }: Cluster, verdicts: Pointer, code: number): void {
-  engine.withArena((arena) => engine.kernels.merge(verdicts, arena.mask(code), engine.count, code));
+export function filterAll({ engine }: Cache, codes: Pointer, code: number): void {
+  engine.withArena((arena) => engine.kernels.merge(codes, arena.mask(code), engine.count, code));
 }

@@ -1,97 +1,108 @@
 // The cheapest evictions that let one more pod on to one node. For lone victims this is kube-scheduler's choice.
-import type { Demand } from '../../cluster/queues/limits.js';
-import type { Site } from '../../cluster/sites.js';
+import type { QuotaDemand } from '../../cache/quota/limits.js';
+import type { NodeInfo } from '../../cache/nodes.js';
 import type { Budget } from '../../model/budget.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
-import { seatsIn } from './sizes.js';
-import type { Stage } from './stage.js';
-import type { Bundle, Victim } from './victims.js';
+import { copiesIn } from './sizes.js';
+import type { Scenario } from './scenario.js';
+import type { VictimGroup, Victim } from './victims.js';
 
 export interface Clearing {
-  readonly bundles: readonly Bundle[];
+  readonly groups: readonly VictimGroup[];
   readonly breaks: number;
   /** How many such pods the node then has room for. */
-  readonly seats: number;
+  readonly placements: number;
 }
 
-export function clear(stage: Stage, pod: Pod, site: Site): Clearing | undefined {
-  const { victims, sizes, examined } = stage.scene;
-  examined.set(site, NONE);
-  if (stage.fits(pod, site)) return { bundles: NONE, breaks: 0, seats: seatsIn(stage.room(site), sizes.of(pod)) };
-  const offered = victims.on(site, stage);
-  const clearing = choose(stage, pod, site, offered);
+export function clear(scenario: Scenario, pod: Pod, nodeInfo: NodeInfo): Clearing | undefined {
+  const { victims, sizes, examined } = scenario.context;
+  examined.set(nodeInfo, NONE);
+  if (scenario.fits(pod, nodeInfo))
+    return { groups: NONE, breaks: 0, placements: copiesIn(scenario.room(nodeInfo), sizes.of(pod)) };
+  const offered = victims.on(nodeInfo, scenario);
+  const clearing = choose(scenario, pod, nodeInfo, offered);
   if (!clearing || !victims.grounds.includes('reclaim')) return clearing;
   // Each could be reclaimed on its own, but together they may take a queue further below its share than it has to go.
-  if (withinShares(stage, clearing.bundles).length === clearing.bundles.length) return clearing;
-  return choose(stage, pod, site, withinShares(stage, offered));
+  if (withinShares(scenario, clearing.groups).length === clearing.groups.length) return clearing;
+  return choose(scenario, pod, nodeInfo, withinShares(scenario, offered));
 }
 
 /** Those that can go, cheapest first, while their queues are still above their shares. The order is kept. */
-function withinShares({ scene }: Stage, bundles: readonly Bundle[]): Bundle[] {
-  const lost: Demand = new Map();
-  return bundles
+function withinShares({ context }: Scenario, groups: readonly VictimGroup[]): VictimGroup[] {
+  const lost: QuotaDemand = new Map();
+  return groups
     .toReversed()
-    .filter((bundle) => !bundle.reclaimed || scene.victims.rights.mayReclaim(bundle.uses, lost))
+    .filter((group) => !group.reclaimed || context.victims.policy.mayReclaim(group.uses, lost))
     .reverse();
 }
 
 /** Takes everything off the node, then puts back whatever the pod can live with, dearest first. */
-function choose(stage: Stage, pod: Pod, site: Site, offered: readonly Bundle[]): Clearing | undefined {
+function choose(
+  scenario: Scenario,
+  pod: Pod,
+  nodeInfo: NodeInfo,
+  offered: readonly VictimGroup[],
+): Clearing | undefined {
   if (offered.length === 0) return undefined;
-  const { sizes, examined } = stage.scene;
-  const bundles = breakersFirst(stage, offered);
-  const parts = bundles.map((bundle) => partOn(stage, site, bundle, bundles));
+  const { sizes, examined } = scenario.context;
+  const groups = breakersFirst(scenario, offered);
+  const parts = groups.map((group) => partOn(scenario, nodeInfo, group, groups));
   const lift = (part: readonly Victim[], sign: 1 | -1): void => {
-    for (const victim of part) stage.lift(victim, sign);
+    for (const victim of part) scenario.lift(victim, sign);
   };
   for (const part of parts) lift(part, 1);
-  if (!stage.fits(pod, site)) {
-    const [room, size] = [stage.room(site), sizes.of(pod)];
+  if (!scenario.fits(pod, nodeInfo)) {
+    const [room, size] = [scenario.room(nodeInfo), sizes.of(pod)];
     const lacking = sizes.names.filter((_, at) => size[at]! > 0 && size[at]! > room[at]!);
-    examined.set(site, lacking);
+    examined.set(nodeInfo, lacking);
     for (const part of parts) lift(part, -1);
     return undefined;
   }
 
-  const chosen: Bundle[] = [];
+  const chosen: VictimGroup[] = [];
   const lifted: (readonly Victim[])[] = [];
-  bundles.forEach((bundle, at) => {
+  groups.forEach((group, at) => {
     const part = parts[at]!;
-    if (bundle.kind === 'surplus' && chosen.some((other) => covers(other, bundle))) return void lifted.push(part);
+    if (group.kind === 'surplus' && chosen.some((other) => covers(other, group))) return void lifted.push(part);
     lift(part, -1);
-    if (stage.fits(pod, site)) return;
+    if (scenario.fits(pod, nodeInfo)) return;
     lift(part, 1);
-    chosen.push(bundle);
+    chosen.push(group);
     lifted.push(part);
   });
-  const seats = seatsIn(stage.room(site), sizes.of(pod));
+  const placements = copiesIn(scenario.room(nodeInfo), sizes.of(pod));
   for (const part of lifted) lift(part, -1);
   const drawn = chosen.some(({ budgeted }) => budgeted) ? new Map<Budget, number>() : undefined;
-  const breaks = drawn ? chosen.reduce((sum, bundle) => sum + stage.breaksOf(bundle, drawn), 0) : 0;
-  return { bundles: chosen, breaks, seats };
+  const breaks = drawn ? chosen.reduce((sum, group) => sum + scenario.breaksOf(group, drawn), 0) : 0;
+  return { groups: chosen, breaks, placements };
 }
 
 /** Whether a surplus member goes anyway, with its whole gang. */
-export const covers = (whole: Bundle, surplus: Bundle): boolean =>
-  whole.kind === 'whole' && whole.bySite.get(surplus.head.site)?.includes(surplus.head) === true;
+export const covers = (whole: VictimGroup, surplus: VictimGroup): boolean =>
+  whole.kind === 'whole' && whole.byNode.get(surplus.head.nodeInfo)?.includes(surplus.head) === true;
 
 /** A bundle's pods on this node. Surplus members are left to their own bundles. */
-function partOn(stage: Stage, site: Site, bundle: Bundle, all: readonly Bundle[]): readonly Victim[] {
-  if (bundle.kind !== 'whole') return bundle.victims;
+function partOn(
+  scenario: Scenario,
+  nodeInfo: NodeInfo,
+  group: VictimGroup,
+  all: readonly VictimGroup[],
+): readonly Victim[] {
+  if (group.kind !== 'whole') return group.victims;
   const isSurplus = (victim: Victim): boolean => all.some(({ kind, head }) => kind === 'surplus' && head === victim);
-  return bundle.bySite.get(site)!.filter((victim) => !stage.gone.has(victim) && !isSurplus(victim));
+  return group.byNode.get(nodeInfo)!.filter((victim) => !scenario.gone.has(victim) && !isSurplus(victim));
 }
 
 /** Those that a budget would not allow get the first chance to stay. A gang still comes before its own surplus. */
-export function breakersFirst(stage: Stage, bundles: readonly Bundle[]): readonly Bundle[] {
-  if (!bundles.some(({ budgeted }) => budgeted)) return bundles;
+export function breakersFirst(scenario: Scenario, groups: readonly VictimGroup[]): readonly VictimGroup[] {
+  if (!groups.some(({ budgeted }) => budgeted)) return groups;
   const drawn = new Map<Budget, number>();
-  const singles = bundles.filter((bundle) => bundle.kind !== 'whole' && stage.breaksOf(bundle, drawn) > 0);
-  const breaks = (bundle: Bundle): boolean =>
-    bundle.kind === 'whole'
-      ? stage.breaksOf(bundle, new Map()) > 0 || singles.some((single) => covers(bundle, single))
-      : singles.includes(bundle);
-  const breakers = new Set(bundles.filter(breaks));
-  return [...breakers, ...bundles.filter((bundle) => !breakers.has(bundle))];
+  const singles = groups.filter((group) => group.kind !== 'whole' && scenario.breaksOf(group, drawn) > 0);
+  const breaks = (group: VictimGroup): boolean =>
+    group.kind === 'whole'
+      ? scenario.breaksOf(group, new Map()) > 0 || singles.some((single) => covers(group, single))
+      : singles.includes(group);
+  const breakers = new Set(groups.filter(breaks));
+  return [...breakers, ...groups.filter((group) => !breakers.has(group))];
 }

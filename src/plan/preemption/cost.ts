@@ -1,4 +1,4 @@
-import { type Bundle, descending, queueRank, type Victim } from './victims.js';
+import { type VictimGroup, descending, queueRank, type Victim } from './victims.js';
 
 /** kube-scheduler adds this to each priority, so that every victim adds to the sum. */
 const PRIORITY_OFFSET = 2 ** 31;
@@ -9,21 +9,21 @@ export interface Cost {
   readonly breaks: number;
   readonly queueRank: number;
   readonly topPriority: number;
-  /** The sum of priorities, for each seat won. Surplus members add nothing. */
+  /** The sum of priorities, for each placement won. Surplus members add nothing. */
   readonly harm: number;
-  /** For each seat won. */
+  /** For each placement won. */
   readonly victims: number;
-  readonly seats: number;
+  readonly placements: number;
   /** The earliest start among the victims of the top priority. Later is cheaper. */
   readonly startedAt: number;
 }
 
 export const harmOf = (pods: number, prioritySum: number): number => pods * PRIORITY_OFFSET + prioritySum;
 
-export function costOf(bundles: readonly Bundle[], breaks: number, seats: number): Cost {
+export function costOf(groups: readonly VictimGroup[], breaks: number, placements: number): Cost {
   let [harm, victims, rank] = [0, 0, -Infinity];
   let top: Victim | undefined;
-  for (const { kind, head, victims: all, prioritySum } of bundles) {
+  for (const { kind, head, victims: all, prioritySum } of groups) {
     if (kind !== 'surplus') harm += harmOf(all.length, prioritySum);
     victims += all.length;
     rank = Math.max(rank, queueRank(head));
@@ -33,9 +33,9 @@ export function costOf(bundles: readonly Bundle[], breaks: number, seats: number
     breaks,
     queueRank: rank,
     topPriority: top?.priority ?? -Infinity,
-    harm: harm / seats,
-    victims: victims / seats,
-    seats,
+    harm: harm / placements,
+    victims: victims / placements,
+    placements,
     startedAt: top?.startedAt ?? Infinity,
   };
 }
@@ -47,7 +47,7 @@ export function cheaperFirst(a: Cost, b: Cost): number {
     descending(b.topPriority, a.topPriority) ||
     a.harm - b.harm ||
     a.victims - b.victims ||
-    b.seats - a.seats ||
+    b.placements - a.placements ||
     descending(a.startedAt, b.startedAt)
   );
 }

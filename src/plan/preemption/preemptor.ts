@@ -1,25 +1,25 @@
-import { Budgets } from '../../cluster/budgets.js';
-import type { Gang } from '../../cluster/gang.js';
-import { addPods, type Amounts } from '../../cluster/queues/queue.js';
-import type { Resident, Site } from '../../cluster/sites.js';
+import { Pdbs } from '../../cache/pdbs.js';
+import type { Gang } from '../../cache/gang.js';
+import { addPods, type Amounts } from '../../cache/quota/queue.js';
+import type { PodInfo, NodeInfo } from '../../cache/nodes.js';
 import type { Unit } from '../../model/unit.js';
 import { hasClaims } from '../claims/claim-planner.js';
 import { groupAlike, hardestFirst } from '../order.js';
 import type { Planner } from '../planner.js';
-import type { Seat } from '../trial.js';
-import { type Ground, Rights } from './rights.js';
+import type { Placement } from '../trial.js';
+import { type Ground, PreemptionPolicy } from './policy.js';
 import { propose, proposeThoroughly } from './search.js';
 import { Sizes } from './sizes.js';
-import type { Scene } from './stage.js';
-import { Survey } from './survey.js';
+import type { SearchContext } from './scenario.js';
+import { VictimIndex } from './victim-index.js';
 import { type Victim, Victims } from './victims.js';
 
 /** How many of the cheapest proposals are put to the planner before a thorough search. */
 const MOST_VERIFIED = 4;
 
 export type Preemption =
-  /** The unit fits on these seats once the victims, if any, and the pods that are already leaving have gone. */
-  | { readonly result: 'found'; readonly victims: readonly Victim[]; readonly seats: readonly Seat[] }
+  /** The unit fits on these placements once the victims, if any, and the pods that are already leaving have gone. */
+  | { readonly result: 'found'; readonly victims: readonly Victim[]; readonly placements: readonly Placement[] }
   | {
       readonly result: 'none';
       /** Whether any pod was one that the unit might evict, or its queue has a share. */
@@ -28,128 +28,137 @@ export type Preemption =
       readonly transient: boolean;
       /** When one that has not yet had its queue's minimum runtime may be evicted. */
       readonly ripensAt: number;
-      readonly examined: Scene['examined'];
+      readonly examined: SearchContext['examined'];
     };
 
 type Found = Extract<Preemption, { result: 'found' }>;
 
-/** A unit in, victims and seats out. It does no I/O, and leaves the ledger as it found it. */
+/** A unit in, victims and placements out. It does no I/O, and leaves the ledger as it found it. */
 export class Preemptor {
-  readonly budgets = new Budgets();
-  readonly survey: Survey;
+  readonly budgets = new Pdbs();
+  readonly victimIndex: VictimIndex;
   readonly #planner: Planner;
 
   /** Make it before the watches start. */
   constructor(planner: Planner) {
     this.#planner = planner;
-    this.survey = new Survey(planner.cluster);
-    planner.cluster.sources.push(this.budgets.catalog);
+    this.victimIndex = new VictimIndex(planner.cache);
+    planner.cache.sources.push(this.budgets.store);
   }
 
-  /** For a unit that does not fit as things are. `earlier` are the seats that it was nominated for, if any. */
-  async plan(unit: Unit, earlier?: readonly Seat[]): Promise<Preemption> {
-    const { cluster } = this.#planner;
+  /** For a unit that does not fit as things are. `earlier` are the placements that it was nominated for, if any. */
+  async plan(unit: Unit, earlier?: readonly Placement[]): Promise<Preemption> {
+    const { cache } = this.#planner;
     const none = { result: 'none', hopeful: false, transient: false, ripensAt: Infinity, examined: new Map() } as const;
-    this.survey.refresh();
-    const rights = new Rights(cluster, unit);
-    if (!earlier && rights.grounds(this.survey).length === 0) return { ...none, hopeful: rights.hasShare };
+    this.victimIndex.refresh();
+    const policy = new PreemptionPolicy(cache, unit);
+    if (!earlier && policy.grounds(this.victimIndex).length === 0) return { ...none, hopeful: policy.hasShare };
 
-    cluster.reservations.viewAs(unit);
+    cache.reservations.viewAs(unit);
     const leaving = this.#leaving();
-    for (const { pod } of leaving) cluster.ledger.discharge(pod.uid);
+    for (const { pod } of leaving) cache.ledger.discharge(pod.uid);
     try {
-      const seats = leaving.length > 0 && (await this.#verify(unit, earlier));
-      if (seats) return { result: 'found', victims: [], seats };
+      const placements = leaving.length > 0 && (await this.#verify(unit, earlier));
+      if (placements) return { result: 'found', victims: [], placements };
       let [transient, ripensAt] = [false, Infinity];
-      const remaining = leaving.length > 0 ? new Rights(cluster, unit) : rights;
-      for (const grounds of remaining.grounds(this.survey)) {
-        const scene = this.#scene(unit, remaining, grounds, none.examined);
-        const found = await this.#search(scene);
-        if (found) return (await this.#sparingGangs(scene, found.victims)) ?? found;
-        transient ||= scene.victims.transient;
-        ripensAt = Math.min(ripensAt, scene.victims.ripensAt);
+      const remaining = leaving.length > 0 ? new PreemptionPolicy(cache, unit) : policy;
+      for (const grounds of remaining.grounds(this.victimIndex)) {
+        const context = this.#context(unit, remaining, grounds, none.examined);
+        const found = await this.#search(context);
+        if (found) return (await this.#sparingGangs(context, found.victims)) ?? found;
+        transient ||= context.victims.transient;
+        ripensAt = Math.min(ripensAt, context.victims.ripensAt);
       }
       return { ...none, hopeful: true, transient, ripensAt };
     } finally {
-      for (const { pod, site } of leaving) cluster.ledger.charge(pod, site);
+      for (const { pod, nodeInfo } of leaving) cache.ledger.charge(pod, nodeInfo);
     }
   }
 
-  #leaving(): Resident[] {
-    const { ledger, pods } = this.#planner.cluster;
-    const residents: Resident[] = [];
-    for (const uid of this.survey.leaving) {
-      const resident = ledger.resident(uid);
-      if (resident && pods.standingOf(resident.pod) === 'leaving') residents.push(resident);
-      else this.survey.leaving.delete(uid);
+  #leaving(): PodInfo[] {
+    const { ledger, pods } = this.#planner.cache;
+    const podInfos: PodInfo[] = [];
+    for (const uid of this.victimIndex.leaving) {
+      const podInfo = ledger.podInfo(uid);
+      if (podInfo && pods.stateOf(podInfo.pod) === 'leaving') podInfos.push(podInfo);
+      else this.victimIndex.leaving.delete(uid);
     }
-    return residents;
+    return podInfos;
   }
 
-  #scene(unit: Unit, rights: Rights, grounds: Ground[], examined: Scene['examined']): Scene {
+  #context(
+    unit: Unit,
+    policy: PreemptionPolicy,
+    grounds: Ground[],
+    examined: SearchContext['examined'],
+  ): SearchContext {
     const planner = this.#planner;
-    const { survey, budgets } = this;
-    const { cluster, judge } = planner;
+    const { victimIndex, budgets } = this;
+    const { cache, framework } = planner;
     const groups = hardestFirst(groupAlike(unit.members));
-    const sizes = new Sizes(cluster, judge, groups);
-    const victims = new Victims(cluster, budgets, unit, sizes, rights, grounds);
+    const sizes = new Sizes(cache, framework, groups);
+    const victims = new Victims(cache, budgets, unit, sizes, policy, grounds);
     const constrained = groups.some((pods) =>
-      pods.some((pod, at) => hasClaims(pod) || (pod.labels !== pods[at - 1]?.labels && judge.isConstrained(pod))),
+      pods.some((pod, at) => hasClaims(pod) || (pod.labels !== pods[at - 1]?.labels && framework.isConstrained(pod))),
     );
-    return { planner, survey, budgets, unit, groups, sizes, victims, constrained, examined };
+    return { planner, victimIndex, budgets, unit, groups, sizes, victims, constrained, examined };
   }
 
   /** A gang takes surplus members of any priority below its own before it breaks another gang. */
-  async #sparingGangs(scene: Scene, victims: readonly Victim[]): Promise<Found | undefined> {
-    if (scene.unit.kind === 'lone' || !this.survey.lightest.includes(0) || !breaksAGang(victims)) return undefined;
-    scene.victims.surplusOnly = true;
-    const proposal = propose(scene).find(({ cost }) => cost.breaks === 0);
-    const seats = proposal && (await this.#verifyWithout(scene, proposal.victims));
-    return seats && { result: 'found', victims: proposal.victims, seats };
+  async #sparingGangs(context: SearchContext, victims: readonly Victim[]): Promise<Found | undefined> {
+    if (context.unit.kind === 'lone' || !this.victimIndex.lightest.includes(0) || !breaksAGang(victims))
+      return undefined;
+    context.victims.surplusOnly = true;
+    const proposal = propose(context).find(({ cost }) => cost.breaks === 0);
+    const placements = proposal && (await this.#verifyWithout(context, proposal.victims));
+    return placements && { result: 'found', victims: proposal.victims, placements };
   }
 
-  async #search(scene: Scene): Promise<Found | undefined> {
-    const proposals = propose(scene).slice(0, MOST_VERIFIED);
+  async #search(context: SearchContext): Promise<Found | undefined> {
+    const proposals = propose(context).slice(0, MOST_VERIFIED);
     for (const { victims } of proposals) {
-      const seats = await this.#verifyWithout(scene, victims);
-      if (seats) return { result: 'found', victims, seats };
+      const placements = await this.#verifyWithout(context, victims);
+      if (placements) return { result: 'found', victims, placements };
     }
-    const { unit, groups, constrained } = scene;
+    const { unit, groups, constrained } = context;
     const greedySuffices = unit.members.length === 1 || (groups.length === 1 && !constrained && proposals.length === 0);
-    const victims = greedySuffices ? undefined : (await proposeThoroughly(scene))?.victims;
-    const seats = victims && (await this.#verifyWithout(scene, victims));
-    return seats && { result: 'found', victims, seats };
+    const victims = greedySuffices ? undefined : (await proposeThoroughly(context))?.victims;
+    const placements = victims && (await this.#verifyWithout(context, victims));
+    return placements && { result: 'found', victims, placements };
   }
 
-  async #verifyWithout({ unit, constrained }: Scene, victims: readonly Victim[]): Promise<readonly Seat[] | undefined> {
+  async #verifyWithout(
+    { unit, constrained }: SearchContext,
+    victims: readonly Victim[],
+  ): Promise<readonly Placement[] | undefined> {
     // With no one to evict, whatever holds the unit up is not room.
     if (victims.length === 0) return undefined;
-    const { ledger, shares } = this.#planner.cluster;
+    const { ledger, quotas } = this.#planner.cache;
     // When only room matters, handing it back node by node is much cheaper than discharging each pod.
-    const rooms = constrained || shares.usage.counting ? undefined : roomsOf(victims);
-    if (rooms) for (const [site, room] of rooms) ledger.reserve(site, room, -1);
+    const rooms = constrained || quotas.usage.counting ? undefined : roomsOf(victims);
+    if (rooms) for (const [nodeInfo, room] of rooms) ledger.reserve(nodeInfo, room, -1);
     else for (const { pod } of victims) ledger.discharge(pod.uid);
     try {
       return await this.#verify(unit);
     } finally {
-      if (rooms) for (const [site, room] of rooms) ledger.reserve(site, room, 1);
-      else for (const { pod, site } of victims) ledger.charge(pod, site);
+      if (rooms) for (const [nodeInfo, room] of rooms) ledger.reserve(nodeInfo, room, 1);
+      else for (const { pod, nodeInfo } of victims) ledger.charge(pod, nodeInfo);
     }
   }
 
-  /** Seats for the whole unit on the ledger as it stands, by every test that a real plan must pass. */
-  async #verify(unit: Unit, preferred?: readonly Seat[]): Promise<readonly Seat[] | undefined> {
+  /** Placements for the whole unit on the ledger as it stands, by every test that a real plan must pass. */
+  async #verify(unit: Unit, preferred?: readonly Placement[]): Promise<readonly Placement[] | undefined> {
     const planner = this.#planner;
-    if (planner.cluster.shares.excess(unit.members).length > 0) return undefined;
+    if (planner.cache.quotas.excess(unit.members).length > 0) return undefined;
     const trial = planner.trial();
     try {
       const kept =
         preferred?.length === unit.members.length &&
         planner.topology.allows(preferred) &&
-        planner.fitter.seatAt(trial, preferred);
+        planner.fitter.placeAt(trial, preferred);
       if (!kept && (await planner.topology.fit(trial, unit.members)) !== 'fits') return undefined;
-      const seats = trial.seats.slice();
-      return planner.advisers.some((adviser) => adviser.vet?.(unit, trial)) ? undefined : seats;
+      const placements = trial.placements.slice();
+      return planner.advisers.some((adviser) => adviser.vet?.(unit, trial)) ? undefined : placements;
     } finally {
       trial.undo();
     }
@@ -165,13 +174,18 @@ function breaksAGang(victims: readonly Victim[]): boolean {
 }
 
 /** What pods ask for, summed by node. */
-export function roomsOf(seats: readonly Seat[]): Map<Site, Amounts> {
-  const rooms = new Map<Site, Amounts>();
-  for (let start = 0, end = 1; start < seats.length; start = end++) {
-    const { pod, site } = seats[start]!;
-    while (end < seats.length && seats[end]!.site === site && seats[end]!.pod.shape === pod.shape) end++;
-    let room = rooms.get(site);
-    if (!room) rooms.set(site, (room = new Map<string, bigint>()));
+export function roomsOf(placements: readonly Placement[]): Map<NodeInfo, Amounts> {
+  const rooms = new Map<NodeInfo, Amounts>();
+  for (let start = 0, end = 1; start < placements.length; start = end++) {
+    const { pod, nodeInfo } = placements[start]!;
+    while (
+      end < placements.length &&
+      placements[end]!.nodeInfo === nodeInfo &&
+      placements[end]!.pod.shape === pod.shape
+    )
+      end++;
+    let room = rooms.get(nodeInfo);
+    if (!room) rooms.set(nodeInfo, (room = new Map<string, bigint>()));
     addPods(room, pod, BigInt(end - start));
   }
   return rooms;

@@ -1,36 +1,38 @@
 // Evictions that bring a queue back under its cap, wherever the victims run.
-import type { Excess } from '../../cluster/queues/limits.js';
-import type { Site } from '../../cluster/sites.js';
+import type { Excess } from '../../cache/quota/limits.js';
+import type { NodeInfo } from '../../cache/nodes.js';
 import { breakersFirst } from './clearing.js';
-import type { Scene, Stage } from './stage.js';
+import type { SearchContext, Scenario } from './scenario.js';
 import { dearestFirst } from './victims.js';
 
 const shortfallOf = (excess: readonly Excess[]): bigint => excess.reduce((sum, { short }) => sum + short, 0n);
 
-/** Whether the unit then passes every limit. Nothing may be seated yet. */
-export function freeQuota(stage: Stage): boolean {
-  const { planner, unit, victims, examined } = stage.scene;
-  const { shares } = planner.cluster;
-  let excess = shares.excess(unit.members);
+/** Whether the unit then passes every limit. Nothing may be placed yet. */
+export function freeQuota(scenario: Scenario): boolean {
+  const { planner, unit, victims, examined } = scenario.context;
+  const { quotas } = planner.cache;
+  let excess = quotas.excess(unit.members);
   if (excess.length === 0) return true;
   if (excess.some(({ wanted, limit }) => wanted > limit)) return false;
 
-  const sites = sitesWithVictims(stage.scene);
-  for (const site of sites) examined.set(site, []);
-  const offered = [...new Set(sites.flatMap((site) => victims.on(site, stage)))].sort(dearestFirst);
-  for (const offer of breakersFirst(stage, offered).toReversed()) {
-    const bundle = victims.renew(offer, stage);
-    if (!bundle) continue;
-    stage.take(bundle);
-    const left = shares.excess(unit.members);
+  const nodes = nodesWithVictims(scenario.context);
+  for (const nodeInfo of nodes) examined.set(nodeInfo, []);
+  const offered = [...new Set(nodes.flatMap((nodeInfo) => victims.on(nodeInfo, scenario)))].sort(dearestFirst);
+  for (const offer of breakersFirst(scenario, offered).toReversed()) {
+    const group = victims.renew(offer, scenario);
+    if (!group) continue;
+    scenario.take(group);
+    const left = quotas.excess(unit.members);
     if (left.length === 0) return true;
     if (shortfallOf(left) < shortfallOf(excess)) excess = left;
-    else stage.spare(bundle);
+    else scenario.spare(group);
   }
   return false;
 }
 
-export function sitesWithVictims({ survey, victims: { rights, grounds } }: Scene): Site[] {
-  const sites = [...survey.queues()].flatMap((queue) => survey.sitesBelow(queue, rights.ceilingIn(queue, grounds)));
-  return [...new Set(sites)].sort((a, b) => (a.name < b.name ? -1 : 1));
+export function nodesWithVictims({ victimIndex, victims: { policy, grounds } }: SearchContext): NodeInfo[] {
+  const nodes = [...victimIndex.queues()].flatMap((queue) =>
+    victimIndex.nodesBelow(queue, policy.ceilingIn(queue, grounds)),
+  );
+  return [...new Set(nodes)].sort((a, b) => (a.name < b.name ? -1 : 1));
 }

@@ -1,29 +1,29 @@
-import type { Site } from '../../cluster/sites.js';
+import type { NodeInfo } from '../../cache/nodes.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
-import { RESOLVABLE } from '../rules/verdicts.js';
+import { RESOLVABLE } from '../plugins/codes.js';
 import { harmOf } from './cost.js';
 import { readAmount } from './sizes.js';
-import type { Scene } from './stage.js';
-import { type Ladder, RUNG } from './survey.js';
+import type { SearchContext } from './scenario.js';
+import { type Ladder, RUNG } from './victim-index.js';
 import { descending } from './victims.js';
 
 /** By slot: 1 where the pod could go once some pods had left. Evictions never help with volumes or devices. */
-export function usableNodes({ planner: { cluster, judge } }: Scene, pod: Pod): Uint8Array {
-  const { engine } = cluster;
+export function usableNodes({ planner: { cache, framework } }: SearchContext, pod: Pod): Uint8Array {
+  const { engine } = cache;
   const helps = new Uint8Array(256);
-  for (const verdict of [0, ...RESOLVABLE]) helps[verdict] = 1;
+  for (const code of [0, ...RESOLVABLE]) helps[code] = 1;
   const usable = engine.withArena((arena) => {
-    const verdicts = judge.verdicts(arena, pod, judge.bearings(pod), 0);
-    return engine.heap.u8.slice(verdicts, verdicts + engine.count);
+    const codes = framework.codes(arena, pod, framework.states(pod), 0);
+    return engine.heap.u8.slice(codes, codes + engine.count);
   });
   for (let slot = 0; slot < usable.length; slot++) usable[slot] = helps[usable[slot]!]!;
   return usable;
 }
 
-/** The nodes on which evictions might seat a pod, in the order of what the survey says that would cost at least. */
+/** The nodes on which evictions might placement a pod, in the order of what the survey says that would cost at least. */
 export class Shortlist {
-  readonly #sites: readonly Site[];
+  readonly #nodes: readonly NodeInfo[];
   /** By index in `#sites`. */
   readonly #priority: Float64Array;
   readonly #harm: Float64Array;
@@ -31,15 +31,15 @@ export class Shortlist {
   readonly #tiers: number[][];
   #tier: number[] = [];
 
-  /** `sites` are in order of name. */
-  constructor(scene: Scene, pod: Pod, wanted: number, sites: readonly Site[], usable: Uint8Array) {
-    const { survey, sizes, unit, victims, planner, examined } = scene;
-    const { i32, f64 } = planner.cluster.engine.heap;
-    this.#sites = sites;
-    const priority = (this.#priority = new Float64Array(sites.length).fill(-Infinity));
-    const harm = (this.#harm = new Float64Array(sites.length));
-    const slots = new Int32Array(sites.length);
-    for (let at = 0; at < sites.length; at++) slots[at] = sites[at]!.slot;
+  /** `nodes` are in order of name. */
+  constructor(context: SearchContext, pod: Pod, wanted: number, nodes: readonly NodeInfo[], usable: Uint8Array) {
+    const { victimIndex, sizes, unit, victims, planner, examined } = context;
+    const { i32, f64 } = planner.cache.engine.heap;
+    this.#nodes = nodes;
+    const priority = (this.#priority = new Float64Array(nodes.length).fill(-Infinity));
+    const harm = (this.#harm = new Float64Array(nodes.length));
+    const slots = new Int32Array(nodes.length);
+    for (let at = 0; at < nodes.length; at++) slots[at] = nodes[at]!.slot;
     const ceiling = victims.grounds.includes('reclaim') ? Infinity : unit.priority;
     // The scarcest resource decides. A priority of Infinity rules a node out.
     sizes.of(pod).forEach((amount, resource) => {
@@ -52,7 +52,7 @@ export class Shortlist {
         const room = readAmount(i32, freeAt + slot);
         if (room >= amount) continue;
         const ladder =
-          f64[totalAt + slot]! < amount ? NONE : (ladders ??= survey.ladders(sizes.names[resource]!))[slot]!;
+          f64[totalAt + slot]! < amount ? NONE : (ladders ??= victimIndex.ladders(sizes.names[resource]!))[slot]!;
         let rung = 0;
         while (rung < ladder.length && room + ladder[rung + 1]! < amount) rung += RUNG;
         const needed = rung < ladder.length ? ladder[rung]! : Infinity;
@@ -60,13 +60,13 @@ export class Shortlist {
         if (needed >= ceiling) {
           // A lone pod's message counts the nodes whose victims would not be enough.
           if (unit.kind === 'lone' && usable[slot] && ladder.length > 0 && ladder[0]! < ceiling)
-            examined.set(sites[at]!, [sizes.names[resource]!]);
+            examined.set(nodes[at]!, [sizes.names[resource]!]);
           continue;
         }
         const largest = ladder[rung + 2]!;
         const count = Math.ceil((amount - room) / largest);
-        const seats = Math.min(wanted, Math.floor((room + count * largest) / amount));
-        harm[at] = Math.max(harm[at]!, harmOf(count, ladder[rung]! + (count - 1) * ladder[0]!) / seats);
+        const placements = Math.min(wanted, Math.floor((room + count * largest) / amount));
+        harm[at] = Math.max(harm[at]!, harmOf(count, ladder[rung]! + (count - 1) * ladder[0]!) / placements);
       }
     });
 
@@ -74,7 +74,7 @@ export class Shortlist {
     for (let at = 0; at < slots.length; at++) {
       const slot = slots[at]!;
       if (usable[slot] === 0 || priority[at]! >= ceiling) continue;
-      const lightest = survey.lightest[slot]!;
+      const lightest = victimIndex.lightest[slot]!;
       if (lightest === 0) harm[at] = 0;
       else if (lightest > 1 && harm[at]! > 0)
         harm[at] = Math.max(harm[at]!, (lightest / wanted) * harmOf(1, priority[at]!));
@@ -91,8 +91,8 @@ export class Shortlist {
     return at === undefined ? undefined : { topPriority: this.#priority[at]!, harm: this.#harm[at]! };
   }
 
-  pop(): Site {
-    return this.#sites[this.#lowestTier().pop()!]!;
+  pop(): NodeInfo {
+    return this.#nodes[this.#lowestTier().pop()!]!;
   }
 
   /** Cheapest last. Most tiers are never reached, and so never sorted. */

@@ -1,9 +1,9 @@
-import type { Account } from '../../cluster/account.js';
-import type { Cluster } from '../../cluster/cluster.js';
-import type { Site } from '../../cluster/sites.js';
+import type { Account } from '../../cache/account.js';
+import type { Cache } from '../../cache/cache.js';
+import type { NodeInfo } from '../../cache/nodes.js';
 import type { Engine } from '../../engine/engine.js';
 import type { Pod, Shape } from '../../model/types.js';
-import type { Judge } from '../judge.js';
+import type { Framework } from '../framework.js';
 
 /** An amount for each of `Sizes.names`. Floats steer the search; the ledger, which is exact, has the last word. */
 export type Vector = readonly number[];
@@ -17,9 +17,9 @@ export class Sizes {
   readonly #scale: Vector;
   readonly #byShape = new Map<Shape, Vector>();
 
-  constructor({ engine, ledger }: Cluster, judge: Judge, groups: readonly (readonly Pod[])[]) {
+  constructor({ engine, ledger }: Cache, framework: Framework, groups: readonly (readonly Pod[])[]) {
     this.#engine = engine;
-    this.names = [...new Set(groups.flatMap(([pod]) => judge.fitTerms(pod!).map(({ name }) => name)))];
+    this.names = [...new Set(groups.flatMap(([pod]) => framework.fitTerms(pod!).map(({ name }) => name)))];
     this.accounts = this.names.map((name) => ledger.account(name));
     this.#scale = this.names.map((_, at) => groups.reduce((most, [pod]) => Math.max(most, this.of(pod!)[at]!), 1));
   }
@@ -33,7 +33,7 @@ export class Sizes {
   }
 
   /** Below zero where reservations count on room that is not free yet. */
-  freeOn({ slot }: Site): number[] {
+  freeOn({ slot }: NodeInfo): number[] {
     const { i32 } = this.#engine.heap;
     return this.accounts.map(
       (account) => readAmount(i32, (account.free.at >> 3) + slot) || Number(account.freeAt(slot)),
@@ -55,8 +55,8 @@ export function add(room: number[], size: Vector, sign: 1 | -1): void {
 }
 
 /** How many pods of this size the room takes. */
-export function seatsIn(room: Vector, size: Vector): number {
-  let seats = Infinity;
-  for (let at = 0; at < room.length; at++) if (size[at]! > 0) seats = Math.min(seats, room[at]! / size[at]!);
-  return Math.max(0, Math.floor(seats));
+export function copiesIn(room: Vector, size: Vector): number {
+  let placements = Infinity;
+  for (let at = 0; at < room.length; at++) if (size[at]! > 0) placements = Math.min(placements, room[at]! / size[at]!);
+  return Math.max(0, Math.floor(placements));
 }

@@ -1,25 +1,25 @@
-import type { Budgets } from '../../cluster/budgets.js';
-import type { Cluster } from '../../cluster/cluster.js';
-import type { Gang } from '../../cluster/gang.js';
-import { addPods, type Amounts, type Queue } from '../../cluster/queues/queue.js';
-import type { Site } from '../../cluster/sites.js';
+import type { Pdbs } from '../../cache/pdbs.js';
+import type { Cache } from '../../cache/cache.js';
+import type { Gang } from '../../cache/gang.js';
+import { addPods, type Amounts, type Queue } from '../../cache/quota/queue.js';
+import type { NodeInfo } from '../../cache/nodes.js';
 import { type Budget, isCritical } from '../../model/budget.js';
 import { chooseMinimum } from '../../model/minimum.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
 import { linkedWith } from '../../queue/links.js';
-import type { Ground, Rights } from './rights.js';
+import type { Ground, PreemptionPolicy } from './policy.js';
 import type { Sizes, Vector } from './sizes.js';
-import { homeOf } from './survey.js';
+import { leafOf } from './victim-index.js';
 
 /** A running pod that the unit may evict. */
 export interface Victim {
   readonly pod: Pod;
-  readonly site: Site;
+  readonly nodeInfo: NodeInfo;
   readonly priority: number;
   readonly startedAt: number;
-  readonly home: Queue;
+  readonly leaf: Queue;
   readonly ground: Ground;
   /** Undefined for a lone pod. */
   readonly gang: Gang | undefined;
@@ -29,7 +29,7 @@ export interface Victim {
 }
 
 /** Pods that are evicted together or not at all. `whole` is a gang, with every gang that is linked to it. */
-export class Bundle {
+export class VictimGroup {
   readonly kind: 'surplus' | 'lone' | 'whole';
   readonly victims: readonly Victim[];
   /** The victim that matters most. */
@@ -38,9 +38,9 @@ export class Bundle {
   readonly reclaimed: boolean = false;
   readonly budgeted: boolean = false;
   #uses: Map<Queue, Amounts> | undefined;
-  #bySite: Map<Site, Victim[]> | undefined;
+  #byNode: Map<NodeInfo, Victim[]> | undefined;
 
-  constructor(kind: Bundle['kind'], victims: readonly Victim[]) {
+  constructor(kind: VictimGroup['kind'], victims: readonly Victim[]) {
     this.kind = kind;
     this.victims = victims;
     this.head = victims[0]!;
@@ -52,28 +52,28 @@ export class Bundle {
     }
   }
 
-  get bySite(): ReadonlyMap<Site, readonly Victim[]> {
-    if (this.#bySite) return this.#bySite;
-    const bySite = (this.#bySite = new Map<Site, Victim[]>());
-    for (const victim of this.victims) bySite.set(victim.site, [...(bySite.get(victim.site) ?? []), victim]);
-    return bySite;
+  get byNode(): ReadonlyMap<NodeInfo, readonly Victim[]> {
+    if (this.#byNode) return this.#byNode;
+    const byNode = (this.#byNode = new Map<NodeInfo, Victim[]>());
+    for (const victim of this.victims) byNode.set(victim.nodeInfo, [...(byNode.get(victim.nodeInfo) ?? []), victim]);
+    return byNode;
   }
 
   /** What is reclaimed from each queue. */
   get uses(): ReadonlyMap<Queue, Amounts> {
     if (this.#uses) return this.#uses;
     const uses = (this.#uses = new Map<Queue, Amounts>());
-    for (const { pod, home, ground } of this.victims) {
+    for (const { pod, leaf, ground } of this.victims) {
       if (ground !== 'reclaim') continue;
-      if (!uses.has(home)) uses.set(home, new Map());
-      addPods(uses.get(home)!, pod, 1n);
+      if (!uses.has(leaf)) uses.set(leaf, new Map());
+      addPods(uses.get(leaf)!, pod, 1n);
     }
     return uses;
   }
 }
 
 /** Between queues, the one with the higher priority is reclaimed from last. */
-export const queueRank = ({ ground, home }: Victim): number => (ground === 'reclaim' ? home.spec.priority : -Infinity);
+export const queueRank = ({ ground, leaf }: Victim): number => (ground === 'reclaim' ? leaf.spec.priority : -Infinity);
 
 export const descending = (a: number, b: number): number => (a > b ? -1 : a < b ? 1 : 0);
 
@@ -86,9 +86,9 @@ function mattersMore(a: Victim, b: Victim): number {
   );
 }
 
-const disrupted = ({ kind, victims }: Bundle): number => (kind === 'surplus' ? 0 : victims.length);
+const disrupted = ({ kind, victims }: VictimGroup): number => (kind === 'surplus' ? 0 : victims.length);
 
-export function dearestFirst(a: Bundle, b: Bundle): number {
+export function dearestFirst(a: VictimGroup, b: VictimGroup): number {
   return (
     descending(queueRank(a.head), queueRank(b.head)) ||
     b.head.priority - a.head.priority ||
@@ -98,7 +98,8 @@ export function dearestFirst(a: Bundle, b: Bundle): number {
 }
 
 /** No minimum can rest on a pod whose node has gone, or that someone has set out to delete. */
-const isFading = ({ disruption }: Pod, site: Site | undefined): boolean => disruption !== undefined || !site?.node;
+const isFading = ({ disruption }: Pod, nodeInfo: NodeInfo | undefined): boolean =>
+  disruption !== undefined || !nodeInfo?.node;
 
 /** What has been evicted so far in a search. */
 export interface Losses {
@@ -108,7 +109,7 @@ export interface Losses {
 }
 
 interface Occupants {
-  readonly lone: Bundle[];
+  readonly lone: VictimGroup[];
   members: Map<Gang, Victim[]> | undefined;
 }
 
@@ -120,55 +121,55 @@ export class Victims {
   ripensAt = Infinity;
   /** Set before a search that may take nothing but members that their gangs can spare. */
   surplusOnly = false;
-  readonly rights: Rights;
+  readonly policy: PreemptionPolicy;
   readonly grounds: readonly Ground[];
-  readonly #cluster: Cluster;
-  readonly #budgets: Budgets;
+  readonly #cache: Cache;
+  readonly #budgets: Pdbs;
   readonly #unit: Unit;
   readonly #sizes: Sizes;
-  readonly #bySite = new Map<Site, Occupants>();
+  readonly #byNode = new Map<NodeInfo, Occupants>();
   readonly #members = new Map<string, Victim | undefined>();
   readonly #sound = new Map<Gang, readonly Pod[]>();
-  readonly #wholes = new Map<Gang, Bundle | undefined>();
+  readonly #wholes = new Map<Gang, VictimGroup | undefined>();
   /** The gangs that the unit's links wait for. Without them it could not start. */
   readonly #followed: ReadonlySet<string>;
 
-  constructor(cluster: Cluster, budgets: Budgets, unit: Unit, sizes: Sizes, rights: Rights, grounds: Ground[]) {
-    this.#cluster = cluster;
+  constructor(cache: Cache, budgets: Pdbs, unit: Unit, sizes: Sizes, policy: PreemptionPolicy, grounds: Ground[]) {
+    this.#cache = cache;
     this.#budgets = budgets;
     this.#unit = unit;
     this.#sizes = sizes;
-    this.rights = rights;
+    this.policy = policy;
     this.grounds = grounds;
     const unstarted = unit.names
-      .flatMap((id) => cluster.gangs.get(id) ?? [])
+      .flatMap((id) => cache.gangs.get(id) ?? [])
       .filter((gang) => gang.metMinimum === undefined);
     this.#followed = new Set(unstarted.flatMap(({ spec }) => spec?.links ?? []));
   }
 
   /** What could be evicted from a node, dearest first. Any of the surplus members may go without the others. */
-  on(site: Site, losses: Losses): Bundle[] {
-    const { lone, members } = this.#bySite.get(site) ?? this.#visit(site);
-    const bundles = lone.filter(({ head }) => !this.surplusOnly && !losses.gone.has(head));
+  on(nodeInfo: NodeInfo, losses: Losses): VictimGroup[] {
+    const { lone, members } = this.#byNode.get(nodeInfo) ?? this.#visit(nodeInfo);
+    const groups = lone.filter(({ head }) => !this.surplusOnly && !losses.gone.has(head));
     for (const [gang, all] of members ?? NONE) {
       const here = all.filter((victim) => !losses.gone.has(victim));
       const spare = this.#spareAmong(gang, here, losses);
-      for (const victim of spare) bundles.push(new Bundle('surplus', [victim]));
+      for (const victim of spare) groups.push(new VictimGroup('surplus', [victim]));
       const whole = spare.length < here.length ? this.#whole(gang) : undefined;
-      if (whole && !bundles.includes(whole)) bundles.push(whole);
+      if (whole && !groups.includes(whole)) groups.push(whole);
     }
-    if (members) bundles.sort(dearestFirst);
-    if (!this.grounds.includes('reclaim')) return bundles;
-    return bundles.filter((bundle) => !bundle.reclaimed || this.rights.mayReclaim(bundle.uses));
+    if (members) groups.sort(dearestFirst);
+    if (!this.grounds.includes('reclaim')) return groups;
+    return groups.filter((group) => !group.reclaimed || this.policy.mayReclaim(group.uses));
   }
 
   /** A bundle as things stand now, if it may still go. A gang that has run out of surplus can only go whole. */
-  renew(bundle: Bundle, losses: Losses): Bundle | undefined {
-    const { kind, head, victims } = bundle;
+  renew(group: VictimGroup, losses: Losses): VictimGroup | undefined {
+    const { kind, head, victims } = group;
     if (victims.every((victim) => losses.gone.has(victim))) return undefined;
     const spent = kind === 'surplus' && this.#spareAmong(head.gang!, victims, losses).length === 0;
-    const renewed = spent ? this.#whole(head.gang!) : bundle;
-    return renewed && (!renewed.reclaimed || this.rights.mayReclaim(renewed.uses)) ? renewed : undefined;
+    const renewed = spent ? this.#whole(head.gang!) : group;
+    return renewed && (!renewed.reclaimed || this.policy.mayReclaim(renewed.uses)) ? renewed : undefined;
   }
 
   /** As many of these members, from the front, as the gang can lose and keep its minimum and its roles. */
@@ -197,18 +198,18 @@ export class Victims {
     if (sound) return sound;
     const live = gang
       .members('bound', 'running')
-      .filter((pod) => !isFading(pod, this.#cluster.ledger.resident(pod.uid)?.site));
+      .filter((pod) => !isFading(pod, this.#cache.ledger.podInfo(pod.uid)?.nodeInfo));
     this.#sound.set(gang, (sound = live.concat(gang.members('succeeded'))));
     return sound;
   }
 
-  #visit(site: Site): Occupants {
+  #visit(nodeInfo: NodeInfo): Occupants {
     const found: Occupants = { lone: [], members: undefined };
-    for (const { pod } of site.residents) {
-      const victim = pod.membership ? this.#member(pod) : this.#consider(pod, site);
+    for (const { pod } of nodeInfo.podInfos) {
+      const victim = pod.membership ? this.#member(pod) : this.#consider(pod, nodeInfo);
       if (victim?.gang)
         (found.members ??= new Map()).set(victim.gang, [...(found.members.get(victim.gang) ?? []), victim]);
-      else if (victim) found.lone.push(new Bundle('lone', [victim]));
+      else if (victim) found.lone.push(new VictimGroup('lone', [victim]));
     }
     found.lone.sort((a, b) => mattersMore(a.head, b.head));
     // Surplus is taken from the front: those that the gang ranks lowest, and of them those that free the most.
@@ -220,60 +221,60 @@ export class Victims {
           mattersMore(b, a),
       );
     }
-    this.#bySite.set(site, found);
+    this.#byNode.set(nodeInfo, found);
     return found;
   }
 
   /** Undefined if any member may not be evicted. */
-  #whole(gang: Gang): Bundle | undefined {
+  #whole(gang: Gang): VictimGroup | undefined {
     if (this.surplusOnly) return undefined;
     if (this.#wholes.has(gang)) return this.#wholes.get(gang);
-    const linked = linkedWith(this.#cluster.gangs, gang, () => true) ?? [];
-    const victims = linked.flatMap((one) => one.members('flying', 'bound', 'running')).map((pod) => this.#member(pod));
+    const linked = linkedWith(this.#cache.gangs, gang, () => true) ?? [];
+    const victims = linked.flatMap((one) => one.members('assumed', 'bound', 'running')).map((pod) => this.#member(pod));
     const followed = linked.some(({ id }) => this.#followed.has(id));
     const allowed = !followed && victims.length > 0 && victims.every((victim) => victim !== undefined);
-    const whole = allowed ? new Bundle('whole', victims) : undefined;
+    const whole = allowed ? new VictimGroup('whole', victims) : undefined;
     for (const one of [gang, ...linked]) this.#wholes.set(one, whole);
     return whole;
   }
 
   #member(pod: Pod): Victim | undefined {
     if (this.#members.has(pod.uid)) return this.#members.get(pod.uid);
-    const resident = this.#cluster.ledger.resident(pod.uid);
-    const victim = resident && this.#consider(resident.pod, resident.site);
+    const podInfo = this.#cache.ledger.podInfo(pod.uid);
+    const victim = podInfo && this.#consider(podInfo.pod, podInfo.nodeInfo);
     this.#members.set(pod.uid, victim);
     return victim;
   }
 
-  #consider(pod: Pod, site: Site): Victim | undefined {
-    const cluster = this.#cluster;
-    const priority = cluster.priorityOf(pod);
-    const home = cluster.shares.usage.counting ? homeOf(cluster, pod) : cluster.shares.usage.tree.root;
-    const ground = this.rights.groundFor(pod, priority, home, this.grounds);
-    const gang = cluster.gangs.of(pod);
+  #consider(pod: Pod, nodeInfo: NodeInfo): Victim | undefined {
+    const cache = this.#cache;
+    const priority = cache.priorityOf(pod);
+    const leaf = cache.quotas.usage.counting ? leafOf(cache, pod) : cache.quotas.usage.tree.root;
+    const ground = this.policy.groundFor(pod, priority, leaf, this.grounds);
+    const gang = cache.gangs.of(pod);
     if (!ground || (gang && this.#unit.names.includes(gang.id))) return undefined;
 
     // A lone pod that is leaving has been discharged already.
-    const standing = !gang && pod.nodeName ? 'bound' : cluster.pods.standingOf(pod);
-    if (standing === 'flying' || gang?.committing || gang?.unfinished) return void (this.transient = true);
-    if (standing !== 'bound' && standing !== 'running') return undefined;
+    const state = !gang && pod.nodeName ? 'bound' : cache.pods.stateOf(pod);
+    if (state === 'assumed' || gang?.committing || gang?.unfinished) return void (this.transient = true);
+    if (state !== 'bound' && state !== 'running') return undefined;
     // A gang whose minimum cannot be read is left alone.
     const unread = gang && !gang.spec && pod.membership!.groupKind;
-    if (unread && cluster.gangs.groups[unread].availability === 'loading') this.transient = true;
-    if (unread && cluster.gangs.groups[unread].unknown) return undefined;
-    const minRuntimeMs = home.minRuntimeMs[ground];
+    if (unread && cache.gangs.groups[unread].availability === 'loading') this.transient = true;
+    if (unread && cache.gangs.groups[unread].unknown) return undefined;
+    const minRuntimeMs = leaf.minRuntimeMs[ground];
     const ripensAt = (pod.startedAt ?? pod.createdAt) + minRuntimeMs;
-    if (minRuntimeMs > 0 && ripensAt > cluster.clock.now() && !isCritical(this.#unit.priority))
+    if (minRuntimeMs > 0 && ripensAt > cache.clock.now() && !isCritical(this.#unit.priority))
       return void (this.ripensAt = Math.min(this.ripensAt, ripensAt));
     return {
       pod,
-      site,
+      nodeInfo,
       priority,
       startedAt: pod.startedAt ?? Infinity,
-      home,
+      leaf,
       ground,
       gang,
-      fading: isFading(pod, site),
+      fading: isFading(pod, nodeInfo),
       budgets: this.#budgets.covering(pod),
       size: this.#sizes.of(pod),
     };

@@ -1,41 +1,41 @@
 // The sets of nodes to try for one gathering, best first.
-import type { Site } from '../../cluster/sites.js';
+import type { NodeInfo } from '../../cache/nodes.js';
 import type { Pod } from '../../model/types.js';
 import { cover, holds, slack } from './cover.js';
-import type { Gathering } from './gatherings.js';
+import type { DomainRequest } from './requests.js';
 import type { Level } from './levels.js';
-import type { Domain, Scope, Survey, Surveyor } from './surveyor.js';
+import type { Domain, Scope, DomainRoom, DomainCapacity } from './domain-capacity.js';
 
 /** How many domains go to the gang-fit kernel at once, after the first has been tried alone. */
 const BATCH = 16;
 
 /** The ledger must be as it was whenever the next one is asked for. */
 export class Candidates {
-  readonly #surveyor: Surveyor;
-  readonly #gathering: Gathering;
+  readonly #domainCapacity: DomainCapacity;
+  readonly #request: DomainRequest;
   readonly #pods: readonly Pod[];
 
-  constructor(surveyor: Surveyor, gathering: Gathering, pods: readonly Pod[]) {
-    this.#surveyor = surveyor;
-    this.#gathering = gathering;
+  constructor(domainCapacity: DomainCapacity, request: DomainRequest, pods: readonly Pod[]) {
+    this.#domainCapacity = domainCapacity;
+    this.#request = request;
     this.#pods = pods;
   }
 
   async *within(scope: Scope): AsyncGenerator<Scope> {
-    const { ladder, anchors, byScore } = this.#gathering;
+    const { ladder, anchors, byScore } = this.#request;
     const { levels, hard } = ladder;
-    const pinned = hard ? this.#surveyor.tally(levels.at(-1)!, anchors).size > 0 : anchors.length > 0;
-    let below: Survey | undefined;
+    const pinned = hard ? this.#domainCapacity.tally(levels.at(-1)!, anchors).size > 0 : anchors.length > 0;
+    let below: DomainRoom | undefined;
     for (const [height, level] of levels.entries()) {
-      const survey = this.#surveyor.survey(level, this.#pods, scope, anchors);
+      const survey = this.#domainCapacity.survey(level, this.#pods, scope, anchors);
       const enough = survey.domains.filter((domain) => holds(domain, survey.wanted) && (!pinned || domain.anchors > 0));
       const ranked = byScore
-        ? this.#surveyor.sortByScore(enough, this.#pods)
+        ? this.#domainCapacity.sortByScore(enough, this.#pods)
         : this.#rank(enough, level, survey, below);
       for (let from = 0, size = 1; from < ranked.length; from += size, size = BATCH) {
-        const batch = ranked.slice(from, from + size).map(({ sites }) => sites);
-        const passed = await this.#surveyor.screen(this.#pods, batch);
-        for (const sites of batch.filter((_, index) => passed[index])) yield* this.#narrowed(sites, height);
+        const batch = ranked.slice(from, from + size).map(({ nodes }) => nodes);
+        const passed = await this.#domainCapacity.screen(this.#pods, batch);
+        for (const nodes of batch.filter((_, index) => passed[index])) yield* this.#narrowed(nodes, height);
       }
       below = survey;
     }
@@ -43,11 +43,11 @@ export class Candidates {
   }
 
   /** Where the gang is, then where it needs the fewest narrower domains, then the tightest that takes its surplus too. */
-  #rank(domains: readonly Domain[], level: Level, { wanted }: Survey, below: Survey | undefined): Domain[] {
+  #rank(domains: readonly Domain[], level: Level, { wanted }: DomainRoom, below: DomainRoom | undefined): Domain[] {
     const parts = new Map<number, Domain[]>(below && domains.map(({ id }) => [id, []]));
     for (const part of below?.domains ?? [])
-      if (part.sites.length > 0) parts.get(this.#surveyor.idOf(level, part.sites[0]!))?.push(part);
-    const hoped = this.#gathering.waiting / this.#pods.length;
+      if (part.nodes.length > 0) parts.get(this.#domainCapacity.idOf(level, part.nodes[0]!))?.push(part);
+    const hoped = this.#request.waiting / this.#pods.length;
     return domains
       .map((domain) => {
         const room = slack(domain, wanted);
@@ -60,21 +60,21 @@ export class Candidates {
 
   /** Parts of the scope that span few domains of the levels under `height`, and last the scope itself. */
   async *#narrowed(scope: Scope, height: number): AsyncGenerator<Scope> {
-    const { ladder, anchors } = this.#gathering;
+    const { ladder, anchors } = this.#request;
     if (height === 0) return yield scope;
-    const { domains, wanted } = this.#surveyor.survey(ladder.levels[height - 1]!, this.#pods, scope, anchors);
+    const { domains, wanted } = this.#domainCapacity.survey(ladder.levels[height - 1]!, this.#pods, scope, anchors);
     const found = cover(domains, wanted);
-    for (const sites of found ? widenings(found.chosen, found.spare) : []) {
-      const [passed] = await this.#surveyor.screen(this.#pods, [sites]);
-      if (passed) yield* this.#narrowed(sites, height - 1);
+    for (const nodes of found ? widenings(found.chosen, found.spare) : []) {
+      const [passed] = await this.#domainCapacity.screen(this.#pods, [nodes]);
+      if (passed) yield* this.#narrowed(nodes, height - 1);
     }
     yield scope;
   }
 }
 
 /** Room that adds up may still not fit. So the last domain gives way to the roomiest, and then more are added. */
-function* widenings(chosen: readonly Domain[], spare: readonly Domain[]): Generator<readonly Site[]> {
-  const nodesOf = (domains: readonly Domain[]): Site[] => domains.flatMap(({ sites }) => sites);
+function* widenings(chosen: readonly Domain[], spare: readonly Domain[]): Generator<readonly NodeInfo[]> {
+  const nodesOf = (domains: readonly Domain[]): NodeInfo[] => domains.flatMap(({ nodes }) => nodes);
   yield nodesOf(chosen);
   if (spare.length > 0 && chosen.at(-1)!.anchors === 0) yield nodesOf([...chosen.slice(0, -1), spare[0]!]);
   for (let more = 1; more < spare.length; more = Math.ceil(more * 1.5))

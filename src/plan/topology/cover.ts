@@ -1,5 +1,5 @@
 // Arithmetic on a survey: which domains hold the pods, how tightly, and how few will do.
-import type { Domain } from './surveyor.js';
+import type { Domain } from './domain-capacity.js';
 
 type Counts = readonly number[];
 

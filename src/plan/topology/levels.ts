@@ -1,7 +1,7 @@
 // Turns each dialect's request into a ladder of levels.
-import { Catalog } from '../../cluster/catalog.js';
-import type { Cluster } from '../../cluster/cluster.js';
-import { HyperNodes } from '../../cluster/hyper-nodes.js';
+import { Store } from '../../cache/store.js';
+import type { Cache } from '../../cache/cache.js';
+import { HyperNodes } from '../../cache/hyper-nodes.js';
 import type { TopologyRequest } from '../../model/gang.js';
 import type { ApiObject, Kind } from '../../model/kinds.js';
 import { KINDS } from '../../model/kinds.js';
@@ -15,7 +15,7 @@ import {
   parseNetworkTopology,
   parseTopology,
 } from '../../model/topology.js';
-import type { Node, Wait } from '../../model/types.js';
+import type { Node, Status } from '../../model/types.js';
 
 /** One way to divide nodes into domains. */
 export interface Level {
@@ -27,44 +27,44 @@ export interface Level {
   namer(): (node: Node) => string | undefined;
 }
 
-export interface Ladder {
+export interface LevelPath {
   /** Narrowest first. */
   readonly levels: readonly Level[];
   /** Whether the pods must share a domain of the last level. If not, the whole cluster comes after it. */
   readonly hard: boolean;
 }
 
-const invalid = (message: string): Wait => ({ reason: 'Invalid', message });
-const unread = (why: string): Wait => ({ reason: 'SchedulerError', message: `a topology is required, and ${why}` });
+const invalid = (message: string): Status => ({ reason: 'Invalid', message });
+const unread = (why: string): Status => ({ reason: 'SchedulerError', message: `a topology is required, and ${why}` });
 
 export class Levels {
   readonly #hyperNodes: HyperNodes;
-  readonly #hierarchies: Readonly<Record<'kueue' | 'kai' | 'koordinator', Catalog<Hierarchy>>>;
+  readonly #hierarchies: Readonly<Record<'kueue' | 'kai' | 'koordinator', Store<Hierarchy>>>;
   #hyperNodesVersion = 0;
 
-  constructor(cluster: Cluster) {
-    const changed = (): void => cluster.signals.raise('topology');
-    const catalog = (kind: Kind, parse: (object: ApiObject) => Hierarchy): Catalog<Hierarchy> =>
-      new Catalog(kind, { parse, changed, availabilityChanged: changed });
+  constructor(cache: Cache) {
+    const changed = (): void => cache.signals.raise('topology');
+    const store = (kind: Kind, parse: (object: ApiObject) => Hierarchy): Store<Hierarchy> =>
+      new Store(kind, { parse, changed, availabilityChanged: changed });
     this.#hierarchies = {
-      kueue: catalog('kueueTopology', parseTopology),
-      kai: catalog('kaiTopology', parseTopology),
-      koordinator: catalog('koordinatorTopology', parseNetworkTopology),
+      kueue: store('kueueTopology', parseTopology),
+      kai: store('kaiTopology', parseTopology),
+      koordinator: store('koordinatorTopology', parseNetworkTopology),
     };
-    this.#hyperNodes = new HyperNodes(cluster, () => {
+    this.#hyperNodes = new HyperNodes(cache, () => {
       this.#hyperNodesVersion++;
       changed();
     });
-    cluster.sources.push(this.#hyperNodes.catalog, ...Object.values(this.#hierarchies));
+    cache.sources.push(this.#hyperNodes.store, ...Object.values(this.#hierarchies));
   }
 
   /** A requirement that cannot be evaluated gives a reason to wait. A preference that cannot is left out. */
-  ladderFor(request: TopologyRequest): Ladder | Wait {
+  ladderFor(request: TopologyRequest): LevelPath | Status {
     const ladder = this.#resolve(request);
     return 'message' in ladder && request.required.length === 0 ? { levels: [], hard: false } : ladder;
   }
 
-  #resolve(request: TopologyRequest): Ladder | Wait {
+  #resolve(request: TopologyRequest): LevelPath | Status {
     const { source, topologyName, required } = request;
     if (source === 'volcano') return this.#ofTiers(request);
     if (source === 'native') return { levels: [levelOfLabels(required.map(String))], hard: true };
@@ -91,8 +91,8 @@ export class Levels {
   }
 
   /** Hard or soft, the lowest tier that fits is the best. */
-  #ofTiers({ required: [limit] }: TopologyRequest): Ladder | Wait {
-    const { unknown } = this.#hyperNodes.catalog;
+  #ofTiers({ required: [limit] }: TopologyRequest): LevelPath | Status {
+    const { unknown } = this.#hyperNodes.store;
     if (unknown) return unread(unknown);
     const { sound, problem } = this.#hyperNodes.tree;
     const highest =
@@ -114,7 +114,7 @@ export class Levels {
 }
 
 /** The layers from the narrowest that is asked for up to the narrowest that is required. */
-function climb(hierarchy: Hierarchy, { required, preferred }: TopologyRequest): Ladder {
+function climb(hierarchy: Hierarchy, { required, preferred }: TopologyRequest): LevelPath {
   const widest = hierarchy.findLastIndex(({ name }) => required.includes(name));
   const narrowest = hierarchy.findLastIndex(({ name }) => required.includes(name) || preferred.includes(name));
   const levels = [];

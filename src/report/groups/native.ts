@@ -11,14 +11,14 @@ export const nativeStatus: StatusDialect = {
     // Once true, the condition never returns to false.
     const wasScheduled = earlier.some(({ type, status }) => status === 'True' && TYPES.includes(type as string));
     const { started, wait } = progress;
-    let verdict: Omit<Condition, 'type'>;
+    let code: Omit<Condition, 'type'>;
     if (wasScheduled || started || isWhole(group, progress)) {
-      verdict = { status: 'True', reason: 'Scheduled', message: 'the gang has been scheduled' };
+      code = { status: 'True', reason: 'Scheduled', message: 'the gang has been scheduled' };
     } else if (wait) {
       const reason = wait.reason === 'SchedulerError' ? wait.reason : 'Unschedulable';
-      verdict = { status: 'False', reason, message: wait.message, cause: wait.cause };
+      code = { status: 'False', reason, message: wait.message, cause: wait.cause };
     } else return { conditions: previous?.conditions ?? [] };
     const extra = { observedGeneration: group.generation };
-    return { conditions: TYPES.map((type) => ({ type, ...verdict, extra })) };
+    return { conditions: TYPES.map((type) => ({ type, ...code, extra })) };
   },
 };

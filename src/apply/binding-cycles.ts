@@ -1,0 +1,254 @@
+import type { Gang } from '../cache/gang.js';
+import type { NodeInfo } from '../cache/nodes.js';
+import type { CommitHost, Outcome } from './commit/contract.js';
+import type { PodGroup } from '../model/gang.js';
+import { parseGroup } from '../model/group.js';
+import type { ApiObject } from '../model/kinds.js';
+import type { Plan } from '../model/plan.js';
+import type { Pod } from '../model/types.js';
+import type { Unit } from '../model/unit.js';
+import { hasClaims } from '../plan/claims/claim-planner.js';
+import type { Placement } from '../plan/trial.js';
+import { claimsFor } from './claims.js';
+import { mayTurnAway } from './crossing.js';
+import type { Parts } from '../loop/parts.js';
+import { membersOf, type Recovery, timeoutOf } from './recovery.js';
+
+interface Flight {
+  readonly unit: Unit;
+  readonly attempts: number;
+  readonly plannedAt: number;
+  readonly bound: Pod[];
+  /** The started gang that it adds to. Should that lose its last live member, the whole minimum is needed again. */
+  readonly joins: Gang | undefined;
+}
+
+/** Where a member in flight is charged, and how things stood when that was last found good. */
+interface AssumedPod {
+  readonly pod: Pod;
+  readonly flight: Flight;
+  readonly nodeInfo: NodeInfo;
+  readonly nodeVersion: number;
+  /** Set once someone else has bound a pod that may turn this one away, from whatever node. */
+  crossed?: true;
+  /** Set once the watch has shown it bound. It may have gone again before the commit looks. */
+  landed?: true;
+}
+
+const STALE: Outcome = { result: 'stale' };
+
+/** Charges plans, hands them to the committer, and books what comes of them. */
+export class BindingCycles implements CommitHost {
+  /** Called with a unit's key when its commit has ended. */
+  onLanded: (key: string) => void = () => {};
+  /** Called with a unit whose commit has ended without binding all of it. */
+  onFailed: (unit: Unit) => void = () => {};
+  readonly #parts: Parts;
+  readonly #recovery: Recovery;
+  readonly #assumedPods = new Map<string, AssumedPod>();
+  /** For each gang, the surplus commit of this round that reads its group afresh, on behalf of the others. */
+  readonly #rechecks = new Map<Gang, Promise<boolean>>();
+
+  constructor(parts: Parts, recovery: Recovery) {
+    this.#parts = parts;
+    this.#recovery = recovery;
+    const { pods } = parts.cache;
+    let { foreignBinds } = pods;
+    pods.onChange.push((after, before) => {
+      if (foreignBinds !== pods.foreignBinds) this.#sawForeign(after!);
+      ({ foreignBinds } = pods);
+      if (!after?.nodeName || before?.nodeName) return;
+      const assumedPod = this.#assumedPods.get(after.uid);
+      if (assumedPod) assumedPod.landed = true;
+      recovery.sawBound(after);
+    });
+  }
+
+  startRound(): void {
+    this.#rechecks.clear();
+  }
+
+  launch(unit: Unit, placements: readonly Placement[], attempts: number): void {
+    const { cache, committer, loop, clock, planner } = this.#parts;
+    const gangs = unit.kind === 'lone' ? [] : unit.names.flatMap((name) => cache.gangs.get(name) ?? []);
+    const grows = unit.kind === 'repair' || (unit.kind === 'surplus' && gangs[0]!.spec?.minimum !== 0);
+    const flight: Flight = { unit, attempts, plannedAt: clock.now(), bound: [], joins: grows ? gangs[0] : undefined };
+    const claims = claimsFor(this.#parts, placements);
+    for (const { pod, nodeInfo } of placements) {
+      cache.pods.assume(pod.uid, nodeInfo);
+      this.#assumedPod(pod, flight, nodeInfo);
+    }
+
+    // Surplus members have their room at once, but bind only after the minimum has.
+    const surplusOf = unit.kind === 'surplus' ? gangs[0] : undefined;
+    const gate = surplusOf && (surplusOf.committing ?? this.#rechecks.get(surplusOf));
+    const plan = this.#plan(unit, placements, gangs, !gate);
+    const outcome = gate
+      ? gate.then((open) => (open ? committer.commit(plan, claims) : STALE))
+      : committer.commit(plan, claims);
+    if (surplusOf && !gate && plan.recheck.length > 0 && !claims)
+      this.#rechecks.set(
+        surplusOf,
+        outcome.then(
+          ({ result }) => result !== 'stale',
+          () => false,
+        ),
+      );
+    let openGate: ((completed: boolean) => void) | undefined;
+    if (unit.needs.length > 0) {
+      const completed = new Promise<boolean>((resolve) => (openGate = resolve));
+      for (const gang of gangs) gang.committing = completed;
+    }
+    loop.after(outcome, (ended) => {
+      if (ended.result === 'broken') this.#leaveUnfinished(flight, placements, gangs, ended.commitId);
+      for (const { pod } of placements) {
+        this.#assumedPods.delete(pod.uid);
+        cache.pods.release(pod.uid);
+        if (hasClaims(pod)) planner.framework.claims.release(pod);
+      }
+      this.#land(flight, plan, gangs, ended);
+      openGate?.(ended.result === 'completed');
+    });
+  }
+
+  pod(uid: string): Pod | undefined {
+    return this.#parts.cache.pods.get(uid);
+  }
+
+  roomFor(pod: Pod): string | undefined {
+    const assumedPod = this.#assumedPods.get(pod.uid);
+    const stands = assumedPod && !assumedPod.crossed && assumedPod.nodeVersion === assumedPod.nodeInfo.version;
+    return stands && !this.#isOrphaned(assumedPod.flight) ? assumedPod.nodeInfo.name : undefined;
+  }
+
+  isOrphaned({ uid }: Pod): boolean {
+    const assumedPod = this.#assumedPods.get(uid);
+    return assumedPod !== undefined && this.#isOrphaned(assumedPod.flight);
+  }
+
+  placeAgain({ uid }: Pod): Promise<string | undefined> {
+    const { cache, planner, loop } = this.#parts;
+    return new Promise((resolve) =>
+      loop.defer(async () => {
+        const pod = cache.pods.get(uid);
+        const assumedPod = this.#assumedPods.get(uid);
+        if (!pod || !assumedPod || cache.pods.stateOf(pod) !== 'assumed' || this.#isOrphaned(assumedPod.flight))
+          return resolve(undefined);
+        cache.settle();
+        const nodeInfo = await planner.placeAgain(pod, assumedPod.flight.unit);
+        if (nodeInfo) {
+          cache.pods.assume(uid, nodeInfo);
+          this.#assumedPod(pod, assumedPod.flight, nodeInfo);
+        }
+        resolve(nodeInfo?.name);
+      }),
+    );
+  }
+
+  bound(pod: Pod, node: string): void {
+    const { cache, reporter, observer, loop, clock, log } = this.#parts;
+    loop.defer(() => cache.pods.confirm(pod.uid, node));
+    reporter.bound(pod, node);
+    log.verbose(2, 'Successfully bound pod to node', { pod: `${pod.namespace}/${pod.name}`, node });
+    const flight = this.#assumedPods.get(pod.uid)?.flight;
+    if (!flight) return;
+    flight.bound.push(pod);
+    const now = clock.now();
+    observer.podBound(
+      pod.schedulerName,
+      flight.attempts,
+      Math.max(0, now - pod.createdAt) / 1000,
+      (now - flight.plannedAt) / 1000,
+    );
+  }
+
+  refused(pod: Pod, message: string): void {
+    this.#parts.reporter.waiting(pod, { reason: 'SchedulerError', message });
+  }
+
+  groupChanged({ kind, namespace, name, uid }: PodGroup, object: ApiObject | undefined): void {
+    const store = this.#parts.cache.gangs.groups[kind];
+    const key = `${namespace}/${name}`;
+    this.#parts.loop.defer(() => {
+      if (store.items.get(key)?.uid === uid) store.put(key, object && parseGroup(kind, object));
+    });
+  }
+
+  /** A bind is booked a round after it lands, and until then its pod reads as flying. */
+  #isOrphaned({ joins, bound }: Flight): boolean {
+    return joins?.live === 0 && !bound.some(({ uid }) => joins.stateOf(uid) === 'assumed');
+  }
+
+  #assumedPod(pod: Pod, flight: Flight, nodeInfo: NodeInfo): void {
+    this.#assumedPods.set(pod.uid, { pod, flight, nodeInfo, nodeVersion: nodeInfo.version });
+  }
+
+  #sawForeign(other: Pod): void {
+    for (const assumedPod of this.#assumedPods.values())
+      if (!assumedPod.landed && mayTurnAway(this.#parts.cache, other, assumedPod.pod)) assumedPod.crossed = true;
+  }
+
+  #plan(unit: Unit, placements: readonly Placement[], gangs: readonly Gang[], recheck: boolean): Plan {
+    const { unfinished } = gangs[0] ?? {};
+    return {
+      placements: placements.map(({ pod, nodeInfo }) => ({ pod, node: nodeInfo.name })),
+      alreadyBound: unit.kind === 'unfinished' && unfinished ? membersOf(unfinished) : [],
+      recheck: recheck ? gangs.flatMap(({ group }) => group ?? []) : [],
+      probe: placements.length > 1 && unit.names.some((name) => this.#parts.backoffs.wasRefused(name)),
+      timeoutMs: timeoutOf(gangs),
+      rollback: unit.profile.rollback,
+    };
+  }
+
+  #leaveUnfinished(
+    { bound }: Flight,
+    placements: readonly Placement[],
+    gangs: readonly Gang[],
+    commitId: string,
+  ): void {
+    const known = new Set(bound.map(({ uid }) => uid));
+    const members = placements.map(({ pod }) => pod);
+    const unbound = members.filter(({ uid }) => !known.has(uid) && !this.#assumedPods.get(uid)!.landed);
+    this.#recovery.broke(gangs, commitId, members, unbound);
+  }
+
+  #land({ unit, bound }: Flight, plan: Plan, gangs: readonly Gang[], outcome: Outcome): void {
+    const { cache, backoffs, reporter, observer, clock, log } = this.#parts;
+    const { result } = outcome;
+    for (const name of unit.needs.length > 0 ? unit.names : [unit.key]) {
+      if (result === 'completed') backoffs.succeeded(name);
+      else backoffs.failed(name, result === 'refused' || result === 'rolled_back');
+    }
+    if ('message' in outcome) {
+      log.error('A commit failed', { unit: unit.label, result, cause: outcome.message });
+      observer.attempted(unit.profile.name, 'error', 0, plan.placements.length - bound.length);
+      // The members that were not chosen wait for the same cause.
+      const wait = { reason: 'SchedulerError', message: outcome.message } as const;
+      for (const { uid } of unit.pods) {
+        const pod = cache.pods.get(uid);
+        if (pod && ['waiting', 'assumed'].includes(cache.pods.stateOf(pod))) reporter.waiting(pod, wait);
+      }
+    }
+    this.onLanded(unit.key);
+    if (result !== 'completed') this.onFailed(unit);
+    if (unit.needs.length === 0) return;
+
+    const ended = result === 'completed' || result === 'rolled_back' ? result : 'abandoned';
+    observer.gangCommitted(ended, plan.placements.length, Math.max(0, clock.now() - unit.createdAt) / 1000);
+    for (const gang of gangs) {
+      gang.committing = undefined;
+      cache.signals.raise(`committed ${gang.id}`);
+      cache.gangs.touch(gang);
+    }
+    if (result === 'completed') {
+      this.#recovery.close(gangs);
+      for (const { gang: id, spec } of unit.needs) {
+        const gang = cache.gangs.get(id);
+        if (gang?.live) gang.metMinimum = spec.minimum;
+      }
+    } else if (result === 'rolled_back') {
+      this.#recovery.close(gangs);
+      if (plan.rollback) this.#recovery.rolledBack([...plan.alreadyBound, ...bound], outcome.message);
+    }
+  }
+}

@@ -1,0 +1,123 @@
+import { progressOf } from '../cache/claims/binding-progress.js';
+import { MultiMap } from '../util/multimap.js';
+import { type EditedKind, Editor } from './commit/claims/editor.js';
+import { fence } from './commit/claims/steps.js';
+import type { DeviceClaim } from '../model/claims/device-claim.js';
+import type { VolumeOrder } from '../model/claims/orders.js';
+import type { Stored } from '../model/claims/stored.js';
+import type { ApiObject } from '../model/kinds.js';
+import type { Placement } from '../plan/trial.js';
+import type { Parts } from '../loop/parts.js';
+
+/** Most volumes are bound sooner than this, and their pods are then spared a status write. */
+const EXPLAIN_AFTER_MS = 2000;
+const FENCE_AFTER_MS = 5000;
+
+const desks = new WeakMap<Parts, ClaimBinder>();
+
+/** Made on first use, so that a cluster with no claims has no listeners for them. */
+export function deskOf(parts: Parts): ClaimBinder {
+  if (!desks.has(parts)) desks.set(parts, new ClaimBinder(parts));
+  return desks.get(parts)!;
+}
+
+/** Joins the commits that write claims to the stores, which may be written only within a round. */
+export class ClaimBinder {
+  readonly editor: Editor;
+  readonly #parts: Parts;
+  /** By a claim's key, a pod's UID or a node's name. A call too many does no harm. */
+  readonly #watchers = new MultiMap<string, () => void>();
+
+  constructor(parts: Parts) {
+    const { api, clock, loop, cache, planner } = (this.#parts = parts);
+    this.editor = new Editor(api, clock, (kind, object) => loop.defer(() => this.#storeOf(kind).learn(object)));
+    const notify = (key: string): void => this.#watchers.get(key)?.forEach((watcher) => watcher());
+    planner.framework.claims.volumeStore.onClaimChange = notify;
+    cache.pods.onChange.push((_, before) => before && notify(before.uid));
+    cache.onNodeChange.push((_, before) => before && notify(before.name));
+  }
+
+  isContested({ uid }: DeviceClaim): boolean {
+    const { picks, inventory } = this.#parts.planner.framework.claims.deviceStore;
+    return picks.get(uid)!.devices.some((id) => inventory.holdersOf(id) > 1 || !inventory.offers(id));
+  }
+
+  doubt(kind: EditedKind, claim: Stored, target: Stored): void {
+    const { deviceStore, volumeStore } = this.#parts.planner.framework.claims;
+    const { picks } = kind === 'resourceClaim' ? deviceStore : volumeStore;
+    this.#parts.loop.defer(() => {
+      picks.doubt(claim.uid, target);
+      picks.saw(target.key, this.#storeOf(kind).items.get(target.key));
+      this.#fenceLater(kind, target);
+    });
+  }
+
+  /** A write that never lands would stay in doubt for ever, so the version that it needs is done away with. */
+  #fenceLater(kind: EditedKind, target: Stored): void {
+    const { loop } = this.#parts;
+    loop.later(FENCE_AFTER_MS, () => {
+      const known = this.#storeOf(kind).items.get(target.key);
+      if (known?.uid !== target.uid || known.resourceVersion !== target.resourceVersion) return;
+      loop.after(this.editor.edit(kind, known, fence(known.resourceVersion)), () => this.#fenceLater(kind, target));
+    });
+  }
+
+  /** Resolves once the watch shows every claim bound, or with the reason why the wait is in vain. */
+  volumesBound(
+    placements: readonly Placement[],
+    orders: readonly VolumeOrder[],
+    stopping: AbortSignal,
+  ): Promise<string | undefined> {
+    const { cache, planner, loop } = this.#parts;
+    const pending = new Set(orders);
+    const cancels: (() => void)[] = [];
+    let ended = false;
+    return new Promise((resolve) => {
+      const end = (problem?: string): void => {
+        ended = true;
+        for (const cancel of cancels.splice(0)) cancel();
+        resolve(problem);
+      };
+      const watch = (key: string, check: () => void): void => {
+        if (ended) return;
+        this.#watchers.file(key, check, 1);
+        cancels.push(() => this.#watchers.file(key, check, -1));
+        check();
+      };
+      const firstPending = (): string => `persistentvolumeclaim "${pending.values().next().value!.claim.name}"`;
+      const timeoutMs = cache.profileOf(placements[0]!.pod).volumeBindTimeoutMs;
+      const stop = (): void => end('tutti is stopping');
+      stopping.addEventListener('abort', stop);
+      cancels.push(
+        () => stopping.removeEventListener('abort', stop),
+        loop.later(timeoutMs, () => end(`${firstPending()} was not bound within ${timeoutMs / 1000}s`)),
+        loop.later(EXPLAIN_AFTER_MS, () => this.#explain(placements, `waiting for ${firstPending()} to be bound`)),
+      );
+      if (stopping.aborted) stop();
+
+      // After the replies to the writes have been taken in.
+      loop.defer(() => {
+        for (const order of orders) {
+          watch(order.claim.key, () => {
+            const progress = progressOf(planner.framework.claims.volumeStore, order);
+            if (typeof progress === 'string') end(progress);
+            else if (progress && pending.delete(order) && pending.size === 0) end();
+          });
+        }
+        for (const { pod, nodeInfo } of placements) {
+          watch(pod.uid, () => cache.pods.get(pod.uid)?.terminating === false || end(`pod ${pod.name} was deleted`));
+          watch(nodeInfo.name, () => nodeInfo.node ?? end(`node ${nodeInfo.name} was deleted`));
+        }
+      });
+    });
+  }
+
+  #explain(placements: readonly Placement[], message: string): void {
+    for (const { pod } of placements) this.#parts.reporter.waiting(pod, { reason: 'WaitingForClaim', message });
+  }
+
+  #storeOf(kind: EditedKind): { learn: (object: ApiObject) => void; items: ReadonlyMap<string, Stored> } {
+    const { deviceStore, volumeStore } = this.#parts.planner.framework.claims;
+    return { resourceClaim: deviceStore.claims, volume: volumeStore.volumes, volumeClaim: volumeStore.claims }[kind];
+  }
+}

@@ -1,0 +1,51 @@
+import { Settlement } from './commit/claims/settlement.js';
+import type { Claims } from './commit/contract.js';
+import type { DeviceOrder, VolumeOrder } from '../model/claims/orders.js';
+import { hasClaims } from '../plan/claims/claim-planner.js';
+import type { Placement } from '../plan/trial.js';
+import { deskOf } from './claim-binder.js';
+import type { Parts } from '../loop/parts.js';
+
+const failed = (problem: string): Claims => ({
+  settle: () => Promise.resolve(problem),
+  giveBack: () => Promise.resolve(),
+});
+
+/** Takes the claims of a plan that is about to be committed. Undefined if none of them needs a write. */
+export function claimsFor(parts: Parts, placements: readonly Placement[]): Claims | undefined {
+  if (!placements.some(({ pod }) => hasClaims(pod))) return undefined;
+  const { claims } = parts.planner.framework;
+  const devices = new Map<string, DeviceOrder>();
+  const volumes = new Map<string, VolumeOrder>();
+  const takings = placements
+    .filter(({ pod }) => hasClaims(pod))
+    .map(({ pod, nodeInfo }) => ({ pod, nodeInfo, taken: claims.takeToCommit(pod, nodeInfo) }));
+  claims.fixPicks();
+  for (const { pod, nodeInfo, taken } of takings) {
+    if (!taken) return failed(`the claims of pod ${pod.namespace}/${pod.name} cannot be met on node ${nodeInfo.name}`);
+    const consumer = { pod, node: nodeInfo.node! };
+    for (const claim of taken.devices) {
+      const { uid } = claim;
+      const pick = claim.allocation ? undefined : claims.deviceStore.picks.get(uid);
+      if (!devices.has(uid)) devices.set(uid, { claim, allocation: pick?.write(), consumers: [] });
+      devices.get(uid)!.consumers.push(consumer);
+    }
+    for (const claim of taken.volumes) {
+      const { volume, node } = claims.volumeStore.picks.get(claim.uid)!;
+      if (!volumes.has(claim.uid)) volumes.set(claim.uid, { claim, volume, node, consumers: [] });
+      volumes.get(claim.uid)!.consumers.push(consumer);
+    }
+  }
+  if (devices.size + volumes.size === 0) return undefined;
+
+  const desk = deskOf(parts);
+  return new Settlement(
+    {
+      editor: desk.editor,
+      isContested: (claim) => desk.isContested(claim),
+      doubt: (kind, claim, target) => desk.doubt(kind, claim, target),
+      volumesBound: (orders, stopping) => desk.volumesBound(placements, orders, stopping),
+    },
+    { devices: [...devices.values()], volumes: [...volumes.values()] },
+  );
+}

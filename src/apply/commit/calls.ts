@@ -1,0 +1,89 @@
+// What a failed call means, and how to find out what it did.
+import type { Api, Failure, Target } from '../../kube/api.js';
+import type { Pod } from '../../model/types.js';
+import { sleep } from '../../runtime/clock.js';
+import type { Context } from './context.js';
+
+const BACKOFF_FIRST_MS = 100;
+const BACKOFF_MAX_MS = 5000;
+/** How often a call that is not worth a long wait is tried, while the API server otherwise works. */
+export const FEW_TRIES = 5;
+/** After this many failures in a row, the rest of a batch waits for the backoff. */
+export const FAILURES_BEFORE_PAUSE = 32;
+
+export function backoffMs(failures: number): number {
+  return Math.min(BACKOFF_FIRST_MS * 2 ** failures, BACKOFF_MAX_MS);
+}
+
+export const isThrottled = ({ status }: Failure): boolean => status === 429;
+/** The same call may well succeed later. A 401 is a token about to be renewed. */
+export const isTransient = ({ status }: Failure): boolean =>
+  status < 400 || status >= 500 || status === 401 || status === 408 || status === 429;
+/** The object has gone, or is not as the call supposed. */
+export const isOutdated = ({ status }: Failure): boolean => status === 404 || status === 409;
+/** Someone stopped waiting for the write, which may still be on its way. */
+export const isTimeout = ({ status }: Failure): boolean => status === 0 || status === 408 || status === 504;
+
+export const podTarget = ({ namespace, name }: Pod): Target => ({ kind: 'pod', namespace, name });
+export const podName = ({ namespace, name }: Pod): string => `${namespace}/${name}`;
+
+/** What a fresh read shows of one pod. A namesake counts as `gone`. */
+export type Sighting =
+  | { readonly ok: true; readonly gone: boolean; readonly terminating: boolean; readonly node: string | undefined }
+  | Failure;
+
+const GONE: Sighting = { ok: true, gone: true, terminating: false, node: undefined };
+
+export async function readPod(api: Api, pod: Pod): Promise<Sighting> {
+  const reply = await api.get(podTarget(pod));
+  if (!reply.ok) return reply.status === 404 ? GONE : reply;
+  const { metadata, spec } = reply.value;
+  if (metadata.uid !== pod.uid) return GONE;
+  const node = (spec as { nodeName?: string } | undefined)?.nodeName || undefined;
+  return { ok: true, gone: false, terminating: Boolean(metadata.deletionTimestamp), node };
+}
+
+export interface Errand<T> {
+  readonly items: readonly T[];
+  /** Resolves with a failure if the item is to be tried again. */
+  readonly call: (item: T) => Promise<Failure | undefined>;
+  /** A pod to read after a fruitless round, to tell a failing call from a failing API server. */
+  readonly canary: Pod;
+  /** How many fruitless rounds to bear. Those lost to throttling or to an outage are not counted. */
+  readonly tries: number;
+  /** True once the remaining items no longer matter. */
+  readonly moot?: () => boolean;
+  readonly urgent?: boolean;
+}
+
+/** Makes an idempotent call for each item, in rounds with a backoff. Resolves with the last failure if it gave up. */
+export async function persist<T>(context: Context, errand: Errand<T>): Promise<Failure | undefined> {
+  let left = errand.items;
+  let fruitless = 0;
+  let tries = 0;
+  for (;;) {
+    const failed: T[] = [];
+    const skipped: T[] = [];
+    const failures: Failure[] = [];
+    let streak = 0;
+    const attempt = async (item: T): Promise<void> => {
+      const failure = await errand.call(item);
+      streak = failure ? streak + 1 : 0;
+      if (!failure) return;
+      failed.push(item);
+      failures.push(failure);
+    };
+    const paused = (): boolean => streak >= FAILURES_BEFORE_PAUSE || errand.moot?.() === true;
+    await context.window.each(left, (item) => (paused() ? void skipped.push(item) : attempt(item)), errand.urgent);
+    if (failed.length === 0 || errand.moot?.()) return undefined;
+
+    const fault = failures.find((failure) => !isThrottled(failure));
+    if (failed.length + skipped.length < left.length) fruitless = tries = 0;
+    else if (fault && (await readPod(context.api, errand.canary)).ok) tries++;
+    if (fault && tries >= (context.stopping.aborted ? FEW_TRIES : errand.tries)) return fault;
+
+    const pauseMs = failures.reduce((most, { retryAfterMs = 0 }) => Math.max(most, retryAfterMs), 0);
+    await sleep(context.clock, Math.max(pauseMs, backoffMs(fruitless++)));
+    left = skipped.concat(failed);
+  }
+}

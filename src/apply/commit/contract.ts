@@ -1,0 +1,41 @@
+// What a commit asks of the scheduler, which alone writes the ledger, and what it answers.
+import type { PodGroup } from '../../model/gang.js';
+import type { ApiObject } from '../../model/kinds.js';
+import type { Pod } from '../../model/types.js';
+
+export interface CommitHost {
+  /** The newest version that the watch has shown, or undefined once the pod has gone. */
+  pod(uid: string): Pod | undefined;
+  /** The node on which the member is charged, if that node is still there and still takes it. Cheap. */
+  roomFor(pod: Pod): string | undefined;
+  /** Whether it was to join a started gang that has since lost its last live member. It then has no room. */
+  isOrphaned(pod: Pod): boolean;
+  /** Places a member whose room has gone again. Undefined if no node takes it for now. */
+  placeAgain(pod: Pod): Promise<string | undefined>;
+  /** The pod is known to be bound, perhaps by someone else and elsewhere. */
+  bound(pod: Pod, node: string): void;
+  /** A bind failed, with a message for the pod. */
+  refused(pod: Pod, message: string): void;
+  /** A fresh read showed that the group has changed, or, with no object, gone. */
+  groupChanged(group: PodGroup, object: ApiObject | undefined): void;
+}
+
+/** The volume and device claims of a whole plan. */
+export interface Claims {
+  /** Resolves once every member's claims are settled, or with the reason why they cannot be. */
+  settle(stopping: AbortSignal): Promise<string | undefined>;
+  /** Gives back what was taken for members that were never bound. */
+  giveBack(unbound: readonly Pod[]): Promise<void>;
+}
+
+/** By the time of an outcome no bind is in flight, and `host.bound` has been called for each that landed. */
+export type Outcome =
+  | { readonly result: 'completed' }
+  /** Nothing was bound, through no fault of the unit: a member, group or node changed, or tutti is stopping. */
+  | { readonly result: 'stale' }
+  /** Nothing was bound, because a bind, a probe or a claim was refused. */
+  | { readonly result: 'refused'; readonly message: string }
+  /** Some members are bound and another has gone. A replacement may yet complete the unit. */
+  | { readonly result: 'broken'; readonly commitId: string }
+  /** The commit timed out. Its bound members have been deleted, unless the plan forbade that. */
+  | { readonly result: 'rolled_back'; readonly message: string };

@@ -1,0 +1,101 @@
+import { readPod } from './commit/calls.js';
+import { untilProblem } from './commit/claims/settlement.js';
+import { returnDevices } from './commit/claims/steps.js';
+import type { DeviceClaim } from '../model/claims/device-claim.js';
+import type { Pod, Status } from '../model/types.js';
+import type { Unit } from '../model/unit.js';
+import { deskOf } from './claim-binder.js';
+import type { Keeper } from '../loop/keeper.js';
+import type { Parts } from '../loop/parts.js';
+
+const RETRY_MS = 10_000;
+
+/**
+ * Gives back devices that are allocated to a unit that cannot start, as a crash between allocating and binding
+ * leaves them. A unit that can start keeps its allocations, and they decide its nodes.
+ */
+export class StaleAllocations implements Keeper {
+  readonly #parts: Parts;
+  /** Units that wait for something other than room, to be looked at in the next round. */
+  readonly #held = new Set<string>();
+  /** Each version of a claim is given back once. In a dry run nothing changes, and the unit would try for ever. */
+  readonly #returned = new WeakSet<DeviceClaim>();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  stuck(unit: Unit, _: Status, provided: boolean): undefined {
+    if (!provided) this.#sweep(unit, true);
+  }
+
+  dropped(key: string): void {
+    if (!this.#parts.line.get(key)?.pods.some(({ deviceClaims }) => deviceClaims.length > 0)) return;
+    this.#held.add(key);
+    this.#parts.loop.ask();
+  }
+
+  review(): void {
+    if (this.#held.size === 0) return;
+    const { line, planner } = this.#parts;
+    // A unit may be waiting for no more than this list, and it is not woken by it if it lacks members.
+    if (planner.framework.claims.deviceStore.sources.some(({ availability }) => availability === 'loading')) return;
+    for (const key of this.#held) {
+      const unit = line.get(key);
+      if (unit) this.#sweep(unit, false);
+    }
+    this.#held.clear();
+  }
+
+  #sweep(unit: Unit, lacksRoom: boolean): void {
+    const { cache, planner, loop, log } = this.#parts;
+    const { claims } = planner.framework;
+    const idle = new Set<DeviceClaim>();
+    for (const pod of unit.pods) {
+      for (const { claimName } of pod.deviceClaims) {
+        const claim = claims.deviceStore.claimNamed(pod.namespace, claimName ?? '');
+        if (
+          !claim?.allocation ||
+          claims.isBusy(claim) ||
+          this.#returned.has(claim) ||
+          !cache.profileOf(pod).filters.has('DynamicResources')
+        )
+          continue;
+        // Like kube-scheduler, clear an allocation that nobody uses only if it may be what keeps the pod out.
+        const blocks = lacksRoom && claim.allocation.reach !== undefined;
+        const { reservedFor } = claim;
+        if (reservedFor.length > 0 ? reservedFor.every((uid) => cache.pods.isWaiting(uid)) : blocks) idle.add(claim);
+      }
+    }
+    if (idle.size === 0) return;
+
+    log.info('Giving back the devices of a unit that cannot start', { unit: unit.label, claims: idle.size });
+    const jobs = [...idle].map((claim) => ({ claim, pods: claim.reservedFor.map((uid) => cache.pods.get(uid)!) }));
+    for (const claim of idle) claims.setReturning(claim, true);
+    const finish = (): void => idle.forEach((claim) => claims.setReturning(claim, false));
+    loop.after(
+      untilProblem(jobs, ({ claim, pods }) => this.#giveBack(claim, pods)),
+      (problem) => {
+        if (problem === undefined) return finish();
+        log.error('Devices could not be given back', { unit: unit.label, cause: problem });
+        loop.later(RETRY_MS, () => {
+          finish();
+          this.dropped(unit.key);
+        });
+      },
+    );
+  }
+
+  async #giveBack(claim: DeviceClaim, pods: readonly Pod[]): Promise<string | undefined> {
+    // The watch may not yet show a bind that the last leader sent, and a running pod's devices must never be freed.
+    for (const pod of pods) {
+      const seen = await readPod(this.#parts.api, pod);
+      if (!seen.ok) return seen.message;
+      if (seen.node) return `pod ${pod.name} is bound`;
+    }
+    const step = returnDevices(new Set(claim.reservedFor), pods.length === 0);
+    const { problem } = await deskOf(this.#parts).editor.edit('resourceClaim', claim, step);
+    if (problem === undefined) this.#returned.add(claim);
+    return problem;
+  }
+}

@@ -1,0 +1,115 @@
+import type { Engine } from '../engine/engine.js';
+import { parseNode, sameNode } from '../model/node.js';
+import { parsePriorityClass } from '../model/priority-class.js';
+import type { Profile, Settings } from '../model/settings.js';
+import type { Node, Pod } from '../model/types.js';
+import type { Clock } from '../runtime/clock.js';
+import { Store, type Source } from './store.js';
+import { Gangs } from './gangs.js';
+import { HostPorts } from './host-ports.js';
+import { Ledger } from './ledger.js';
+import { Namespaces } from './namespaces.js';
+import { Owners } from './owners.js';
+import { PodCounts } from './pod-counts.js';
+import { Pods } from './pods.js';
+import { Reservations } from './reservations.js';
+import { ExistingPodTerms } from './existing-pod-terms.js';
+import { Quotas } from './quota/quotas.js';
+import { Signals } from './signals.js';
+import { Nodes } from './nodes.js';
+
+/** The live state of a cluster, all of it rebuilt from the API server. */
+export class Cache {
+  readonly engine: Engine;
+  readonly clock: Clock;
+  /** A viewer with no configuration adds one for each scheduler name that it meets. */
+  readonly profiles: Map<string, Profile>;
+  readonly signals = new Signals();
+  readonly gangs = new Gangs();
+  readonly owners = new Owners(() => this.signals.raise('owners'));
+  readonly pods = new Pods(this);
+  readonly nodes: Nodes;
+  readonly ledger: Ledger;
+  readonly reservations: Reservations;
+  readonly namespaces: Namespaces;
+  readonly podCounts: PodCounts;
+  readonly existingPodTerms: ExistingPodTerms;
+  readonly hostPorts: HostPorts;
+  readonly quotas: Quotas;
+
+  /** Called with each real change to a node. */
+  readonly onNodeChange: ((after: Node | undefined, before: Node | undefined) => void)[] = [];
+  readonly nodeStore = new Store<Node>('node', {
+    parse: parseNode,
+    changed: (node, _, name) => this.#setNode(name, node),
+  });
+  readonly priorityClasses = new Store('priorityClass', {
+    parse: parsePriorityClass,
+    changed: () => this.#reprioritize(),
+    availabilityChanged: () => this.#reprioritize(),
+  });
+
+  /** What must be watched. Parts built on the cluster add their own before the watches start. */
+  readonly sources: Source[];
+
+  constructor(engine: Engine, clock: Clock, settings: Settings) {
+    this.engine = engine;
+    this.clock = clock;
+    this.profiles = new Map(settings.profiles.map((profile) => [profile.name, profile]));
+    this.nodes = new Nodes(engine);
+    this.ledger = new Ledger(engine, this.nodes);
+    this.reservations = new Reservations(this.ledger, this.signals);
+    this.namespaces = new Namespaces(() => {
+      this.podCounts.namespacesChanged();
+      this.signals.raise('namespaces');
+    });
+    this.podCounts = new PodCounts(engine, this.ledger, this.namespaces);
+    this.existingPodTerms = new ExistingPodTerms(engine, this.namespaces);
+    this.hostPorts = new HostPorts(engine);
+    this.ledger.listeners.push(this.podCounts, this.existingPodTerms, this.hostPorts);
+    this.sources = [
+      this.pods,
+      this.nodeStore,
+      this.namespaces.store,
+      this.priorityClasses,
+      ...Object.values(this.gangs.groups),
+      ...this.owners.sources,
+    ];
+    this.quotas = new Quotas(this);
+  }
+
+  /** The profile of a pod that is tutti's to place. */
+  profileOf(pod: Pod): Profile {
+    return this.profiles.get(pod.schedulerName)!;
+  }
+
+  /** A group's priority class speaks for all its members. */
+  priorityOf(pod: Pod): number {
+    const className = this.gangs.of(pod)?.spec?.priorityClassName;
+    return (className ? this.priorityClasses.items.get(className)?.value : undefined) ?? pod.priority;
+  }
+
+  /** Finishes a batch of changes. Call it before planning. */
+  settle(): void {
+    this.nodes.settle();
+    this.quotas.settle();
+    this.ledger.forgetTouches();
+  }
+
+  #setNode(name: string, node: Node | undefined): void {
+    const nodeInfo = this.nodes.open(name);
+    const before = nodeInfo.node;
+    if (node && before && sameNode(before, node)) return;
+    // No reservation may be left on a row that another node could take over.
+    if (!node || !before) this.reservations.viewAs(undefined);
+    this.ledger.setNode(nodeInfo, node);
+    this.nodes.closeIfUnused(nodeInfo);
+    this.signals.raise('nodes');
+    for (const listener of this.onNodeChange) listener(node, before);
+  }
+
+  #reprioritize(): void {
+    for (const gang of this.gangs.all())
+      if (gang.waiting.size > 0 && gang.spec?.priorityClassName) this.gangs.touch(gang);
+  }
+}

@@ -1,0 +1,80 @@
+import { type Allocation, type DeviceClaim, parseDeviceClaim } from '../../model/claims/device-claim.js';
+import { type DeviceClass, parseDeviceClass, parseSlice, type Slice } from '../../model/claims/devices.js';
+import type { Fields } from '../../model/raw.js';
+import { Store, type Source } from '../store.js';
+import { Inventory } from './inventory.js';
+import { Picks } from './picks.js';
+import { WrittenStore } from './written-store.js';
+
+export interface DevicePick extends Allocation {
+  /** Spells it out as `status.allocation`. Most picks are trials, which never need that. */
+  write(): Fields;
+}
+
+/** Told of each change, and of whether it could help a pod that waits. */
+export type Changed = (mayHelp: boolean) => void;
+
+/** Device classes, slices and claims, and the allocations that are planned. */
+export class DeviceStore {
+  readonly inventory = new Inventory();
+  readonly picks = new Picks<DevicePick>(({ devices }, sign) => this.inventory.hold(devices, sign));
+  readonly classes: Store<DeviceClass>;
+  readonly slices: Store<Slice>;
+  readonly claims: WrittenStore<DeviceClaim>;
+  readonly sources: readonly Source[];
+  /** Moves when the classes or slices change. */
+  supplyVersion = 0;
+  readonly #byNamespace = new Map<string | undefined, Map<string, DeviceClaim>>();
+
+  constructor(changed: Changed) {
+    const availabilityChanged = (): void => changed(true);
+    const supplyChanged = (): void => {
+      this.supplyVersion++;
+      changed(true);
+    };
+    this.classes = new Store('deviceClass', { parse: parseDeviceClass, changed: supplyChanged, availabilityChanged });
+    this.slices = new Store('resourceSlice', {
+      parse: parseSlice,
+      changed: (after, before) => {
+        this.inventory.setSlice(after, before);
+        supplyChanged();
+      },
+      availabilityChanged,
+    });
+    this.claims = new WrittenStore('resourceClaim', {
+      parse: parseDeviceClaim,
+      changed: (after, before, key) => {
+        this.#index(after, (after ?? before)!);
+        if (after?.allocation) this.inventory.hold(after.allocation.devices, 1);
+        if (before?.allocation) this.inventory.hold(before.allocation.devices, -1);
+        changed(this.picks.saw(key, after) || !this.#onlyTakes(after, before));
+      },
+      availabilityChanged,
+    });
+    this.sources = [this.classes, this.slices, this.claims];
+  }
+
+  /** Unlike the store, this joins no strings, which was most of the cost of planning a pod. */
+  claimNamed(namespace: string, name: string): DeviceClaim | undefined {
+    return this.#byNamespace.get(namespace)?.get(name);
+  }
+
+  /** What the claim has, or is about to have. */
+  allocationOf(claim: DeviceClaim): Allocation | undefined {
+    return claim.allocation ?? this.picks.get(claim.uid);
+  }
+
+  #index(claim: DeviceClaim | undefined, { namespace, name }: DeviceClaim): void {
+    const byName = this.#byNamespace.get(namespace) ?? new Map<string, DeviceClaim>();
+    if (claim) this.#byNamespace.set(namespace, byName.set(name, claim));
+    else if (byName.delete(name) && byName.size === 0) this.#byNamespace.delete(namespace);
+  }
+
+  /** True of a commit's own writes, which are many and need wake nobody. */
+  #onlyTakes(after: DeviceClaim | undefined, before: DeviceClaim | undefined): boolean {
+    if (!after || after.uid !== before?.uid || after.deleting !== before.deleting) return false;
+    if (before.reservedFor.some((uid) => !after.reservedFor.includes(uid))) return false;
+    if (!before.allocation) return !after.allocation || this.picks.get(after.uid) !== undefined;
+    return before.allocation.devices.join() === after.allocation?.devices.join();
+  }
+}

@@ -1,0 +1,123 @@
+import type { Reach } from '../../model/claims/reach.js';
+import {
+  type Attachment,
+  parseAttachLimits,
+  parseAttachment,
+  parseStorageCapacity,
+  parseStorageClass,
+  parseTracksCapacity,
+  parseVolume,
+  parseVolumeClaim,
+  type StorageCapacity,
+  type StorageClass,
+  type Volume,
+  type VolumeClaim,
+} from '../../model/claims/storage.js';
+import type { ApiObject } from '../../model/kinds.js';
+import { Store, type StoreHooks, type Source } from '../store.js';
+import type { Changed } from './device-store.js';
+import { MultiMap, tally } from '../../util/multimap.js';
+import { Picks } from './picks.js';
+import { ReachIndex } from './reach-index.js';
+import { WrittenStore } from './written-store.js';
+
+export interface VolumePick {
+  /** Undefined if one is to be provisioned, for `node`. */
+  readonly volume: Volume | undefined;
+  readonly node: string;
+  /** The CSIStorageCapacity that a new volume will draw on, and by how much. */
+  readonly draw: { readonly from: StorageCapacity; readonly size: bigint } | undefined;
+}
+
+/** Everything that is watched about storage, and the bindings that are planned. */
+export class VolumeStore {
+  readonly volumes: WrittenStore<Volume>;
+  readonly claims: WrittenStore<VolumeClaim>;
+  readonly classes: Store<StorageClass>;
+  readonly capacities: Store<StorageCapacity>;
+  readonly tracksCapacity: Store<boolean>;
+  readonly attachLimits: Store<ReadonlyMap<string, number>>;
+  readonly attachments: Store<Attachment>;
+  readonly sources: readonly Source[];
+
+  readonly unclaimed = new ReachIndex<Volume>();
+  /** Volumes by the key of the claim that they name. */
+  readonly earmarked = new MultiMap<string, Volume>();
+  readonly capacityIndex = new ReachIndex<StorageCapacity>();
+  readonly attachedTo = new MultiMap<string, Attachment>();
+  /** How many attachments each volume has, by name. */
+  readonly attached = new Map<string, number>();
+  /** How many nodes limit each driver. */
+  readonly limitedDrivers = new Map<string, number>();
+
+  /** The names of the volumes that picks have, and what picks draw on each capacity. */
+  readonly picked = new Map<string, number>();
+  readonly drawn = new Map<string, bigint>();
+  readonly picks = new Picks<VolumePick>(({ volume, draw }, sign) => {
+    const source = volume ?? draw?.from;
+    if (source) this.onPicked(source.reach);
+    if (volume) tally(this.picked, volume.name, sign);
+    if (!draw) return;
+    const total = (this.drawn.get(draw.from.key) ?? 0n) + draw.size * BigInt(sign);
+    if (total === 0n) this.drawn.delete(draw.from.key);
+    else this.drawn.set(draw.from.key, total);
+  });
+  /** Called with the reach of a volume or a capacity when a pick takes from it or gives back. */
+  onPicked: (reach: Reach) => void = () => {};
+  /** Called with the key of a claim when it changes, or a volume that names it does. */
+  onClaimChange: (key: string) => void = () => {};
+
+  constructor(changed: Changed) {
+    const hooks = <T>(parse: (object: ApiObject) => T, file?: (value: T, sign: 1 | -1) => void): StoreHooks<T> => ({
+      parse,
+      changed(after, before) {
+        if (before !== undefined) file?.(before, -1);
+        if (after !== undefined) file?.(after, 1);
+        changed(true);
+      },
+      availabilityChanged: () => changed(true),
+    });
+    const written = <T extends Volume | VolumeClaim>(plain: StoreHooks<T>): StoreHooks<T> => ({
+      ...plain,
+      changed: (after, before, key) => {
+        plain.changed!(after, before, key);
+        this.picks.saw(key, after);
+        for (const one of [before, after]) {
+          const claimKey = one && 'claimRef' in one ? one.claimRef?.key : one?.key;
+          if (claimKey !== undefined) this.onClaimChange(claimKey);
+        }
+      },
+    });
+
+    const fileVolume = (volume: Volume, sign: 1 | -1): void =>
+      volume.claimRef ? this.earmarked.file(volume.claimRef.key, volume, sign) : this.unclaimed.file(volume, sign);
+    this.volumes = new WrittenStore('volume', written(hooks(parseVolume, fileVolume)));
+    this.claims = new WrittenStore('volumeClaim', written(hooks(parseVolumeClaim)));
+    this.classes = new Store('storageClass', hooks(parseStorageClass));
+    this.capacities = new Store(
+      'storageCapacity',
+      hooks(parseStorageCapacity, (capacity, sign) => this.capacityIndex.file(capacity, sign)),
+    );
+    this.tracksCapacity = new Store('csiDriver', hooks(parseTracksCapacity));
+    this.attachLimits = new Store(
+      'csiNode',
+      hooks(parseAttachLimits, (limits, sign) => limits.forEach((_, name) => tally(this.limitedDrivers, name, sign))),
+    );
+    this.attachments = new Store(
+      'volumeAttachment',
+      hooks(parseAttachment, (attachment, sign) => {
+        this.attachedTo.file(attachment.node, attachment, sign);
+        if (attachment.volumeName) tally(this.attached, attachment.volumeName, sign);
+      }),
+    );
+    this.sources = [
+      this.volumes,
+      this.claims,
+      this.classes,
+      this.capacities,
+      this.tracksCapacity,
+      this.attachLimits,
+      this.attachments,
+    ];
+  }
+}

@@ -1,0 +1,38 @@
+import { type Budget, parseBudget } from '../model/budget.js';
+import { NONE } from '../model/raw.js';
+import { matches } from '../model/selector.js';
+import type { Pod } from '../model/types.js';
+import { Store } from './store.js';
+
+/** The PodDisruptionBudgets. */
+export class Pdbs {
+  readonly store = new Store<Budget>('disruptionBudget', {
+    parse: parseBudget,
+    changed: (after, before) => {
+      const { namespace } = (after ?? before)!;
+      const budgets = this.#byNamespace.get(namespace) ?? new Set();
+      if (before) budgets.delete(before);
+      if (after?.selector) budgets.add(after);
+      if (budgets.size > 0) this.#byNamespace.set(namespace, budgets);
+      else this.#byNamespace.delete(namespace);
+    },
+  });
+  readonly #byNamespace = new Map<string, Set<Budget>>();
+  /** Evictions that this version of a budget's status does not show yet. */
+  readonly #spent = new WeakMap<Budget, number>();
+
+  /** The budgets that evicting this pod would draw on. */
+  covering(pod: Pod): readonly Budget[] {
+    const budgets = this.#byNamespace.get(pod.namespace);
+    if (!budgets) return NONE;
+    return [...budgets].filter(({ selector, disrupted }) => matches(selector!, pod.labels) && !disrupted.has(pod.name));
+  }
+
+  allowed(budget: Budget): number {
+    return budget.allowed - (this.#spent.get(budget) ?? 0);
+  }
+
+  spend(pod: Pod): void {
+    for (const budget of this.covering(pod)) this.#spent.set(budget, (this.#spent.get(budget) ?? 0) + 1);
+  }
+}

@@ -1,0 +1,89 @@
+import type { QueueId } from '../../model/gang.js';
+import { NO_RESOURCES } from '../../model/quantity.js';
+import type { QueueSpec } from '../../model/queue.js';
+import type { Status } from '../../model/types.js';
+import { addTo, type Amounts, Queue } from './queue.js';
+
+export const DEFAULT_QUEUE: QueueId = 'volcanoQueue/default';
+/** Other schedulers' pods and system-critical ones, unless they name a queue. */
+export const NO_QUEUE: QueueId = '';
+
+export const waitForQueue = (message: string): Status => ({ reason: 'WaitingForQueue', message });
+export const isQuota = (id: QueueId): boolean => id.startsWith('elasticQuota/');
+export const describeQueue = ({ id, name }: QueueSpec): string => `${isQuota(id) ? 'ElasticQuota' : 'queue'} ${name}`;
+export const nameIn = (id: QueueId): string => id.slice(id.indexOf('/') + 1);
+
+const unlimited = (id: QueueId, name: string): QueueSpec => ({
+  id,
+  name,
+  parent: undefined,
+  weight: 1,
+  priority: 0,
+  guarantee: NO_RESOURCES,
+  deserved: NO_RESOURCES,
+  cap: NO_RESOURCES,
+  open: true,
+  reclaimable: true,
+  problem: undefined,
+});
+
+/** The queues of every dialect as one tree. It is built afresh when a queue object changes. */
+export class QueueTree {
+  /** The whole cluster. Every charged pod counts here. */
+  readonly root = new Queue(unlimited(NO_QUEUE, 'root'), undefined);
+  /** The parent of every ElasticQuota. They borrow only from one another, so its cap is the sum of their minimums. */
+  readonly elasticQuotas: Queue;
+  readonly default: Queue;
+  /** The queues that have an object. */
+  readonly specs: ReadonlyMap<QueueId, QueueSpec>;
+  readonly #queues = new Map<QueueId, Queue>();
+
+  constructor(specs: readonly QueueSpec[]) {
+    // A namespace should have one ElasticQuota. Of several, the first by name counts.
+    this.specs = new Map(specs.toSorted((a, b) => (a.name < b.name ? 1 : -1)).map((spec) => [spec.id, spec]));
+    const minimums: Amounts = new Map();
+    for (const { id, deserved } of this.specs.values()) if (isQuota(id)) addTo(minimums, deserved);
+    this.elasticQuotas = new Queue({ ...unlimited('elasticQuota', 'ElasticQuotas'), cap: minimums }, this.root);
+    if (!this.specs.has(DEFAULT_QUEUE))
+      this.#queues.set(DEFAULT_QUEUE, new Queue(unlimited(DEFAULT_QUEUE, 'default'), this.root));
+    for (const spec of this.specs.values()) this.#grow(spec);
+    this.default = this.#queues.get(DEFAULT_QUEUE)!;
+  }
+
+  get(id: QueueId): Queue | undefined {
+    return this.#queues.get(id);
+  }
+
+  all(): Iterable<Queue> {
+    return this.#queues.values();
+  }
+
+  /** Adds a queue, after those of its ancestors that are not in the tree yet. */
+  #grow(leaf: QueueSpec): void {
+    const line = new Set<QueueSpec>();
+    let broken: Status | undefined;
+    let parent = isQuota(leaf.id) ? this.elasticQuotas : this.root;
+    for (let spec: QueueSpec | undefined = leaf; spec && !this.#queues.has(spec.id);) {
+      line.add(spec);
+      if (spec.parent === undefined) break;
+      const above: QueueSpec | undefined = this.specs.get(spec.parent);
+      parent = this.#queues.get(spec.parent) ?? parent;
+      if (above && line.has(above)) broken = cycleOf([...line].slice([...line].indexOf(above)));
+      else if (!above && !this.#queues.has(spec.parent))
+        broken = waitForQueue(`${describeQueue(spec)} has the parent ${nameIn(spec.parent)}, which does not exist`);
+      spec = broken ? undefined : above;
+    }
+    for (const spec of [...line].reverse())
+      this.#queues.set(spec.id, (parent = new Queue(spec, parent, broken ?? problemOf(spec))));
+  }
+}
+
+function cycleOf(specs: readonly QueueSpec[]): Status {
+  const names = specs.map(({ name }) => name).sort();
+  return waitForQueue(`there is a cycle of parents among the queues ${names.slice(0, 10).join(', ')}`);
+}
+
+function problemOf(spec: QueueSpec): Status | undefined {
+  if (spec.problem) return { reason: 'Invalid', message: `${describeQueue(spec)}: ${spec.problem}` };
+  return spec.open ? undefined : waitForQueue(`${describeQueue(spec)} is closed`);
+}

@@ -1,0 +1,70 @@
+import type { QueueSpec } from '../../model/queue.js';
+import type { Pod, Resources, Status } from '../../model/types.js';
+
+export type Amounts = Map<string, bigint>;
+
+export const amountOf = (amounts: Resources | undefined, name: string): bigint => amounts?.get(name) ?? 0n;
+export const larger = (a: bigint, b: bigint): bigint => (a > b ? a : b);
+
+/** Drops what comes to zero, so that made-up resource names do not pile up. */
+export function addTo(sums: Amounts, amounts: Resources, times = 1n): void {
+  for (const [name, amount] of amounts) addOne(sums, name, amount * times);
+}
+
+/** Adds what `count` pods like this one ask for, and `count` of the resource `pods`. */
+export function addPods(sums: Amounts, { shape }: Pod, count: bigint): void {
+  addTo(sums, shape.requests, count);
+  addOne(sums, 'pods', count);
+}
+
+function addOne(sums: Amounts, name: string, amount: bigint): void {
+  const sum = amountOf(sums, name) + amount;
+  if (sum === 0n) sums.delete(name);
+  else sums.set(name, sum);
+}
+
+/** A queue in its tree. Its sums include those of the queues below it. */
+export class Queue {
+  readonly spec: QueueSpec;
+  readonly parent: Queue | undefined;
+  /** Itself first, and the whole cluster last. */
+  readonly path: readonly Queue[];
+  /** The larger of `deserved` and `guarantee`: what it may reclaim, and what no one may take from it. */
+  readonly entitled: Resources;
+  readonly minRuntimeMs: Readonly<Record<'priority' | 'reclaim', number>>;
+  /** The children that have a guarantee, or a queue with one below them. */
+  readonly guarded = new Set<Queue>();
+  /** Why nothing may start in it. */
+  readonly problem: Status | undefined;
+  /** What charged pods ask for. */
+  readonly used: Amounts = new Map();
+  /** Room kept for pods that are not charged yet. */
+  readonly kept: Amounts = new Map();
+  /** Cached by `Quotas`, and cleared when a sum changes. */
+  rank: { readonly share: number; readonly belowDeserved: boolean } | undefined;
+
+  constructor(spec: QueueSpec, parent: Queue | undefined, problem?: Status) {
+    this.spec = spec;
+    this.parent = parent;
+    this.path = [this, ...(parent?.path ?? [])];
+    this.problem = problem ?? parent?.problem;
+    const inherited = (ground: 'priority' | 'reclaim'): number =>
+      spec.minRuntimeMs?.[ground] ?? parent?.minRuntimeMs[ground] ?? 0;
+    this.minRuntimeMs = { priority: inherited('priority'), reclaim: inherited('reclaim') };
+    const entitled = new Map(spec.deserved);
+    for (const [name, amount] of spec.guarantee) entitled.set(name, larger(amount, amountOf(entitled, name)));
+    this.entitled = entitled;
+    if (spec.guarantee.size > 0) for (const queue of this.path) queue.parent?.guarded.add(queue);
+  }
+
+  load(name: string): bigint {
+    return amountOf(this.used, name) + amountOf(this.kept, name);
+  }
+
+  /** The part of `path` that is not shared with the other queue. */
+  branchFrom(other: Queue): readonly Queue[] {
+    let shared = 1;
+    while (shared < this.path.length && this.path.at(-shared - 1) === other.path.at(-shared - 1)) shared++;
+    return this.path.slice(0, -shared);
+  }
+}

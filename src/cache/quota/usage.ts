@@ -1,0 +1,151 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { GangId, QueueId } from '../../model/gang.js';
+import { isCritical } from '../../model/budget.js';
+import type { Pod, Resources } from '../../model/types.js';
+import type { Cache } from '../cache.js';
+import type { Gang } from '../gang.js';
+import type { LedgerListener } from '../ledger.js';
+import type { PodInfo } from '../nodes.js';
+import { addDemand, type QuotaDemand } from './limits.js';
+import { addPods, addTo, type Amounts, type Queue } from './queue.js';
+import { DEFAULT_QUEUE, nameIn, NO_QUEUE, QueueTree } from './queue-tree.js';
+
+/** Where pods are charged. A namespace's ElasticQuota counts them even when they name a queue. */
+export interface Route {
+  /** The queue that orders them and speaks for them in a reclaim. Undefined if the one that they name is missing. */
+  readonly leaf: Queue | undefined;
+  /** Every queue that counts them, each once. */
+  readonly chain: readonly Queue[];
+}
+
+/** Room that counts against queues, though no pod is charged for it. */
+export interface Kept {
+  readonly named: QueueId | undefined;
+  readonly namespace: string;
+  readonly room: Resources;
+}
+
+export interface Earmark {
+  readonly parts: readonly Kept[];
+  /** Whether these pods, starting together, may use the room. */
+  yieldsTo(pods: readonly Pod[]): boolean;
+}
+
+/** The pods of one namespace that name one queue. Its sum outlives any tree, so a queue's edit recounts no pod. */
+interface Lot {
+  readonly used: Amounts;
+  /** The part of it that pods which can end are using. */
+  readonly ending: Amounts;
+  route: Route;
+}
+
+/** What each queue uses, derived from the ledger. With no queue objects it counts nothing. */
+export class Usage implements LedgerListener {
+  tree = new QueueTree([]);
+  readonly earmarks = new Map<string, Earmark>();
+  readonly #cache: Cache;
+  readonly #lots = new Map<QueueId | undefined, Map<string, Lot>>();
+  /** The queue under which each group's members are booked. */
+  readonly #groupQueues = new Map<GangId, QueueId>();
+
+  constructor(cache: Cache) {
+    this.#cache = cache;
+  }
+
+  get counting(): boolean {
+    return this.tree.specs.size > 0;
+  }
+
+  /** The queue that a pod or its group names. Undefined leaves it to the namespace's quota or the default. */
+  namedBy(pod: Pod): QueueId | undefined {
+    const named = (pod.membership && this.#groupQueues.get(pod.membership.gang)) ?? pod.queue;
+    return named ?? (isCritical(pod.priority) || !this.#cache.profiles.has(pod.schedulerName) ? NO_QUEUE : undefined);
+  }
+
+  routeOf(pod: Pod): Route {
+    const named = this.namedBy(pod);
+    return this.#lots.get(named)?.get(pod.namespace)?.route ?? this.route(named, pod.namespace);
+  }
+
+  route(named: QueueId | undefined, namespace: string, tree = this.tree): Route {
+    const quota = tree.get(`elasticQuota/${namespace}`);
+    let leaf: Queue | undefined;
+    if (named === NO_QUEUE) leaf = quota ?? tree.root;
+    else if (named === undefined || (nameIn(named) === 'default' && !tree.specs.has(named)))
+      leaf = quota ?? tree.get(DEFAULT_QUEUE);
+    else leaf = tree.get(named);
+    const { path } = leaf ?? tree.root;
+    return { leaf, chain: quota && quota !== leaf ? [quota, tree.elasticQuotas, ...path] : path };
+  }
+
+  charged({ pod }: PodInfo, sign: 1 | -1): void {
+    if (!this.counting) return;
+    const named = this.namedBy(pod);
+    let lots = this.#lots.get(named);
+    if (!lots) this.#lots.set(named, (lots = new Map<string, Lot>()));
+    let lot = lots.get(pod.namespace);
+    if (!lot)
+      lots.set(pod.namespace, (lot = { used: new Map(), ending: new Map(), route: this.route(named, pod.namespace) }));
+    const count = sign > 0 ? 1n : -1n;
+    addPods(lot.used, pod, count);
+    if (pod.canEnd) addPods(lot.ending, pod, count);
+    for (const queue of lot.route.chain) {
+      addPods(queue.used, pod, count);
+      queue.rank = undefined;
+    }
+    if (lot.used.size === 0 && lots.delete(pod.namespace) && lots.size === 0) this.#lots.delete(named);
+  }
+
+  /** What each queue will get back once its pods that can end have ended. */
+  ending(): QuotaDemand {
+    const sums: QuotaDemand = new Map();
+    for (const lots of this.#lots.values())
+      for (const { route, ending } of lots.values()) addDemand(sums, route.chain, ending);
+    return sums;
+  }
+
+  /** Moves a gang's charged members when its group comes, goes or names another queue. */
+  regrouped(gang: Gang): void {
+    const queue = gang.group?.spec.queue;
+    if (queue === this.#groupQueues.get(gang.id)) return;
+    const members = this.counting ? gang.members() : [];
+    const podInfos = members.flatMap(({ uid }) => this.#cache.ledger.podInfo(uid) ?? []);
+    for (const podInfo of podInfos) this.charged(podInfo, -1);
+    if (queue === undefined) this.#groupQueues.delete(gang.id);
+    else this.#groupQueues.set(gang.id, queue);
+    for (const podInfo of podInfos) this.charged(podInfo, 1);
+  }
+
+  /** Returns whether the amounts have changed. */
+  earmark(key: string, earmark: Earmark | undefined): boolean {
+    const before = this.earmarks.get(key);
+    if (before) this.#keep(before, -1n);
+    if (earmark) this.#keep(earmark, 1n);
+    if (earmark) this.earmarks.set(key, earmark);
+    else this.earmarks.delete(key);
+    return !isDeepStrictEqual(before?.parts, earmark?.parts);
+  }
+
+  replant(tree: QueueTree): void {
+    const counted = this.counting;
+    this.tree = tree;
+    if (!this.counting) this.#lots.clear();
+    for (const [named, lots] of this.#lots) {
+      for (const [namespace, lot] of lots) {
+        lot.route = this.route(named, namespace);
+        for (const queue of lot.route.chain) addTo(queue.used, lot.used);
+      }
+    }
+    if (!counted && this.counting) for (const podInfo of this.#cache.ledger.podInfos()) this.charged(podInfo, 1);
+    for (const earmark of this.earmarks.values()) this.#keep(earmark, 1n);
+  }
+
+  #keep({ parts }: Earmark, times: bigint): void {
+    for (const { named, namespace, room } of parts) {
+      for (const queue of this.route(named, namespace).chain) {
+        addTo(queue.kept, room, times);
+        queue.rank = undefined;
+      }
+    }
+  }
+}

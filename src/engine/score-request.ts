@@ -1,0 +1,101 @@
+// Writes the record that the score and select kernels read. assembly/job.ts holds the same offsets.
+import type { ScoringStrategy } from '../model/settings.js';
+import type { Arena } from './arena.js';
+import type { Column, Engine } from './engine.js';
+import type { Pointer } from './kernels.js';
+
+export const KEY_SCALE = 2 ** 24;
+export const MAX_AMOUNT = 2n ** 63n - 1n;
+export const NORMALIZE = { ofMax: 0, ofMaxReversed: 1, spread: 2, minToMax: 3 } as const;
+
+const STRATEGIES = { LeastAllocated: 0, MostAllocated: 1, RequestedToCapacityRatio: 2 } as const;
+const HEADER_BYTES = 56;
+const TERM_BYTES = 40;
+
+/** An amount, above 0, that must be free in a column of i64. */
+export interface FitTerm {
+  readonly name: string;
+  readonly free: Column;
+  readonly amount: bigint;
+}
+
+export interface ScoreTerm {
+  readonly total: Column;
+  readonly used: Column;
+  /** What the pod in hand counts for, and what each copy of it counts for once placed. */
+  readonly amount: number;
+  readonly step: number;
+  readonly weight: number;
+}
+
+export interface ScoreRequest {
+  readonly codes: Pointer;
+  readonly ties: Pointer;
+  readonly bonus: Pointer;
+  readonly packing: Pointer;
+  readonly fit: readonly FitTerm[];
+  readonly scored: readonly ScoreTerm[];
+  readonly balanced: readonly ScoreTerm[];
+  readonly strategy: ScoringStrategy;
+  readonly fitWeight: number;
+  readonly balanceWeight: number;
+}
+
+export function writeJob(engine: Engine, arena: Arena, job: ScoreRequest): Pointer {
+  const { fit, scored, balanced, strategy } = job;
+  const curve = strategy.type === 'RequestedToCapacityRatio' ? arena.words(curveOf(strategy)) : 0;
+  const at = arena.bytes(HEADER_BYTES + (fit.length + scored.length + balanced.length) * TERM_BYTES);
+  const { i32, i64, f64 } = engine.heap;
+  let term = at + HEADER_BYTES;
+  const writeScored = (terms: readonly ScoreTerm[]): Pointer => {
+    for (const { total, used, amount, step, weight } of terms) {
+      i32[(term >> 2) + 1] = total.at;
+      i32[(term >> 2) + 2] = used.at;
+      f64[(term >> 3) + 2] = step;
+      f64[(term >> 3) + 3] = amount;
+      f64[(term >> 3) + 4] = weight;
+      term += TERM_BYTES;
+    }
+    return term;
+  };
+
+  const word = at >> 2;
+  i32[word] = job.codes;
+  i32[word + 1] = job.ties;
+  i32[word + 2] = job.bonus;
+  i32[word + 3] = term;
+  for (const { free, amount } of fit) {
+    i32[term >> 2] = free.at;
+    i64[(term >> 3) + 2] = amount;
+    term += TERM_BYTES;
+  }
+  i32[word + 4] = term;
+  i32[word + 5] = writeScored(scored);
+  i32[word + 6] = writeScored(balanced);
+  i32[word + 7] = STRATEGIES[strategy.type];
+  i32[word + 8] = curve;
+  i32[word + 9] = job.packing;
+  f64[(at >> 3) + 5] = job.fitWeight;
+  f64[(at >> 3) + 6] = job.balanceWeight;
+  return at;
+}
+
+const curves = new WeakMap<ScoringStrategy, number[]>();
+
+/** RequestedToCapacityRatio's score at each whole percent, with Go's division towards zero. */
+function curveOf(strategy: ScoringStrategy): number[] {
+  const { shape } = strategy;
+  const scoreAt = (percent: number): number => {
+    const next = shape.findIndex(({ utilization }) => percent <= utilization);
+    if (next <= 0) return 10 * (shape.at(next)?.score ?? 0);
+    const [from, to] = [shape[next - 1]!, shape[next]!];
+    const rise = 10 * (to.score - from.score) * (percent - from.utilization);
+    return 10 * from.score + Math.trunc(rise / (to.utilization - from.utilization));
+  };
+  if (!curves.has(strategy))
+    curves.set(
+      strategy,
+      Array.from({ length: 101 }, (_, percent) => scoreAt(percent)),
+    );
+  return curves.get(strategy)!;
+}

@@ -1,0 +1,208 @@
+import type { Cache } from '../cache/cache.js';
+import { ABSENT, type NodeInfo } from '../cache/nodes.js';
+import type { Arena } from '../engine/arena.js';
+import { type FitTerm, type ScoreRequest, writeJob } from '../engine/score-request.js';
+import type { Pointer } from '../engine/kernels.js';
+import type { Pod, Status } from '../model/types.js';
+import { ClaimPlanner, hasClaims } from './claims/claim-planner.js';
+import { AdvicePlugin } from './plugins/advice.js';
+import { ImageLocality } from './plugins/images.js';
+import { NodeRules } from './plugins/node-rules.js';
+import { Packing } from './plugins/packing.js';
+import { PodAffinityPlugin } from './plugins/pod-affinity.js';
+import { portsPlugin } from './plugins/ports.js';
+import { balancedTerms, fitTerms, scoredTerms } from './plugins/resources.js';
+import type { PreFilterState, Plugin } from './plugins/plugin.js';
+import { hasHardDefaults, Spread } from './plugins/spread.js';
+import { CODE, CODE_TEXT } from './plugins/codes.js';
+
+/**
+ * Puts every rule to every node, for one pod. `within` is a mask of the nodes to consider, or 0 for all of them.
+ * What is returned as a pointer lives as long as the arena, and must not be written to.
+ */
+export class Framework {
+  readonly advice: AdvicePlugin;
+  readonly packing: Packing;
+  readonly claims: ClaimPlanner;
+  readonly nodeRules: NodeRules;
+  readonly #cache: Cache;
+  readonly #images: ImageLocality;
+  readonly #podAffinity: PodAffinityPlugin;
+  /** In kube-scheduler's order, which decides the reason given for a node that fails several. */
+  readonly #beforeFit: readonly Plugin[];
+  readonly #afterFit: readonly Plugin[];
+  readonly #rules: readonly Plugin[];
+
+  constructor(cache: Cache) {
+    this.#cache = cache;
+    this.nodeRules = new NodeRules(cache);
+    this.advice = new AdvicePlugin(cache);
+    this.packing = new Packing(cache, this.nodeRules);
+    this.claims = new ClaimPlanner(cache, this.nodeRules);
+    this.#images = new ImageLocality(cache);
+    this.#podAffinity = new PodAffinityPlugin(cache);
+    this.#beforeFit = [this.nodeRules, portsPlugin(cache)];
+    this.#afterFit = [
+      this.claims.volumePlugin,
+      new Spread(cache, this.nodeRules),
+      this.#podAffinity,
+      this.claims.devicePlugin,
+      this.advice,
+    ];
+    this.#rules = [...this.#beforeFit, ...this.#afterFit];
+  }
+
+  /** Why the pod can go nowhere, whatever room there is. */
+  refusal(pod: Pod): Status | undefined {
+    if (pod.problem) return { reason: 'Invalid', message: pod.problem };
+    const unknown = this.#podAffinity.cannotFramework(pod);
+    if (unknown) return { reason: 'SchedulerError', message: `an affinity term selects namespaces, and ${unknown}` };
+    const unread = this.dependsOnOwners(pod) && this.#cache.owners.unknownFor(pod);
+    if (unread) return { reason: 'SchedulerError', message: `a default spread constraint may apply, and ${unread}` };
+    return hasClaims(pod) ? this.claims.refusal(pod) : undefined;
+  }
+
+  /** Whether Services and controllers have a say in where the pod may go. It is then woken by the topic `owners`. */
+  dependsOnOwners(pod: Pod): boolean {
+    return hasHardDefaults(pod, this.#cache.profileOf(pod));
+  }
+
+  /** Empty when a node's fit and score for the pod depend on that node's resources alone. */
+  states(pod: Pod, rules = this.#rules): PreFilterState[] {
+    const profile = this.#cache.profileOf(pod);
+    const found = [];
+    for (const rule of rules) {
+      const state = rule.preFilter(pod, profile);
+      if (state) found.push(state);
+    }
+    return found;
+  }
+
+  /** Whether anything but the node's own labels, taints and resources can turn the pod away. */
+  isConstrained(pod: Pod): boolean {
+    return this.states(pod).some(({ filter, exclude }) => filter ?? exclude);
+  }
+
+  /** Whether two pods with no PreFilter states get the same key on every node. */
+  ranksAlike(a: Pod, b: Pod): boolean {
+    return (
+      a.shape === b.shape &&
+      a.schedulerName === b.schedulerName &&
+      !a.membership === !b.membership &&
+      this.claims.keyOf(a) === this.claims.keyOf(b)
+    );
+  }
+
+  /** The pod's resources. */
+  fitTerms(pod: Pod): FitTerm[] {
+    return fitTerms(this.#cache.ledger, pod.shape, this.#cache.profileOf(pod));
+  }
+
+  /** Its resources, and the devices that it claims by count. */
+  allFitTerms(pod: Pod): FitTerm[] {
+    const terms = this.fitTerms(pod);
+    return pod.deviceClaims.length > 0 ? terms.concat(this.claims.fitTerms(pod)) : terms;
+  }
+
+  /** Every rule but resources. */
+  codes(arena: Arena, pod: Pod, states: readonly PreFilterState[], within: Pointer): Pointer {
+    const { engine } = this.#cache;
+    const shared = this.nodeRules.codes(pod.shape, this.#cache.profileOf(pod));
+    if (within === 0 && states.length === 0) return shared;
+    const codes = arena.copyOf(shared);
+    if (within !== 0) engine.kernels.merge(codes, within, engine.count, CODE.outside);
+    applyFilters(codes, arena, states);
+    return codes;
+  }
+
+  /** Leaves out the rules that placing other pods could satisfy, so a node that fails here fails in any plan. */
+  relaxedCodes(arena: Arena, pod: Pod, within: Pointer): Pointer {
+    return this.codes(
+      arena,
+      pod,
+      this.states(pod).map(({ exclude }) => ({ exclude })),
+      within,
+    );
+  }
+
+  /** The record for the fused kernel. */
+  job(arena: Arena, pod: Pod, codes: Pointer, fit = this.allFitTerms(pod)): Pointer {
+    const { engine, ledger, nodes } = this.#cache;
+    const profile = this.#cache.profileOf(pod);
+    const job: ScoreRequest = {
+      codes,
+      ties: nodes.ties.at,
+      bonus: this.#images.bonus(pod.shape, profile),
+      packing: 0,
+      fit,
+      scored: scoredTerms(ledger, pod.shape, profile),
+      balanced: balancedTerms(ledger, pod.shape, profile),
+      strategy: profile.strategy,
+      fitWeight: profile.weights.NodeResourcesFit,
+      balanceWeight: profile.weights.NodeResourcesBalancedAllocation,
+    };
+    return writeJob(engine, arena, this.packing.applyTo(job, arena, pod, profile));
+  }
+
+  /** Every node's key: negative where the pod may not go, and highest where it should. */
+  keys(arena: Arena, pod: Pod, states: readonly PreFilterState[], within: Pointer): Pointer {
+    const { kernels, count } = this.#cache.engine;
+    const keys = arena.bytes(count * 8);
+    kernels.scoreInto(keys, this.job(arena, pod, this.codes(arena, pod, states, within)), count);
+    if (!states.some(({ score }) => score)) return keys;
+    const feasible = arena.bytes(count);
+    kernels.markInfeasible(feasible, keys, count);
+    for (const { score } of states) score?.(keys, feasible, arena);
+    return keys;
+  }
+
+  /** By default, for its resources alone, so that pods of one shape get one answer. */
+  hasRoom(pod: Pod, { slot }: NodeInfo, terms = this.fitTerms(pod)): boolean {
+    return terms.every(({ free, amount }) => this.#cache.engine.heap.i64[(free.at >> 3) + slot]! >= amount);
+  }
+
+  /** Whether the pod may go on this one node. It visits no other unless the pod is constrained. */
+  allows(pod: Pod, nodeInfo: NodeInfo): boolean {
+    const { engine } = this.#cache;
+    if (!nodeInfo.node || !this.hasRoom(pod, nodeInfo, this.allFitTerms(pod))) return false;
+    const filters = this.states(pod).filter(({ filter, exclude }) => filter ?? exclude);
+    return engine.withArena((arena) => {
+      const codes = this.codes(arena, pod, filters, 0);
+      return engine.heap.u8[codes + nodeInfo.slot] === 0;
+    });
+  }
+
+  /** The first rule that each node fails, resources included, and how many nodes each reason turns away. */
+  diagnose(arena: Arena, pod: Pod, within: Pointer): { codes: Pointer; reasons: Map<string, number> } {
+    const { engine } = this.#cache;
+    const { kernels, count } = engine;
+    const reasons = new Map<string, number>();
+    const codes = arena.copyOf(this.codes(arena, pod, this.states(pod, this.#beforeFit), within));
+    for (const { name, free, amount } of this.fitTerms(pod)) {
+      const short = kernels.countShort(codes, count, free.at, amount);
+      if (short > 0) reasons.set(name === 'pods' ? 'Too many pods' : `Insufficient ${name}`, short);
+    }
+    kernels.filterFit(codes, count, this.job(arena, pod, codes, this.fitTerms(pod)), CODE.resources);
+    applyFilters(codes, arena, this.states(pod, this.#afterFit));
+    if (pod.deviceClaims.length > 0) {
+      kernels.filterFit(codes, count, this.job(arena, pod, codes), CODE.devices);
+      for (const [feature, nodes] of this.claims.unsupportedFor(pod))
+        reasons.set(`node(s) had devices with ${feature}, which tutti does not implement`, nodes);
+    }
+
+    const counts = arena.table(ABSENT + 1);
+    kernels.histogram(counts, codes, count);
+    CODE_TEXT.forEach((text, code) => {
+      const nodes = engine.heap.i32[(counts >> 2) + code]!;
+      if (nodes > 0 && code !== 0 && code !== CODE.resources) reasons.set(text, nodes);
+    });
+    return { codes, reasons };
+  }
+}
+
+function applyFilters(codes: Pointer, arena: Arena, states: readonly PreFilterState[]): void {
+  for (const { filter, exclude } of states) {
+    filter?.(codes, arena);
+    exclude?.(codes, arena);
+  }
+}

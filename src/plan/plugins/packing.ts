@@ -1,0 +1,126 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Cache } from '../../cache/cache.js';
+import { Arena } from '../../engine/arena.js';
+import type { ScoreRequest } from '../../engine/score-request.js';
+import { type AcceleratorUse, type Use, writePacking } from '../../engine/packing.js';
+import { compareText } from '../../model/intern.js';
+import type { Profile } from '../../model/settings.js';
+import type { Pod, Shape } from '../../model/types.js';
+import { NodeCache } from './node-cache.js';
+import type { NodeRules } from './node-rules.js';
+import { isAccelerator, Mix, type Supply, supplyOf } from './packing-mix.js';
+import { Pricer, type Prices } from './packing-prices.js';
+
+/** In points of score. `leftover` is for as much left over as the largest node has. */
+const WITH_ACCELERATOR = { opening: 9, splitting: 6, leftover: 8, trespass: 0 };
+const WITHOUT = { opening: 4, splitting: 0, leftover: 12, trespass: 18 };
+/** How many kinds of accelerator a pod that asks for none keeps away from. */
+const MOST_GUARDED = 4;
+/** Stands for a resource that the mix has no need of. Infinity would make NaN of an empty node. */
+const UNLIMITED = 1e30;
+const NO_PRICES: Prices = { kinds: 0, prices: 0 };
+
+export function isPacked({ membership, shape }: Pod, { packing }: Profile): boolean {
+  if (packing !== 'gangs') return packing === 'all';
+  if (membership) for (const name of shape.requests.keys()) if (isAccelerator(name)) return true;
+  return false;
+}
+
+/** Puts the fragmentation-aware score in the place of kube-scheduler's two for resources. */
+export class Packing {
+  readonly #cache: Cache;
+  readonly #pricer: Pricer;
+  readonly #supplies: NodeCache<Supply>;
+  readonly #arena: Arena;
+  readonly #prices = new Map<string, Prices>();
+  /** Nothing is counted until a pod is packed. */
+  #known: { readonly supply: Supply; readonly mix: Mix } | undefined;
+  #mixHasChanged = false;
+
+  constructor(cache: Cache, nodeRules: NodeRules) {
+    this.#cache = cache;
+    this.#pricer = new Pricer(cache, nodeRules);
+    this.#supplies = new NodeCache(cache);
+    this.#arena = new Arena(cache.engine);
+    cache.pods.onChange.push((after, before) => {
+      if (this.#known?.mix.replace(after, before)) this.#mixHasChanged = true;
+    });
+  }
+
+  /** Called between rounds. Scores may change only here. */
+  settle(): void {
+    if (this.#mixHasChanged) this.#forgetPrices();
+  }
+
+  /** May depend on the pod's shape, its profile and whether it is in a gang, and on nothing else. */
+  applyTo(job: ScoreRequest, arena: Arena, pod: Pod, profile: Profile): ScoreRequest {
+    if (!isPacked(pod, profile)) return job;
+    const { shape } = pod;
+    const { supply, mix } = this.#learn();
+    const own = dominant(supply, [...shape.requests.keys()], (name) => shape.requests.get(name))[0];
+    const guarded = own ? [own] : dominant(supply, [...supply.total.keys()], (name) => mix.demands.get(name)?.amount);
+    const { opening, splitting, leftover, trespass } = own ? WITH_ACCELERATOR : WITHOUT;
+    const { kinds, prices } = own ? this.#pricesOf(own, supply, mix) : NO_PRICES;
+    const packed = own ?? 'cpu';
+    const packing = writePacking(this.#cache.engine, arena, {
+      kinds,
+      prices,
+      opening,
+      splitting,
+      leftover: leftover / Number(supply.largest.get(packed) ?? 1n),
+      cpu: this.#use(shape, 'cpu'),
+      memory: this.#use(shape, 'memory'),
+      packed: this.#use(shape, packed),
+      accelerators: guarded.slice(0, MOST_GUARDED).map((name) => this.#acceleratorUse(shape, name, mix, trespass)),
+    });
+    return { ...job, packing, scored: [], balanced: [] };
+  }
+
+  #learn(): { supply: Supply; mix: Mix } {
+    const { nodes, pods } = this.#cache;
+    const supply = this.#supplies.get('', () => supplyOf(nodes.ordered));
+    if (this.#known?.supply === supply) return this.#known;
+    this.#forgetPrices();
+    const mix = this.#known?.mix;
+    const stands = mix && isDeepStrictEqual(mix.largest, supply.largest);
+    return (this.#known = { supply, mix: stands ? mix : new Mix(supply.largest, pods.all()) });
+  }
+
+  #forgetPrices(): void {
+    this.#arena.release();
+    this.#prices.clear();
+    this.#mixHasChanged = false;
+  }
+
+  #pricesOf(name: string, supply: Supply, mix: Mix): Prices {
+    const demand = mix.demands.get(name);
+    if (demand && !this.#prices.has(name))
+      this.#prices.set(name, this.#pricer.price(this.#arena, name, demand, supply.total.get(name)!));
+    return this.#prices.get(name) ?? NO_PRICES;
+  }
+
+  #use({ requests }: Shape, name: string): Use {
+    const { total, used } = this.#cache.ledger.account(name);
+    return { total: total.column, used: used.column, amount: Number(requests.get(name) ?? 0n) };
+  }
+
+  #acceleratorUse(shape: Shape, name: string, mix: Mix, trespass: number): AcceleratorUse {
+    const { total, used, amount } = this.#use(shape, name);
+    const demand = mix.demands.get(name);
+    const per = (other: bigint | undefined): number => (other ? Number(demand!.amount) / Number(other) : UNLIMITED);
+    const unit = amount || (demand ? Number(demand.amount) / demand.pods : 1);
+    return { total, used, amount, perCpu: per(demand?.cpu), perMemory: per(demand?.memory), unit, trespass };
+  }
+}
+
+/** The accelerators among these that some node has, by the share of the cluster's that the amount is. */
+function dominant(
+  { total }: Supply,
+  names: readonly string[],
+  amountOf: (name: string) => bigint | undefined,
+): string[] {
+  const share = (name: string): number => Number(amountOf(name) ?? 0n) / total.get(name)!;
+  return names
+    .filter((name) => isAccelerator(name) && total.has(name))
+    .sort((a, b) => share(b) - share(a) || compareText(a, b));
+}

@@ -1,0 +1,140 @@
+import type { Cache } from '../../cache/cache.js';
+import { addDemand, type QuotaDemand } from '../../cache/quota/limits.js';
+import { amountOf, type Queue } from '../../cache/quota/queue.js';
+import { isQuota } from '../../cache/quota/queue-tree.js';
+import { isCritical } from '../../model/budget.js';
+import type { Pod, Resources } from '../../model/types.js';
+import type { Unit } from '../../model/unit.js';
+import { leafOf, type VictimIndex } from './victim-index.js';
+import { isAccelerator } from '../plugins/packing-mix.js';
+
+/** Without a mark, KAI takes this priority and above for work that must not be preempted. */
+const KAI_PROTECTED_PRIORITY = 100;
+
+/** Why a pod may be evicted. */
+export type Ground = 'priority' | 'reclaim';
+
+export function mayPreempt({ gangs, priorityClasses }: Cache, { members }: Unit): boolean {
+  return members.every((pod) => {
+    const className = gangs.of(pod)?.spec?.priorityClassName;
+    return pod.mayPreempt && (!className || priorityClasses.items.get(className)?.mayPreempt !== false);
+  });
+}
+
+/**
+ * Whom one unit may evict. Priority counts within a queue, and shares between queues. What a queue may reclaim is
+ * exactly what cannot be reclaimed from it, so no two queues can evict each other in turn.
+ */
+export class PreemptionPolicy {
+  readonly #cache: Cache;
+  readonly #unit: Unit;
+  readonly #leaves: readonly Queue[];
+  /** For each of the unit's queues that has a share of something that it asks for: those resources, if it stays within it. */
+  readonly #within = new Map<Queue, readonly string[] | undefined>();
+  readonly #claims = new Map<Queue, readonly string[]>();
+
+  /** Make it before any trial, with the pods that are leaving either all charged or all discharged. */
+  constructor(cache: Cache, unit: Unit) {
+    const { quotas } = cache;
+    this.#cache = cache;
+    this.#unit = unit;
+    if (!quotas.usage.counting) this.#leaves = [quotas.usage.tree.default];
+    else this.#leaves = [...new Set(unit.members.map((pod) => leafOf(cache, pod)))];
+    if (!unit.profile.reclaim || !this.#leaves.some(({ path }) => path.some(({ entitled }) => entitled.size > 0)))
+      return;
+
+    const load = quotas.loadSeenBy(unit.members);
+    for (const [queue, wanted] of quotas.demandOf(unit.members)) {
+      const named = [...queue.entitled].filter(([name]) => wanted.has(name));
+      const fits = named.every(([name, share]) => load(queue, name) + amountOf(wanted, name) <= share);
+      const names = named.map(([name]) => name);
+      // A share of cpu or memory alone is no claim on the accelerators that would come with it.
+      const claim = names.some(isAccelerator) || ![...wanted.keys()].some(isAccelerator) ? names : [];
+      if (named.length > 0) this.#within.set(queue, fits ? claim : undefined);
+    }
+  }
+
+  /** The sets of grounds that are worth a search, in order. A queue takes back its own before it evicts its own. */
+  grounds(victimIndex: VictimIndex): Ground[][] {
+    const reclaims = this.#within.size > 0 && [...victimIndex.queues()].some((queue) => this.#isOver(queue));
+    const outranks =
+      this.#unit.profile.preemption &&
+      this.#outranked(victimIndex).some((one) => victimIndex.hasBelow(one, this.#unit.priority));
+    if (!reclaims) return outranks ? [['priority']] : [];
+    return outranks ? [['reclaim'], ['priority', 'reclaim']] : [['reclaim']];
+  }
+
+  /** Whether a change in what the queues use could give the unit something to reclaim. */
+  get hasShare(): boolean {
+    return this.#within.size > 0;
+  }
+
+  /** The priority below which a queue's pods may be victims. */
+  ceilingIn(leaf: Queue, grounds: readonly Ground[]): number {
+    if (grounds.includes('reclaim') && this.#claimOn(leaf).length > 0) return Infinity;
+    return grounds.includes('priority') && this.#ranksAgainst(leaf) ? this.#unit.priority : -Infinity;
+  }
+
+  groundFor(pod: Pod, priority: number, leaf: Queue, grounds: readonly Ground[]): Ground | undefined {
+    const unit = this.#unit;
+    if (!isCritical(unit.priority) && this.#isMarked(pod, priority)) return undefined;
+    if (priority < unit.priority && grounds.includes('priority') && this.#ranksAgainst(leaf)) return 'priority';
+    if (!grounds.includes('reclaim') || this.#claimOn(leaf).length === 0) return undefined;
+    const isSystem = isCritical(Math.max(priority, pod.priority)) || pod.namespace === 'kube-system';
+    const spared = isSystem || !this.#cache.profiles.has(pod.schedulerName);
+    return spared ? undefined : 'reclaim';
+  }
+
+  /** Whether pods that use this much may be reclaimed from a queue, once it has lost `lost`. If so, it adds to that. */
+  mayReclaim(uses: ReadonlyMap<Queue, Resources>, lost?: QuotaDemand): boolean {
+    for (const [leaf, amounts] of uses) if (!this.#isOver(leaf, amounts, lost)) return false;
+    if (lost) for (const [leaf, amounts] of uses) addDemand(lost, leaf.path, amounts);
+    return true;
+  }
+
+  #isOver(leaf: Queue, amounts: Resources = leaf.used, lost?: QuotaDemand): boolean {
+    const branch = leaf.branchFrom(this.#leaves[0]!);
+    const exceeds = (queue: Queue, name: string): boolean =>
+      amountOf(queue.used, name) - amountOf(lost?.get(queue), name) > amountOf(queue.entitled, name);
+    const isSheltered = (queue: Queue): boolean => {
+      const named = [...queue.entitled.keys()].filter((name) => amounts.has(name));
+      return named.length > 0 && !named.some((name) => exceeds(queue, name));
+    };
+    return (
+      this.#claimOn(leaf).some((name) => amounts.has(name) && branch.every((queue) => exceeds(queue, name))) &&
+      !branch.some(isSheltered)
+    );
+  }
+
+  /** The resources that the unit may take back from a queue. Each of the unit's own queues must have a claim. */
+  #claimOn(victim: Queue): readonly string[] {
+    let claim = this.#claims.get(victim);
+    if (claim) return claim;
+    const claims = this.#leaves.map((leaf) => {
+      const [ours, theirs] = [leaf.branchFrom(victim), victim.branchFrom(leaf)];
+      if (theirs.length === 0 || theirs.some(({ spec }) => !spec.reclaimable)) return [];
+      if (isQuota(leaf.spec.id) && !isQuota(victim.spec.id)) return [];
+      const quotas = ours.filter((queue) => this.#within.has(queue)).map((queue) => this.#within.get(queue));
+      return quotas.includes(undefined) ? [] : quotas.flatMap((resources) => resources!);
+    });
+    this.#claims.set(victim, (claim = claims.some(({ length }) => length === 0) ? [] : claims.flat()));
+    return claim;
+  }
+
+  #outranked(victimIndex: VictimIndex): readonly Queue[] {
+    if (isCritical(this.#unit.priority)) return [...victimIndex.queues()];
+    return [...this.#leaves, this.#cache.quotas.usage.tree.root].filter((queue) => this.#ranksAgainst(queue));
+  }
+
+  /** Pods that are in no queue, such as other schedulers', rank with those of the default one. */
+  #ranksAgainst(queue: Queue): boolean {
+    const { tree } = this.#cache.quotas.usage;
+    return isCritical(this.#unit.priority) || this.#leaves.includes(queue === tree.root ? tree.default : queue);
+  }
+
+  #isMarked(pod: Pod, priority: number): boolean {
+    if (!pod.preemptible) return true;
+    const gang = this.#cache.gangs.of(pod);
+    return !(gang?.spec?.preemptible ?? (gang?.group?.kind !== 'kaiGroup' || priority < KAI_PROTECTED_PRIORITY));
+  }
+}

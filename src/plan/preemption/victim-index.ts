@@ -1,0 +1,156 @@
+import type { Cache } from '../../cache/cache.js';
+import type { LedgerListener } from '../../cache/ledger.js';
+import type { Queue } from '../../cache/quota/queue.js';
+import type { QueueTree } from '../../cache/quota/queue-tree.js';
+import type { PodInfo, NodeInfo } from '../../cache/nodes.js';
+import { NONE } from '../../model/raw.js';
+import type { Pod } from '../../model/types.js';
+
+/** The queue whose share a pod counts towards. The root stands for none. */
+export const leafOf = ({ quotas: { usage } }: Cache, pod: Pod): Queue => usage.routeOf(pod).leaf ?? usage.tree.root;
+
+/**
+ * How much of a resource each priority would free on one node. It is flat, to be quick to walk: for each priority
+ * from the lowest up, that priority, what it and all below it use, and the most that one of those pods uses.
+ */
+export type Ladder = readonly number[];
+export const RUNG = 3;
+
+/**
+ * A summary of each node's pods, by slot, from which the cost of evicting there is estimated without a look at
+ * any pod. Nothing is summarised until some unit is stuck, and after that only the nodes that have changed.
+ */
+export class VictimIndex implements LedgerListener {
+  /** UIDs of the charged pods that are on their way out. */
+  readonly leaving = new Set<string>();
+  /** The fewest pods that an eviction disrupts: 0 for a surplus member, 1 for a lone pod, or a gang's minimum. */
+  readonly lightest: number[] = [];
+  readonly #cache: Cache;
+  /** For each resource that some stuck unit has lacked. */
+  readonly #ladders = new Map<string, Ladder[]>();
+  /** Where each queue has pods, by the lowest priority that it has there. */
+  readonly #tiers = new Map<Queue, Map<number, Set<NodeInfo>>>();
+  readonly #filed = new Map<NodeInfo, Map<Queue, number>>();
+  readonly #stale = new Set<NodeInfo>();
+  /** What the summaries were made under. */
+  #basis: { readonly tree: QueueTree; readonly classes: readonly unknown[] } | undefined;
+
+  constructor(cache: Cache) {
+    this.#cache = cache;
+    cache.ledger.listeners.push(this);
+    cache.pods.onChange.push((after, before) => {
+      if (after?.terminating && cache.ledger.podInfo(after.uid)) this.leaving.add(after.uid);
+      else if (before && this.leaving.size > 0 && !cache.ledger.podInfo(before.uid)) this.leaving.delete(before.uid);
+    });
+    cache.gangs.onRegrouped.push((gang) => {
+      for (const { uid } of this.#basis ? gang.members() : []) {
+        const podInfo = cache.ledger.podInfo(uid);
+        if (podInfo) this.charged(podInfo);
+      }
+    });
+    cache.onNodeChange.push((after) => {
+      if (after && this.#basis) this.#stale.add(cache.nodes.named(after.name)!);
+      if (this.#stale.size > 2 * cache.engine.count) this.#basis = undefined;
+    });
+  }
+
+  charged({ nodeInfo }: PodInfo): void {
+    if (this.#basis) this.#stale.add(nodeInfo);
+  }
+
+  /** Call it before reading, and outside any trial. */
+  refresh(): void {
+    const { quotas, priorityClasses, nodes } = this.#cache;
+    const { tree } = quotas.usage;
+    const classes = [...priorityClasses.items.values()];
+    const basis = this.#basis;
+    const sameClasses =
+      basis?.classes.length === classes.length && classes.every((one, at) => one === basis.classes[at]);
+    if (basis?.tree !== tree || !sameClasses) {
+      this.#basis = { tree, classes };
+      for (const known of [this.#tiers, this.#filed, this.#stale]) known.clear();
+      for (const nodeInfo of nodes.ordered) this.#stale.add(nodeInfo);
+    }
+    for (const nodeInfo of this.#stale) this.#summarise(nodeInfo);
+    this.#stale.clear();
+  }
+
+  ladders(resource: string): readonly Ladder[] {
+    let column = this.#ladders.get(resource);
+    if (column) return column;
+    this.#ladders.set(resource, (column = []));
+    for (const nodeInfo of this.#cache.nodes.ordered)
+      write(column, nodeInfo.slot, this.#ladderOf(nodeInfo, resource), NONE);
+    return column;
+  }
+
+  queues(): Iterable<Queue> {
+    return this.#tiers.keys();
+  }
+
+  hasBelow(queue: Queue, priority: number): boolean {
+    for (const tier of this.#tiers.get(queue)?.keys() ?? []) if (tier < priority) return true;
+    return false;
+  }
+
+  /** The nodes on which a queue has a pod of less than this priority. */
+  nodesBelow(queue: Queue, priority: number): NodeInfo[] {
+    return [...(this.#tiers.get(queue) ?? [])].flatMap(([tier, nodes]) => (tier < priority ? [...nodes] : []));
+  }
+
+  #summarise(nodeInfo: NodeInfo): void {
+    const cache = this.#cache;
+    this.#unfile(nodeInfo);
+    // Its row may be another node's by now.
+    if (cache.nodes.named(nodeInfo.name) !== nodeInfo) return;
+    const lows = new Map<Queue, number>();
+    let lightest = Infinity;
+    for (const { pod } of nodeInfo.podInfos) {
+      const [leaf, priority, gang] = [leafOf(cache, pod), cache.priorityOf(pod), cache.gangs.of(pod)];
+      lows.set(leaf, Math.min(priority, lows.get(leaf) ?? Infinity));
+      const minimum = gang?.spec?.minimum ?? 1;
+      lightest = Math.min(lightest, gang && gang.size > minimum ? 0 : minimum);
+    }
+    write(this.lightest, nodeInfo.slot, lightest, 0);
+    for (const [resource, column] of this.#ladders)
+      write(column, nodeInfo.slot, this.#ladderOf(nodeInfo, resource), NONE);
+    if (lows.size > 0) this.#filed.set(nodeInfo, lows);
+    for (const [leaf, priority] of lows) {
+      const tiers = this.#tiers.get(leaf) ?? new Map<number, Set<NodeInfo>>();
+      this.#tiers.set(leaf, tiers.set(priority, (tiers.get(priority) ?? new Set<NodeInfo>()).add(nodeInfo)));
+    }
+  }
+
+  #ladderOf({ podInfos }: NodeInfo, resource: string): Ladder {
+    const users = podInfos
+      .map(({ pod }) => ({
+        priority: this.#cache.priorityOf(pod),
+        amount: resource === 'pods' ? 1 : Number(pod.shape.requests.get(resource) ?? 0n),
+      }))
+      .filter(({ amount }) => amount > 0)
+      .sort((a, b) => a.priority - b.priority);
+    const ladder: number[] = [];
+    let [sum, largest] = [0, 0];
+    users.forEach(({ priority, amount }, at) => {
+      [sum, largest] = [sum + amount, Math.max(largest, amount)];
+      if (users[at + 1]?.priority !== priority) ladder.push(priority, sum, largest);
+    });
+    return ladder;
+  }
+
+  #unfile(nodeInfo: NodeInfo): void {
+    for (const [leaf, priority] of this.#filed.get(nodeInfo) ?? []) {
+      const tiers = this.#tiers.get(leaf)!;
+      const nodes = tiers.get(priority)!;
+      if (nodes.delete(nodeInfo) && nodes.size === 0 && tiers.delete(priority) && tiers.size === 0)
+        this.#tiers.delete(leaf);
+    }
+    this.#filed.delete(nodeInfo);
+  }
+}
+
+/** Leaves no hole, which would turn the array into a dictionary. */
+function write<T>(column: T[], slot: number, value: T, filler: T): void {
+  while (column.length < slot) column.push(filler);
+  column[slot] = value;
+}
