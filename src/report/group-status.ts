@@ -2,6 +2,7 @@ import type { Api, Failure } from '../kube/api.js';
 import type { PodGroup } from '../model/gang.js';
 import type { GroupKind } from '../model/kinds.js';
 import type { Clock } from '../runtime/clock.js';
+import { backoffMs } from '../util/backoff.js';
 import { clip, timestamp } from './format.js';
 import { conditionsIn, storedStatus, type StatusDialect, type Stored, type Summary } from './groups/dialect.js';
 import { kaiStatus } from './groups/kai.js';
@@ -115,7 +116,7 @@ export class GroupStatus extends PendingWrite {
 
   #restoreLater(): void {
     this.#restoring = true;
-    this.context.outbox.post(this, 'group', Math.min(RESTORE_FIRST_MS * 2 ** this.#restores, RESTORE_MAX_MS));
+    this.context.outbox.post(this, 'group', backoffMs(this.#restores, RESTORE_FIRST_MS, RESTORE_MAX_MS));
   }
 
   /** An operator that replaces the whole object also replaces a status that is not a subresource. */

@@ -1,6 +1,7 @@
 import type { Failure } from '../kube/api.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
+import { backoffMs } from '../util/backoff.js';
 
 /** In order of precedence. Controllers wait for a group's phase, and autoscalers for nominations and conditions. */
 const TOPICS = ['group', 'nomination', 'condition', 'event'] as const;
@@ -214,8 +215,8 @@ export class Outbox {
     const isEvent = pending.topic === 'event';
     const mayPass = fault || (!isEvent && [401, 403, 408, 409].includes(status));
     if (!mayPass || (isEvent && pending.failures + 1 >= EVENT_TRIES)) return undefined;
-    const backoffMs = BACKOFF_FIRST_MS * 2 ** pending.failures++;
-    return Math.max(retryAfterMs, Math.min(backoffMs, status === 403 ? FORBIDDEN_BACKOFF_MAX_MS : BACKOFF_MAX_MS));
+    const maxMs = status === 403 ? FORBIDDEN_BACKOFF_MAX_MS : BACKOFF_MAX_MS;
+    return Math.max(retryAfterMs, backoffMs(pending.failures++, BACKOFF_FIRST_MS, maxMs));
   }
 
   #complain(complaint: string, topic: WriteKind, status: number, cause: string | undefined): void {

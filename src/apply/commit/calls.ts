@@ -2,18 +2,15 @@
 import type { Api, Failure, Target } from '../../kube/api.js';
 import type { Pod } from '../../model/types.js';
 import { sleep } from '../../runtime/clock.js';
+import { backoffMs } from '../../util/backoff.js';
 import type { Context } from './context.js';
 
-const BACKOFF_FIRST_MS = 100;
-const BACKOFF_MAX_MS = 5000;
 /** How often a call that is not worth a long wait is tried, while the API server otherwise works. */
 export const FEW_TRIES = 5;
 /** After this many failures in a row, the rest of a batch waits for the backoff. */
 export const FAILURES_BEFORE_PAUSE = 32;
 
-export function backoffMs(failures: number): number {
-  return Math.min(BACKOFF_FIRST_MS * 2 ** failures, BACKOFF_MAX_MS);
-}
+export const retryDelayMs = (failures: number): number => backoffMs(failures, 100, 5000);
 
 export const isThrottled = ({ status }: Failure): boolean => status === 429;
 /** The same call may well succeed later. A 401 is a token about to be renewed. */
@@ -83,7 +80,7 @@ export async function persist<T>(context: Context, errand: Errand<T>): Promise<F
     if (fault && tries >= (context.stopping.aborted ? FEW_TRIES : errand.tries)) return fault;
 
     const pauseMs = failures.reduce((most, { retryAfterMs = 0 }) => Math.max(most, retryAfterMs), 0);
-    await sleep(context.clock, Math.max(pauseMs, backoffMs(fruitless++)));
+    await sleep(context.clock, Math.max(pauseMs, retryDelayMs(fruitless++)));
     left = skipped.concat(failed);
   }
 }

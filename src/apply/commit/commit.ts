@@ -1,7 +1,7 @@
 import type { Plan } from '../../model/plan.js';
 import type { Pod } from '../../model/types.js';
 import { sleep } from '../../runtime/clock.js';
-import { backoffMs, FAILURES_BEFORE_PAUSE, FEW_TRIES, persist, podName } from './calls.js';
+import { retryDelayMs, FAILURES_BEFORE_PAUSE, FEW_TRIES, persist, podName } from './calls.js';
 import type { Context } from './context.js';
 import type { Outcome } from './contract.js';
 import { rollBack } from './disrupt.js';
@@ -186,7 +186,7 @@ export class Commit {
       const reached = (member: Member): number => Number(failed.has(member));
       this.#unbound = this.#unbound.toSorted((a, b) => reached(a) - reached(b));
     }
-    let pauseMs = backoffMs(this.#fruitlessRounds++);
+    let pauseMs = retryDelayMs(this.#fruitlessRounds++);
     if (obstacle !== undefined) {
       if (this.#stalledMs < this.plan.timeoutMs) pauseMs = Math.min(pauseMs, this.plan.timeoutMs - this.#stalledMs);
       // The first failure starts the clock, so a call that hung is always tried once more.

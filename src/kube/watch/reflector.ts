@@ -1,5 +1,6 @@
 import { type Kind, KINDS, resourceName } from '../../model/kinds.js';
 import type { Clock } from '../../runtime/clock.js';
+import { backoffMs } from '../../util/backoff.js';
 import type { Failure, Outage, Watch, WatchSink } from '../api.js';
 import type { Channel } from '../transport/channel.js';
 import { Collection, DAMAGED } from './collection.js';
@@ -148,7 +149,7 @@ export class Reflector implements Watch {
       if (failure.status !== DAMAGED) outages.failed(this.kind, failure);
       this.interrupt('failing', failure.message);
     }
-    const ceilingMs = Math.min(BACKOFF_MAX_MS, BACKOFF_FIRST_MS * (2 ** this.setbacks++ - 1));
+    const ceilingMs = this.setbacks++ === 0 ? 0 : backoffMs(this.setbacks - 1, BACKOFF_FIRST_MS, BACKOFF_MAX_MS);
     const delayMs = Math.max(ceilingMs * (0.5 + Math.random() / 2), failure?.retryAfterMs ?? 0);
     await until(signal, (wake) => clock.after(delayMs, wake));
   }

@@ -2,7 +2,7 @@ import type { Api } from '../../../kube/api.js';
 import type { Stored } from '../../../model/claims/stored.js';
 import { type ApiObject, KINDS } from '../../../model/kinds.js';
 import { type Clock, sleep } from '../../../runtime/clock.js';
-import { backoffMs, FEW_TRIES, isThrottled, isTransient } from '../calls.js';
+import { retryDelayMs, FEW_TRIES, isThrottled, isTransient } from '../calls.js';
 
 export type EditedKind = 'resourceClaim' | 'volume' | 'volumeClaim';
 
@@ -83,7 +83,7 @@ export class Editor {
       if (write?.takes && isTransient(reply) && !throttled) doubt = write.object.metadata.resourceVersion;
       if (!isTransient(reply) || (!throttled && ++failures >= FEW_TRIES))
         return { problem: `${subject} cannot be ${write ? 'updated' : 'read'}: ${reply.message}`, doubt };
-      await sleep(this.clock, Math.max(backoffMs(pauses++), reply.retryAfterMs ?? 0));
+      await sleep(this.clock, Math.max(retryDelayMs(pauses++), reply.retryAfterMs ?? 0));
     }
     return { problem: 'tutti is stopping', doubt };
   }
