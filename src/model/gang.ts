@@ -1,5 +1,6 @@
 // The one model that every dialect of gang is read into.
 import type { GroupKind } from './kinds.js';
+import type { Forecast } from './time.js';
 import type { Resources, Selector, Shape } from './types.js';
 
 /** `family/namespace/name`. Koordinator's annotations, labels and PodGroup are one family. */
@@ -45,6 +46,8 @@ export interface GangSpec {
   readonly exactSize: boolean;
   /** How long a commit may make no progress. */
   readonly timeoutMs: number;
+  /** The time limit of members that state none themselves. */
+  readonly timeLimitMs: number | undefined;
   readonly minResources: Resources;
   /** Where the members that `minResources` stands for may run. If empty, where the first members may. */
   readonly laterMembers: readonly NodeConstraints[];
@@ -86,4 +89,5 @@ export interface PodGroup {
   readonly phase: string | undefined;
   /** As stored, to compare with what tutti would write. */
   readonly status: unknown;
+  readonly forecast: Forecast | undefined;
 }

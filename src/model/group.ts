@@ -10,6 +10,7 @@ import { keyOf } from './intern.js';
 import type { ApiObject, GroupKind } from './kinds.js';
 import { labelsOf } from './labels.js';
 import { fields, text, time } from './raw.js';
+import { parseForecast, parseTimeLimit } from './time.js';
 
 const PARSERS: Record<GroupKind, readonly [family: string, parse: GroupParser]> = {
   koordinatorGroup: ['koordinator', parseKoordinatorGroup],
@@ -31,7 +32,10 @@ export function parseGroup(kind: GroupKind, object: ApiObject): PodGroup {
     labels: labelsOf(object),
     annotations: fields(metadata.annotations),
   };
-  const spec = gangSpec((complain) => parse(source, complain));
+  const spec = gangSpec((complain) => ({
+    ...parse(source, complain),
+    timeLimitMs: parseTimeLimit(source.annotations, complain),
+  }));
   return {
     kind,
     gang,
@@ -45,6 +49,7 @@ export function parseGroup(kind: GroupKind, object: ApiObject): PodGroup {
     specKey: keyOf(spec),
     phase: text(fields(object.status).phase),
     status: object.status,
+    forecast: parseForecast(source.annotations),
   };
 }
 

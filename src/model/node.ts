@@ -2,6 +2,7 @@ import type { ApiObject } from './kinds.js';
 import { labelsOf } from './labels.js';
 import { parseResources } from './quantity.js';
 import { compact, fields, list, text, texts } from './raw.js';
+import { parseUnavailableFrom } from './time.js';
 import type { Node, Taint } from './types.js';
 
 const NO_IMAGES: Node['images'] = new Map();
@@ -18,6 +19,7 @@ export function parseNode(object: ApiObject): Node {
     allocatable: parseResources(status.allocatable ?? status.capacity),
     taints: compact(list(spec.taints).map(parseTaint)),
     unschedulable: spec.unschedulable === true,
+    unavailableFrom: parseUnavailableFrom(fields(object.metadata.annotations)),
     images: parseImages(status.images),
   };
 }
@@ -36,12 +38,13 @@ function parseImages(value: unknown): Node['images'] {
   return sizes;
 }
 
-/** Whether nothing that bears on placement differs. Heartbeats and annotations do not. */
+/** Whether nothing that bears on placement differs. Heartbeats do not. */
 export function sameNode(a: Node, b: Node): boolean {
   return (
     a.uid === b.uid &&
     a.name === b.name &&
     a.unschedulable === b.unschedulable &&
+    Object.is(a.unavailableFrom, b.unavailableFrom) &&
     a.taints.length === b.taints.length &&
     a.taints.every((taint, index) => sameTaint(taint, b.taints[index]!)) &&
     sameMap(a.labels, b.labels) &&

@@ -6,6 +6,7 @@ import { parseDeviceClaims, parseVolumes } from './pod-claims.js';
 import { type Fields, fields, integer, list, text, time } from './raw.js';
 import { parseRecord } from './record.js';
 import { shapeOf, shapeProblem } from './shape.js';
+import { parseForecast, parseLifetime } from './time.js';
 import type { Pod } from './types.js';
 
 export function isFinished(pod: Pod): boolean {
@@ -33,6 +34,8 @@ export function parsePod(object: ApiObject, previous?: Pod): Pod {
   const source = { namespace, labels, annotations, spec };
   const shape = previous && keepsShape(previous, generation, status) ? previous.shape : shapeOf(spec, status, source);
   const marks = readMarks(source, similar?.membership);
+  const lifetime = parseLifetime(spec, annotations, similar?.lifetime);
+  const hasLimit = (lifetime.deadlineMs ?? lifetime.timeLimitMs) !== undefined;
   const scheduled = findCondition(status, 'PodScheduled', 'False');
   const disruption = findCondition(status, 'DisruptionTarget', 'True');
 
@@ -50,7 +53,9 @@ export function parsePod(object: ApiObject, previous?: Pod): Pod {
     priority: integer(spec.priority) ?? 0,
     mayPreempt: spec.preemptionPolicy !== 'Never',
     preemptible: marks.preemptible,
-    canEnd: spec.restartPolicy === 'Never' || spec.restartPolicy === 'OnFailure',
+    canEnd: spec.restartPolicy === 'Never' || spec.restartPolicy === 'OnFailure' || hasLimit,
+    lifetime,
+    forecast: parseForecast(annotations),
     gated: list(spec.schedulingGates).length > 0,
     nodeName: text(spec.nodeName),
     nominatedNodeName: text(status.nominatedNodeName),
@@ -65,7 +70,7 @@ export function parsePod(object: ApiObject, previous?: Pod): Pod {
     queue: marks.queue,
     topology: marks.topology,
     record: parseRecord(annotations, uid),
-    problem: shapeProblem(shape) ?? marks.problem,
+    problem: shapeProblem(shape) ?? marks.problem ?? lifetime.problem,
   });
 }
 

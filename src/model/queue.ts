@@ -4,7 +4,8 @@ import { parseKaiQueue } from './dialects/kai-queue.js';
 import { parseVolcanoQueue } from './dialects/volcano-queue.js';
 import type { QueueId } from './gang.js';
 import type { ApiObject } from './kinds.js';
-import { withProblem } from './raw.js';
+import { fields, withProblem } from './raw.js';
+import { parseTimeLimit } from './time.js';
 import type { Resources } from './types.js';
 
 export interface QueueSpec {
@@ -26,6 +27,8 @@ export interface QueueSpec {
   readonly reclaimable: boolean;
   /** How long its pods run before they may be evicted, on each ground. Undefined leaves it to the parent. */
   readonly minRuntimeMs?: Readonly<Record<'priority' | 'reclaim', number | undefined>>;
+  /** The time limit of pods that have no other. Undefined leaves it to the parent. */
+  readonly timeLimitMs?: number | undefined;
   /** A bad value. The queue's pods wait with this message. */
   readonly problem: string | undefined;
 }
@@ -35,5 +38,8 @@ const PARSERS = { volcanoQueue: parseVolcanoQueue, kaiQueue: parseKaiQueue, elas
 export type QueueKind = keyof typeof PARSERS;
 
 export function parseQueue(kind: QueueKind, object: ApiObject): QueueSpec {
-  return withProblem((complain) => PARSERS[kind](object, complain));
+  return withProblem((complain) => ({
+    ...PARSERS[kind](object, complain),
+    timeLimitMs: parseTimeLimit(fields(object.metadata.annotations), complain),
+  }));
 }

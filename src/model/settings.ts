@@ -58,6 +58,10 @@ export interface Profile {
   readonly rollback: boolean;
   /** Who gets the fragmentation-aware score: everyone, gangs that ask for accelerators, or no one. */
   readonly packing: 'all' | 'gangs' | 'none';
+  /** The order within a queue and priority, `age` by default. Under `shortest`, time limits are enforced. */
+  readonly order?: 'age' | 'shortest';
+  /** How fast a queue's past use fades. Without it, queues are ordered by present use alone. */
+  readonly usageHalfLifeMs?: number;
   /** How long a gang waits before room is held for it against its own priority. */
   readonly holdAfterMs: number;
   readonly holdMaxAgeMs: number;

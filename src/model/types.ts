@@ -1,5 +1,6 @@
 // The small immutable values that pods and nodes are parsed into.
 import type { Membership, QueueId, TopologyRequest } from './gang.js';
+import type { Forecast, Lifetime } from './time.js';
 
 /** Exact amounts: millicores for cpu, whole units for the rest. */
 export type Resources = ReadonlyMap<string, bigint>;
@@ -132,8 +133,11 @@ export interface Pod {
   readonly mayPreempt: boolean;
   /** False if a dialect's mark on the pod forbids evicting it. */
   readonly preemptible: boolean;
-  /** Its restartPolicy is not `Always`. */
+  /** Its restartPolicy is not `Always`, or it has a time limit of its own. */
   readonly canEnd: boolean;
+  readonly lifetime: Lifetime;
+  /** As last written on the pod. */
+  readonly forecast: Forecast | undefined;
   readonly gated: boolean;
   readonly nodeName: string | undefined;
   readonly nominatedNodeName: string | undefined;
@@ -164,6 +168,8 @@ export interface Node {
   readonly allocatable: Resources;
   readonly taints: readonly Taint[];
   readonly unschedulable: boolean;
+  /** When its maintenance begins. NaN if the annotation that says so cannot be read. */
+  readonly unavailableFrom: number | undefined;
   /** Bytes, by each name of each image. */
   readonly images: ReadonlyMap<string, number>;
 }

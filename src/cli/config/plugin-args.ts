@@ -172,11 +172,19 @@ export const PLUGIN_ARGS: Readonly<Record<string, Reader<Partial<Profile>>>> = {
       reclaim: flag,
       rollback: flag,
       packing,
+      order: oneOf('age', 'shortest'),
+      usageHalfLife: duration,
       holdAfter: duration,
       holdMaxAge: duration,
       keptRoomExpiry: duration,
     })(value, place);
-    const { holdAfter, holdMaxAge, keptRoomExpiry, ...sameNames } = args;
-    return { ...sameNames, holdAfterMs: holdAfter, holdMaxAgeMs: holdMaxAge, keptRoomExpiryMs: keptRoomExpiry };
+    const { usageHalfLife, holdAfter, holdMaxAge, keptRoomExpiry, ...sameNames } = args;
+    return {
+      ...sameNames,
+      usageHalfLifeMs: usageHalfLife,
+      holdAfterMs: holdAfter,
+      holdMaxAgeMs: holdMaxAge,
+      keptRoomExpiryMs: keptRoomExpiry,
+    };
   },
 };

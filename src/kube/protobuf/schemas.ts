@@ -90,6 +90,8 @@ const POD_SPEC = schema({
   1: ['volumes', 'messages', schema({ 1: 'name', 2: ['volumeSource', 'inline', VOLUME_SOURCE] })],
   2: ['containers', 'messages', CONTAINER],
   3: 'restartPolicy',
+  4: ['terminationGracePeriodSeconds', 'exactInteger'],
+  5: ['activeDeadlineSeconds', 'exactInteger'],
   7: ['nodeSelector', 'stringMap'],
   10: 'nodeName',
   11: ['hostNetwork', 'boolean'],

@@ -86,6 +86,7 @@ export function gangSpec(parse: (complain: Complain) => Settings): GangSpec {
       repairsInPart: settings.repairsInPart ?? true,
       exactSize: settings.exactSize ?? false,
       timeoutMs: timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS,
+      timeLimitMs: settings.timeLimitMs,
       minResources: settings.minResources ?? NO_RESOURCES,
       laterMembers: settings.laterMembers ?? NONE,
       queue: queueProblem ? undefined : settings.queue,
