@@ -52,7 +52,7 @@ function readObject(reader: Reader, kind: ProtobufKind): ApiObject {
 export function decodeStatus(body: Buffer): Json {
   const reader = new Reader(body);
   openEnvelope(reader, 'Status');
-  return readMessage(reader, SCHEMAS.ApiStatus);
+  return readMessage(reader, SCHEMAS.Status);
 }
 
 /** Items are decoded as they are iterated, so that a page is never in memory twice. */
@@ -84,7 +84,7 @@ export function decodeEvent(frame: Buffer, kind: ProtobufKind): WatchEvent {
   reader.enter();
   if (reader.end !== frame.length) throw new Error('an event does not fill its frame');
   openEnvelope(reader, type === 'ERROR' ? 'Status' : kind);
-  const object = type === 'ERROR' ? (readMessage(reader, SCHEMAS.ApiStatus) as ApiObject) : readObject(reader, kind);
+  const object = type === 'ERROR' ? (readMessage(reader, SCHEMAS.Status) as ApiObject) : readObject(reader, kind);
   closeEnvelope(reader);
   return { type, object };
 }

@@ -149,7 +149,7 @@ export const SCHEMAS = {
     2: ['spec', 'message', NODE_SPEC],
     3: ['status', 'message', NODE_STATUS],
   }),
-  ApiStatus: schema({ 3: 'message', 4: 'reason', 6: ['code', 'integer'] }),
+  Status: schema({ 3: 'message', 4: 'reason', 6: ['code', 'integer'] }),
 };
 
 export const LIST_METADATA = schema({ 2: 'resourceVersion', 3: 'continue' });
