@@ -13,7 +13,7 @@ export interface QueueSpec {
   /** For messages. */
   readonly name: string;
   readonly parent: QueueId | undefined;
-  /** Above zero. */
+  /** With zero, it has no share beyond what it deserves, and borrows after its siblings. */
   readonly weight: number;
   readonly priority: number;
   /** Kept from other queues even while idle. */

@@ -42,7 +42,7 @@ test.each<[QueueKind, ObjectOptions, object]>([
     { spec: { affinity: { nodeGroupAffinity: { preferredDuringSchedulingIgnoredDuringExecution: ['a'] } } } },
     { problem: undefined },
   ],
-  ['kaiQueue', {}, { priority: 100, weight: 1, deserved: amounts(), cap: amounts({ [GPU]: 0n, cpu: 0n, memory: 0n }) }],
+  ['kaiQueue', {}, { priority: 100, weight: 0, deserved: amounts(), cap: amounts({ [GPU]: 0n, cpu: 0n, memory: 0n }) }],
   [
     'kaiQueue',
     {

@@ -31,7 +31,8 @@ export function parseKaiQueue(object: ApiObject, complain: Complain): Omit<Queue
     const quota = written.quota === UNLIMITED ? MORE_THAN_ANY_CLUSTER : amountOf('quota');
     if (quota > 0n) deserved.set(name, quota);
     if (written.limit !== UNLIMITED) cap.set(name, amountOf('limit'));
-    if (typeof written.overQuotaWeight === 'number' && written.overQuotaWeight > 0) weight ??= written.overQuotaWeight;
+    // The weight of a resource that the queue may not use says nothing.
+    if (cap.get(name) !== 0n) weight ??= Math.max(0, Number(text(written.overQuotaWeight)) || 0);
   }
   const runtimeOf = (key: string): number | undefined => {
     const written = text(spec[key]);
@@ -45,7 +46,7 @@ export function parseKaiQueue(object: ApiObject, complain: Complain): Omit<Queue
     id: `kaiQueue/${object.metadata.name}`,
     name: object.metadata.name,
     parent: parent && `kaiQueue/${parent}`,
-    weight: weight ?? 1,
+    weight: weight ?? 0,
     priority: integer(spec.priority) ?? 100,
     guarantee: NO_RESOURCES,
     deserved,

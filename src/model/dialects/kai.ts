@@ -1,6 +1,6 @@
 // KAI's PodGroup and its marks on pods.
 import type { TopologyRequest } from '../gang.js';
-import { NONE, fields, list, quote, text } from '../raw.js';
+import { NONE, fields, integer, list, quote, text } from '../raw.js';
 import { type Dialect, type GroupParser, groupMember, limitRoles, parseCount, parseRoles } from './dialect.js';
 
 const PREEMPTIBILITY = new Map<unknown, boolean>([
@@ -8,16 +8,28 @@ const PREEMPTIBILITY = new Map<unknown, boolean>([
   ['non-preemptible', false],
 ]);
 
+/**
+ * KAI's binder holds each shared GPU with a pod in this namespace. If that pod goes, the binder deletes every pod that
+ * shares the GPU, whatever its priority.
+ */
+export const KAI_RESERVATIONS = 'kai-resource-reservation';
+
 export const kai: Dialect = {
   membership(pod) {
     const name = text(pod.annotations['pod-group-name']);
-    return name ? groupMember('kai', 'kaiGroup', pod, name, pod.labels.get('kai.scheduler/subgroup-name')) : undefined;
+    if (!name) return undefined;
+    const rank = integer(Number(text(pod.labels.get('kai.scheduler/task-priority'))));
+    return groupMember('kai', 'kaiGroup', pod, name, pod.labels.get('kai.scheduler/subgroup-name'), rank);
   },
   queue({ labels }) {
     const name = labels.get('kai.scheduler/queue');
     return name ? `kaiQueue/${name}` : undefined;
   },
-  forbidsEviction: ({ labels }) => labels.get('kai.scheduler/preemptibility') === 'non-preemptible',
+  forbidsEviction: ({ namespace, labels }) =>
+    labels.get('kai.scheduler/preemptibility') === 'non-preemptible' ||
+    namespace === KAI_RESERVATIONS ||
+    // An installation may rename the namespace.
+    (labels.has('runai-gpu-group') && /^(kai-resource|runai)-reservation$/.test(labels.get('app') ?? '')),
   unsupported({ annotations }) {
     const key = annotations['gpu-fraction'] ? 'gpu-fraction' : annotations['gpu-memory'] ? 'gpu-memory' : undefined;
     return key && `${key} is ${quote(annotations[key])}, but KAI's fractional GPUs are not supported`;

@@ -49,7 +49,9 @@ export const koordinator: Dialect = {
       rank: rankOf(pod),
     };
   },
-  forbidsEviction: ({ labels }) => labels.get('quota.scheduling.koordinator.sh/preemptible') === 'false',
+  forbidsEviction: ({ labels }) =>
+    labels.get('quota.scheduling.koordinator.sh/preemptible') === 'false' ||
+    labels.get('scheduling.koordinator.sh/disable-preemptible') === 'true',
 };
 
 export const parseKoordinatorGroup: GroupParser = ({ gang, spec, annotations }, complain) => ({

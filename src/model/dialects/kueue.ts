@@ -6,16 +6,20 @@ import { type Dialect, declaredSpec, gangId, mark, parseCount } from './dialect.
 
 const TOTAL_COUNT = 'kueue.x-k8s.io/pod-group-total-count';
 const SLICE_TOPOLOGY = 'kueue.x-k8s.io/podset-slice-required-topology';
+const SLICE_CONSTRAINTS = `${SLICE_TOPOLOGY}-constraints`;
 
 const topologies = new InternTable<TopologyRequest>();
 
 export const kueue: Dialect = {
   membership(pod) {
-    const name = pod.labels.get('kueue.x-k8s.io/pod-group-name');
+    // Kueue writes a label up to 0.17, and an annotation from 0.18.
+    const name = mark(pod, 'kueue.x-k8s.io/pod-group-name');
     if (!name) return undefined;
     const total = text(pod.annotations[TOTAL_COUNT]);
     // Fast admission is for owners that make each pod only once the one before is ready.
-    const oneByOne = text(pod.annotations['kueue.x-k8s.io/pod-group-fast-admission']) === 'true';
+    const oneByOne =
+      text(pod.annotations['kueue.x-k8s.io/pod-group-fast-admission']) === 'true' ||
+      mark(pod, 'kueue.x-k8s.io/prebuilt-workload-name') !== undefined;
     const declared = declaredSpec(['kueue', total, oneByOne], (complain) => {
       const count = parseCount(TOTAL_COUNT, total, complain, 1);
       return { minimum: oneByOne ? 1 : count, exactSize: true };
@@ -39,9 +43,10 @@ export const kueue: Dialect = {
     );
   },
   unsupported(pod) {
-    const level = pod.annotations[SLICE_TOPOLOGY];
+    const key = pod.annotations[SLICE_TOPOLOGY] ? SLICE_TOPOLOGY : SLICE_CONSTRAINTS;
+    const level = pod.annotations[key];
     // Kueue names its Workload on a pod that it has placed, and has then turned the slices into node selectors.
     if (!level || mark(pod, 'kueue.x-k8s.io/workload')) return undefined;
-    return `${SLICE_TOPOLOGY} is ${quote(level)}, but slices are supported only on pods that Kueue has placed`;
+    return `${key} is ${quote(level)}, but slices are supported only on pods that Kueue has placed`;
   },
 };

@@ -2,9 +2,10 @@
 import type { ApiObject } from '../kinds.js';
 import { parseResources } from '../quantity.js';
 import type { QueueSpec } from '../queue.js';
-import { type Complain, fields, integer, list, text } from '../raw.js';
+import { type Complain, fields, integer, list, quote, text } from '../raw.js';
 
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
+const GROUP_LIMITS = 'volcano.sh/nodegroup-resource-limits';
 
 export function parseVolcanoQueue(object: ApiObject, complain: Complain): Omit<QueueSpec, 'problem'> {
   const { name } = object.metadata;
@@ -14,6 +15,9 @@ export function parseVolcanoQueue(object: ApiObject, complain: Complain): Omit<Q
     if (list(fields(fields(spec.affinity)[rule])[REQUIRED]).length > 0)
       complain(`spec.affinity.${rule} is required, and tutti cannot enforce it`);
   }
+  const groupLimits = text(fields(object.metadata.annotations)[GROUP_LIMITS]);
+  if (groupLimits && !/^\s*(\{\s*\}|null)\s*$/.test(groupLimits))
+    complain(`${GROUP_LIMITS} is ${quote(groupLimits)}, but a limit for each node group is not supported`);
   return {
     id: `volcanoQueue/${name}`,
     name,

@@ -16,6 +16,7 @@ import {
 } from './dialect.js';
 
 const PREEMPTABLE = 'volcano.sh/preemptable';
+const NUMA_POLICY = 'volcano.sh/numa-topology-policy';
 const SHARED_GPU = /^volcano\.sh\/(vgpu-|gpu-(memory|number)$)/;
 
 export const volcano: Dialect = {
@@ -30,6 +31,11 @@ export const volcano: Dialect = {
     return name && `volcanoQueue/${name}`;
   },
   forbidsEviction: (pod) => parsePreemptable(mark(pod, PREEMPTABLE)) === false,
+  unsupported({ annotations }) {
+    const policy = text(annotations[NUMA_POLICY]);
+    if (policy === undefined || policy === 'none' || policy === 'best-effort') return undefined;
+    return `${NUMA_POLICY} is ${quote(policy)}, but tutti does not see NUMA nodes: only none and best-effort are supported`;
+  },
 };
 
 /** Volcano's scheduler picks the device for these, and the pod cannot start without that choice. */

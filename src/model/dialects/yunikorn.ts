@@ -43,6 +43,8 @@ export const yunikorn: Dialect = {
       labels.get('spark-app-selector') ||
       // YuniKorn's admission controller gives this id to every pod that has none.
       `yunikorn-${pod.namespace}-autogen`;
+    // YuniKorn makes an application of each pod with such an id, so no other member can ever join it.
+    if (name.endsWith('-uniqueautogen')) return undefined;
     const gang = gangId('yunikorn', pod.namespace, name);
     return { gang, name, groupKind: undefined, declared: parseDeclared(pod, role), needsGroup: false, role, rank: 0 };
   },
