@@ -30,7 +30,10 @@ export interface TopologyRequest {
   readonly preferred: readonly (string | number)[];
 }
 
-export type NodeConstraints = Pick<Shape, 'nodeRulesKey' | 'nodeSelector' | 'nodeAffinity' | 'tolerations'>;
+export type NodeConstraints = Pick<
+  Shape,
+  'nodeRulesKey' | 'nodeSelector' | 'nodeAffinity' | 'tolerations' | 'nodeFeatures'
+>;
 
 export interface GangSpec {
   /** 0 means that members are placed singly. */

@@ -20,6 +20,7 @@ export function parseNode(object: ApiObject): Node {
     taints: compact(list(spec.taints).map(parseTaint)),
     unschedulable: spec.unschedulable === true,
     unavailableFrom: parseUnavailableFrom(fields(object.metadata.annotations)),
+    declaredFeatures: texts(status.declaredFeatures),
     images: parseImages(status.images),
   };
 }
@@ -45,6 +46,7 @@ export function sameNode(a: Node, b: Node): boolean {
     a.name === b.name &&
     a.unschedulable === b.unschedulable &&
     Object.is(a.unavailableFrom, b.unavailableFrom) &&
+    a.declaredFeatures.join() === b.declaredFeatures.join() &&
     a.taints.length === b.taints.length &&
     a.taints.every((taint, index) => sameTaint(taint, b.taints[index]!)) &&
     sameMap(a.labels, b.labels) &&

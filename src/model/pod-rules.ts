@@ -1,4 +1,5 @@
 // The rules that place a pod relative to other pods: affinity, anti-affinity and topology spread.
+import type { Features } from './features.js';
 import { type Complain, type Fields, NONE, compact, fields, integer, list, quote, text, texts } from './raw.js';
 import { parseLabelSelector, podQuery } from './selector.js';
 import type { Labels, PodAffinity, PodTerm, Requirement, Selector, Shape } from './types.js';
@@ -56,7 +57,12 @@ function parseTerm(term: Fields, owner: RuleOwner, complain?: Complain): PodTerm
   };
 }
 
-export function parseSpread(constraints: unknown, owner: RuleOwner, complain: Complain): Shape['spread'] {
+export function parseSpread(
+  constraints: unknown,
+  owner: RuleOwner,
+  { emptySpreadSelector }: Features,
+  complain: Complain,
+): Shape['spread'] {
   const rules = list(constraints).map((item) => {
     const rule = fields(item);
     const hard = rule.whenUnsatisfiable !== 'ScheduleAnyway';
@@ -68,8 +74,8 @@ export function parseSpread(constraints: unknown, owner: RuleOwner, complain: Co
       minDomains: Math.max(1, integer(rule.minDomains) ?? 1),
       honorsAffinity: rule.nodeAffinityPolicy !== 'Ignore',
       honorsTaints: rule.nodeTaintsPolicy === 'Honor',
-      // `{}` counts no pods. It does match the pod itself, but a skew of one is always allowed.
-      pods: podQuery(selector?.length ? selector : undefined, [owner.namespace]),
+      // Up to 1.37, `{}` counts no pods. It does match the pod itself, but a skew of one is always allowed.
+      pods: podQuery(selector?.length || emptySpreadSelector ? selector : undefined, [owner.namespace]),
     };
   });
   return compact(rules);

@@ -1,10 +1,12 @@
 // Reads a pod. This runs for every pod event, so whatever many pods have in common is shared, not rebuilt.
+import { NEWEST_FEATURES } from './features.js';
 import type { ApiObject } from './kinds.js';
 import { labelsOf } from './labels.js';
 import { readMarks } from './marks.js';
 import { parseDeviceClaims, parseVolumes } from './pod-claims.js';
 import { type Fields, fields, integer, list, text, time } from './raw.js';
 import { parseRecord } from './record.js';
+import { reportsResources } from './requests.js';
 import { shapeOf, shapeProblem } from './shape.js';
 import { parseForecast, parseLifetime } from './time.js';
 import type { Pod } from './types.js';
@@ -21,7 +23,7 @@ export function isLive(pod: Pod): boolean {
 let latest: Pod | undefined;
 
 /** `previous` is the last version with this UID. Its parts that have not changed keep their identity. */
-export function parsePod(object: ApiObject, previous?: Pod): Pod {
+export function parsePod(object: ApiObject, previous?: Pod, features = NEWEST_FEATURES): Pod {
   const { metadata } = object;
   const spec = fields(object.spec);
   const status = fields(object.status);
@@ -32,7 +34,8 @@ export function parsePod(object: ApiObject, previous?: Pod): Pod {
   const labels = labelsOf(object, previous?.labels);
   const annotations = fields(metadata.annotations);
   const source = { namespace, labels, annotations, spec };
-  const shape = previous && keepsShape(previous, generation, status) ? previous.shape : shapeOf(spec, status, source);
+  const shape =
+    previous && keepsShape(previous, generation, status) ? previous.shape : shapeOf(spec, status, source, features);
   const marks = readMarks(source, similar?.membership);
   const lifetime = parseLifetime(spec, annotations, similar?.lifetime);
   const hasLimit = (lifetime.deadlineMs ?? lifetime.timeLimitMs) !== undefined;
@@ -80,12 +83,12 @@ function shared(fresh: string, kept: string | undefined): string {
 }
 
 /**
- * The generation covers the spec, on servers that set it. A resize also shows in container statuses,
+ * The generation covers the spec, on servers that set it. A resize also shows in the status,
  * which it does not cover, and which only a bound pod has.
  */
 function keepsShape(previous: Pod, generation: number, status: Fields): boolean {
   if (generation === 0 || generation !== previous.generation || previous.nodeName !== undefined) return false;
-  return list(status.containerStatuses).length + list(status.initContainerStatuses).length === 0;
+  return !reportsResources(status);
 }
 
 function findCondition(status: Fields, type: string, value: string): Fields | undefined {

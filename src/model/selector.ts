@@ -1,4 +1,5 @@
 // Label selectors, node selector terms and tolerations, with kube-scheduler's meaning.
+import { neededNodeFeatures } from './declared-features.js';
 import type { NodeConstraints } from './gang.js';
 import { compareText, keyOf } from './intern.js';
 import {
@@ -19,6 +20,8 @@ import type { Labels, NodeAffinity, NodeTerm, PodQuery, Requirement, Selector, T
 const SET_OPERATORS: readonly unknown[] = ['In', 'NotIn', 'Exists', 'DoesNotExist'];
 const NODE_OPERATORS: readonly unknown[] = [...SET_OPERATORS, 'Gt', 'Lt'];
 const LABEL_VALUE = /^([a-z\d]([\w.-]{0,61}[a-z\d])?)?$/i;
+/** Stricter than a node selector's numbers: no plus sign and no leading zero. */
+const DECIMAL = /^(0|-?[1-9]\d*)$/;
 const MATCHES_NO_NODE: NodeTerm = { labels: NONE, fields: NONE };
 const NO_AFFINITY: NodeAffinity = { required: undefined, preferred: NONE };
 
@@ -54,11 +57,17 @@ function parseInt64(written: string): bigint | undefined {
 
 export function tolerates(tolerations: readonly Toleration[], taint: Taint): boolean {
   return tolerations.some(
-    ({ key, value, effect }) =>
-      (key === '' || key === taint.key) &&
-      (effect === '' || effect === taint.effect) &&
-      (value === undefined || value === taint.value),
+    (toleration) =>
+      (toleration.key === '' || toleration.key === taint.key) &&
+      (toleration.effect === '' || toleration.effect === taint.effect) &&
+      toleratesValue(toleration, taint.value),
   );
+}
+
+function toleratesValue({ value, operator }: Toleration, tainted: string): boolean {
+  if (value === undefined) return true;
+  if (!operator) return value === tainted;
+  return DECIMAL.test(value) && DECIMAL.test(tainted) && accepts({ key: '', operator, values: [value] }, tainted);
 }
 
 /** A toleration with an unknown operator tolerates nothing, so it is left out. */
@@ -67,9 +76,10 @@ export function parseTolerations(value: unknown): readonly Toleration[] {
     .filter(isFields)
     .flatMap((written): Toleration[] => {
       const operator = text(written.operator) ?? 'Equal';
-      if (operator !== 'Equal' && operator !== 'Exists') return [];
       const wanted = operator === 'Exists' ? undefined : (text(written.value) ?? '');
-      return [{ key: text(written.key) ?? '', value: wanted, effect: text(written.effect) ?? '' }];
+      const toleration = { key: text(written.key) ?? '', value: wanted, effect: text(written.effect) ?? '' };
+      if (operator === 'Gt' || operator === 'Lt') return [{ ...toleration, operator }];
+      return operator === 'Equal' || operator === 'Exists' ? [toleration] : [];
     });
   return compact(tolerations);
 }
@@ -148,6 +158,7 @@ export function parseNodeConstraints(spec: Fields, complain: Complain): NodeCons
     nodeSelector: parseLabelMap(spec.nodeSelector),
     nodeAffinity: parseNodeAffinity(fields(spec.affinity).nodeAffinity, complain),
     tolerations: parseTolerations(spec.tolerations),
+    nodeFeatures: neededNodeFeatures(spec),
   };
   return { nodeRulesKey: keyOf(rules), ...rules };
 }

@@ -15,6 +15,7 @@ export const FILTERS = [
   'PodTopologySpread',
   'InterPodAffinity',
   'DynamicResources',
+  'NodeDeclaredFeatures',
 ] as const;
 export type Filter = (typeof FILTERS)[number];
 
@@ -29,6 +30,9 @@ const WEIGHTS = {
 };
 export type Scorer = keyof typeof WEIGHTS;
 
+/** These score only from the release of Kubernetes that brought their score. */
+const NEWER_WEIGHTS = { DynamicResources: 2, VolumeBinding: 1 };
+
 export interface ScoringStrategy {
   readonly type: 'LeastAllocated' | 'MostAllocated' | 'RequestedToCapacityRatio';
   readonly resources: readonly { readonly name: string; readonly weight: number }[];
@@ -40,7 +44,7 @@ export interface Profile {
   readonly name: string;
   readonly filters: ReadonlySet<Filter>;
   /** 0 turns a scorer off. */
-  readonly weights: Readonly<Record<Scorer, number>>;
+  readonly weights: Readonly<Record<Scorer, number> & Partial<typeof NEWER_WEIGHTS>>;
   readonly strategy: ScoringStrategy;
   readonly ignoredResources: readonly string[];
   readonly ignoredResourceGroups: readonly string[];
@@ -50,6 +54,10 @@ export interface Profile {
   readonly hardPodAffinityWeight: number;
   readonly ignorePreferredTermsOfExistingPods: boolean;
   readonly volumeBindTimeoutMs: number;
+  /** VolumeBinding's score by the use of a node's storage. By default, the emptiest scores highest. */
+  readonly storageShape?: ScoringStrategy['shape'];
+  /** How long a bind waits for the binding conditions of its devices. By default, 10 minutes. */
+  readonly deviceBindTimeoutMs?: number;
   /** Whether this profile does the work of Volcano's scheduler: admitting groups, making the default queues. */
   readonly standsInForVolcano: boolean;
   readonly preemption: boolean;
@@ -80,7 +88,7 @@ export function defaultProfile(name = 'default-scheduler'): Profile {
   return {
     name,
     filters: new Set(FILTERS),
-    weights: WEIGHTS,
+    weights: { ...WEIGHTS, ...NEWER_WEIGHTS },
     strategy: { type: 'LeastAllocated', resources: ['cpu', 'memory'].map((name) => ({ name, weight: 1 })), shape: [] },
     ignoredResources: [],
     ignoredResourceGroups: [],

@@ -1,5 +1,7 @@
 // Reads the parts of a pod that affect placement, once for all the pods that share them.
+import { neededNodeFeatures } from './declared-features.js';
 import { vgpuProblem } from './dialects/volcano.js';
+import type { Features } from './features.js';
 import { InternTable, JsonMemo, keyOf } from './intern.js';
 import { type RuleOwner, borrowedLabelKeys, parsePodAffinity, parseSpread } from './pod-rules.js';
 import { type Complain, type Fields, compact, fields, integer, list, text, withProblem } from './raw.js';
@@ -23,9 +25,13 @@ const recentRules = new JsonMemo<Half<Rules>>();
 const problems = new WeakMap<Shape, string>();
 let last: { size: Half<Size>; rules: Half<Rules>; shape: Shape } | undefined;
 
-export function shapeOf(spec: Fields, status: Fields, owner: RuleOwner): Shape {
-  const size = recentSizes.get(spellSize(spec, status), () => half((complain) => parseSize(spec, status, complain)));
-  const rules = recentRules.get(spellRules(spec, owner), () => half((complain) => parseRules(spec, owner, complain)));
+export function shapeOf(spec: Fields, status: Fields, owner: RuleOwner, features: Features): Shape {
+  const size = recentSizes.get(spellSize(spec, status, features), () =>
+    half((complain) => parseSize(spec, status, features, complain)),
+  );
+  const rules = recentRules.get(spellRules(spec, owner, features), () =>
+    half((complain) => parseRules(spec, owner, features, complain)),
+  );
   if (last?.size !== size || last.rules !== rules) last = { size, rules, shape: intern(size, rules) };
   return last.shape;
 }
@@ -51,8 +57,12 @@ function intern(size: Half<Size>, rules: Half<Rules>): Shape {
 }
 
 /** Everything that `parseSize` reads, as written: far cheaper to compare than to parse. */
-function spellSize(spec: Fields, status: Fields): unknown[] {
+function spellSize(spec: Fields, status: Fields, features: Features): unknown[] {
   return [
+    features.podTotals,
+    status.resources,
+    status.allocatedResources,
+    status.nodeAllocatableResourceClaimStatuses,
     spec.overhead,
     spec.resources,
     isResizeInfeasible(status),
@@ -76,15 +86,15 @@ function spellContainers(containers: unknown, statuses: unknown): unknown[] {
   return parts;
 }
 
-function parseSize(spec: Fields, status: Fields, complain: Complain): Size {
-  const size = parseRequests(spec, status, complain);
+function parseSize(spec: Fields, status: Fields, features: Features, complain: Complain): Size {
+  const size = parseRequests(spec, status, features, complain);
   const unsupported = vgpuProblem(size.requests);
   if (unsupported) complain(unsupported);
   return size;
 }
 
 /** Everything that `parseRules` reads, as written. */
-function spellRules(spec: Fields, owner: RuleOwner): unknown[] {
+function spellRules(spec: Fields, owner: RuleOwner, features: Features): unknown[] {
   const parts: unknown[] = [spec.nodeSelector, spec.affinity, spec.topologySpreadConstraints, spec.hostNetwork];
   for (const containers of [list(spec.initContainers), list(spec.containers)]) {
     parts.push(containers.length);
@@ -93,7 +103,7 @@ function spellRules(spec: Fields, owner: RuleOwner): unknown[] {
       parts.push(image, ports, restartPolicy);
     }
   }
-  parts.push(list(spec.tolerations).length);
+  parts.push(neededNodeFeatures(spec), list(spec.tolerations).length);
   for (const toleration of list(spec.tolerations)) {
     const { key, operator, value, effect } = fields(toleration);
     parts.push(key, operator, value, effect);
@@ -102,6 +112,7 @@ function spellRules(spec: Fields, owner: RuleOwner): unknown[] {
   const { podAffinity, podAntiAffinity } = fields(spec.affinity);
   if (podAffinity || podAntiAffinity || spec.topologySpreadConstraints) {
     parts.push(
+      features.emptySpreadSelector,
       owner.namespace,
       borrowedLabelKeys(spec).map((key) => owner.labels.get(key)),
     );
@@ -109,12 +120,12 @@ function spellRules(spec: Fields, owner: RuleOwner): unknown[] {
   return parts;
 }
 
-function parseRules(spec: Fields, owner: RuleOwner, complain: Complain): Rules {
+function parseRules(spec: Fields, owner: RuleOwner, features: Features, complain: Complain): Rules {
   return {
     ...parseNodeConstraints(spec, complain),
     ports: parsePorts(spec),
     podAffinity: parsePodAffinity(fields(spec.affinity), owner, complain),
-    spread: parseSpread(spec.topologySpreadConstraints, owner, complain),
+    spread: parseSpread(spec.topologySpreadConstraints, owner, features, complain),
     images: [...list(spec.initContainers), ...list(spec.containers)].map(parseImage),
   };
 }

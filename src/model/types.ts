@@ -39,6 +39,8 @@ export interface Toleration {
   readonly key: string;
   /** Undefined for the operator `Exists`. */
   readonly value: string | undefined;
+  /** Set if the taint's value must be greater or less than `value`, and not equal to it. */
+  readonly operator?: 'Gt' | 'Lt';
   readonly effect: string;
 }
 
@@ -86,11 +88,13 @@ export interface Shape {
   readonly requests: Resources;
   /** What NodeResourcesFit's score charges, with 100m and 200Mi for a container that omits them. */
   readonly scored: Readonly<Record<'incoming' | 'placed', { readonly cpu: bigint; readonly memory: bigint }>>;
-  /** Equal for shapes with the same `nodeSelector`, `nodeAffinity` and `tolerations`. */
+  /** Equal for shapes with the same `nodeSelector`, `nodeAffinity`, `tolerations` and `nodeFeatures`. */
   readonly nodeRulesKey: string;
   readonly nodeSelector: Selector;
   readonly nodeAffinity: NodeAffinity;
   readonly tolerations: readonly Toleration[];
+  /** What a node must have among its `declaredFeatures`. */
+  readonly nodeFeatures: readonly string[];
   readonly ports: readonly HostPort[];
   readonly podAffinity: PodAffinity;
   readonly spread: readonly (SpreadRule & { readonly pods: PodQuery })[];
@@ -168,6 +172,7 @@ export interface Node {
   readonly allocatable: Resources;
   readonly taints: readonly Taint[];
   readonly unschedulable: boolean;
+  readonly declaredFeatures: readonly string[];
   /** When its maintenance begins. NaN if the annotation that says so cannot be read. */
   readonly unavailableFrom: number | undefined;
   /** Bytes, by each name of each image. */

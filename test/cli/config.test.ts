@@ -128,6 +128,31 @@ describe('a profile', () => {
       want: { volumeBindTimeoutMs: 30_000 },
     },
     {
+      name: 'reads the shape of the storage score',
+      profile: args('VolumeBinding', { shape }),
+      want: { storageShape: shape },
+    },
+    {
+      name: 'reads the timeout of binding conditions',
+      profile: args('DynamicResources', { bindingTimeout: '1m0s' }),
+      want: { deviceBindTimeoutMs: 60_000 },
+    },
+    {
+      name: 'takes the plugins and extension points of 1.35 to 1.38',
+      profile: {
+        plugins: {
+          multiPoint: { enabled: named('NodeDeclaredFeatures', 'GangScheduling', 'DeferredPodScheduling') },
+          preFilter: { enabled: named('NodeName', 'NodeUnschedulable', 'TaintToleration', 'NodeDeclaredFeatures') },
+          score: { enabled: [{ name: 'DynamicResources', weight: 5 }] },
+          placementGenerate: { enabled: named('TopologyPlacementGenerator') },
+          placementFeasible: { enabled: named('GangScheduling') },
+          placementScore: { enabled: named('NodeResourcesFit', 'PodGroupPodsCount') },
+          podGroupPostFilter: { enabled: named('DynamicResources', 'DefaultPreemption') },
+        },
+      },
+      want: { weights: { ...usual.weights, DynamicResources: 5 } },
+    },
+    {
       name: "reads tutti's own settings",
       profile: args('Tutti', { packing: true, rollback: false, holdAfter: '1m30s' }),
       want: { packing: 'all', rollback: false, holdAfterMs: 90_000 },
@@ -171,6 +196,7 @@ describe('an error gives the path and the cause', () => {
       { leaderElection: { leaderElekt: true } },
       'leaderElection.leaderElekt: unknown field; the nearest valid name is "leaderElect"',
     ],
+    [withProfile(args('DynamicResources', { bindingTimeout: '500ms' })), 'bindingTimeout: must be at least 1s'],
     [JSON.parse('{"__proto__": {}}'), '__proto__: unknown field'],
     [{ leaderElection: { leaseDuration: 15 } }, 'leaderElection.leaseDuration: must be a duration with a unit'],
     [{ podInitialBackoffSeconds: 20 }, 'podMaxBackoffSeconds: must be at least'],

@@ -54,6 +54,7 @@ export function randomPod(random: Random, name: string) {
     name: `${prefix}${index}`,
     image: word(),
     env: maybe([{ name: 'A', value: 'b' }]),
+    volumeMounts: maybe([{ name: 'scratch', mountPath: '/scratch' }]),
     ports: maybe([
       { containerPort: ++port, hostPort: maybe(port), hostIP: maybe('127.0.0.2'), protocol: maybe('UDP') },
     ]),
@@ -63,7 +64,6 @@ export function randomPod(random: Random, name: string) {
   const readOnly = () => random.chance(0.5);
   const claimSpec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
   const sources = () => [
-    { emptyDir: {} },
     { persistentVolumeClaim: { claimName: word(), readOnly: readOnly() } },
     { ephemeral: { volumeClaimTemplate: { spec: claimSpec } } },
     { gcePersistentDisk: { pdName: word(), readOnly: readOnly() } },
@@ -75,12 +75,17 @@ export function randomPod(random: Random, name: string) {
   const spec = {
     containers: some(container('main')),
     initContainers: maybe(some(container('init'))),
-    volumes: maybe(sources().map((source, index) => ({ name: `v${index}`, ...source }))),
+    volumes: [
+      { name: 'scratch', emptyDir: {} },
+      ...(maybe(sources()) ?? []).map((source, index) => ({ name: `v${index}`, ...source })),
+    ],
     restartPolicy: random.pick(['Always', 'Never']),
     nodeSelector: maybe(labels()),
     nodeName: gated ? undefined : maybe('n'),
     schedulingGates: gated ? [{ name: 'wait' }] : undefined,
     hostNetwork: random.chance(0.2),
+    hostUsers: maybe(true),
+    activeDeadlineSeconds: maybe(3600),
     schedulerName: maybe('tutti'),
     priorityClassName: maybe('negative'),
     runtimeClassName: maybe('heavy'),
@@ -146,6 +151,38 @@ export function randomNode(random: Random, name: string) {
       capacity: maybe({ cpu: '96', memory: '2Ti', pods: '110' }),
       allocatable: maybe({ cpu: '95500m', 'example.com/gpu': '8' }),
       images: maybe(some(() => ({ names: some(word), sizeBytes: random.pick([0, 127, 128, 2 ** 40 + 1]) }))),
+    },
+  };
+}
+
+/** Adds the fields that the API server of the tests is too old to store, or stores only behind a gate. */
+export function withNewerFields(random: Random, { metadata, spec, status }: ReturnType<typeof randomPod>) {
+  const { maybe, word } = makers(random);
+  const newer = (container: object) => ({
+    ...container,
+    restartPolicyRules: maybe([{ action: random.pick(['Restart', 'RestartAllContainers']), exitCodes: {} }]),
+    volumeMounts: maybe([{ name: 'v0', mountPath: '/v', bindMountOptions: maybe(['noexec']) }]),
+  });
+  const claimed = [
+    { resourceClaimName: 'a', resources: { cpu: '2' } },
+    { resourceClaimName: 'b', mapping: [{ name: 'cpu', quantity: '3' }] },
+    { containers: ['main0'], overhead: [{ name: 'memory', perPod: maybe('1Gi'), perContainer: maybe('1Mi') }] },
+  ];
+  return {
+    metadata,
+    spec: {
+      ...spec,
+      containers: spec.containers.map(newer),
+      initContainers: spec.initContainers?.map(newer),
+      hostUsers: maybe(random.chance(0.5)),
+      workloadRef: random.chance(0.1) ? { name: word(), podGroup: word() } : undefined,
+      schedulingGroup: maybe({ podGroupName: word() }),
+    },
+    status: {
+      ...status,
+      allocatedResources: maybe({ cpu: '70' }),
+      resources: maybe({ requests: { cpu: '80', memory: '9Gi' } }),
+      nodeAllocatableResourceClaimStatuses: maybe(claimed),
     },
   };
 }

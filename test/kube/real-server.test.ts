@@ -80,7 +80,9 @@ describe.skipIf(!findBinaries())('on a real API server, as system:kube-scheduler
     }
     // Only the fields of later Kubernetes versions went unchecked.
     expect([...unseen].map(({ name }) => name).join(' ')).toBe(
-      'workloadRef name podGroup podGroupReplicaKey schedulingGroup podGroupName',
+      'bindMountOptions restartPolicyRules action workloadRef name podGroup podGroupReplicaKey schedulingGroup ' +
+        'podGroupName allocatedResources resources nodeAllocatableResourceClaimStatuses containers resources mapping ' +
+        'name quantity overhead name perPod perContainer declaredFeatures',
     );
   });
 

@@ -1,10 +1,13 @@
 import { expect, test } from 'vitest';
+import { featuresOf } from '../../src/model/features.js';
 import { parsePod } from '../../src/model/pod.js';
 import { pod } from '../support/objects.js';
 
 const asking = (name: string, cpu: string, rest = {}) => ({ name, resources: { requests: { cpu } }, ...rest });
 const sidecar = (name: string, cpu: string) => asking(name, cpu, { restartPolicy: 'Always' });
 const infeasible = [{ type: 'PodResizePending', status: 'True', reason: 'Infeasible' }];
+const cpuUnder = (minor, spec, status) =>
+  parsePod(pod('p', { spec, status }), undefined, featuresOf(minor)).shape.requests.get('cpu');
 
 test.each([
   { name: 'containers add up', spec: { containers: [asking('a', '1'), asking('b', '2')] }, want: 3000n },
@@ -36,10 +39,45 @@ test.each([
     want: 1000n,
   },
   {
-    name: 'a resize charges the larger side of each container',
-    spec: { containers: [asking('a', '1'), asking('b', '3')] },
-    status: { containerStatuses: [asking('b', '1'), asking('a', '2', { allocatedResources: { cpu: '4' } })] },
+    name: 'an init container counts at its old size until its resize is applied',
+    spec: { initContainers: [asking('i', '1')], containers: [asking('a', '1')] },
+    status: { initContainerStatuses: [asking('i', '7')] },
     want: 7000n,
+  },
+  {
+    name: 'so does a pod-level request',
+    spec: { containers: [asking('a', '1')], resources: { requests: { cpu: '2' } }, overhead: { cpu: '1' } },
+    status: { resources: { requests: { cpu: '5' } }, allocatedResources: { cpu: '6' } },
+    want: 7000n,
+  },
+  {
+    name: 'a pod-level request that grows counts at once',
+    spec: { resources: { requests: { cpu: '8' } } },
+    status: { resources: { requests: { cpu: '2' } }, allocatedResources: { cpu: '2' } },
+    want: 8000n,
+  },
+  {
+    name: 'an infeasible pod-level resize is not charged',
+    spec: { resources: { requests: { cpu: '64' } } },
+    status: { resources: { requests: { cpu: '2' } }, conditions: infeasible },
+    want: 2000n,
+  },
+  {
+    name: 'cpu from a claim is added, as 1.36 writes it',
+    spec: { containers: [asking('a', '1')] },
+    status: { nodeAllocatableResourceClaimStatuses: [{ resources: { cpu: '4' } }] },
+    want: 5000n,
+  },
+  {
+    name: 'cpu from a claim is added, as 1.37 writes it',
+    spec: { containers: [asking('a', '1')] },
+    status: {
+      nodeAllocatableResourceClaimStatuses: [
+        { mapping: [{ name: 'cpu', quantity: '4' }] },
+        { containers: ['a', 'b'], overhead: [{ name: 'cpu', perPod: '1', perContainer: '100m' }] },
+      ],
+    },
+    want: 6200n,
   },
   {
     name: 'an infeasible resize is not charged',
@@ -47,14 +85,48 @@ test.each([
     status: { containerStatuses: [asking('a', '2')], conditions: infeasible },
     want: 2000n,
   },
+])('$name', ({ spec, status, want }) => {
+  expect([cpuUnder(34, spec, status), cpuUnder(37, spec, status)]).toEqual([want, want]);
+});
+
+test.each([
   {
-    name: 'a status without resources is ignored',
+    name: 'two containers that swap sizes',
+    spec: { containers: [asking('a', '1'), asking('b', '4')] },
+    status: { containerStatuses: [asking('b', '1'), asking('a', '4')] },
+    want: [8000n, 5000n],
+  },
+  {
+    name: 'what is set aside for a container that has not started',
     spec: { containers: [asking('a', '1')] },
     status: { containerStatuses: [{ name: 'a', allocatedResources: { cpu: '4' } }] },
-    want: 1000n,
+    want: [1000n, 4000n],
   },
-])('$name', ({ spec, status, want }) => {
-  expect(parsePod(pod('p', { spec, status })).shape.requests.get('cpu')).toBe(want);
+  {
+    name: 'a container with no status, in an infeasible resize',
+    spec: { containers: [asking('a', '64'), asking('b', '1')] },
+    status: { containerStatuses: [asking('a', '2')], conditions: infeasible },
+    want: [3000n, 2000n],
+  },
+  {
+    name: "the pod's own status beside its containers'",
+    spec: { containers: [asking('a', '1')] },
+    status: {
+      containerStatuses: [asking('a', '6')],
+      resources: { requests: { cpu: '2' } },
+      allocatedResources: { cpu: '3' },
+    },
+    want: [6000n, 3000n],
+  },
+])('1.36 and 1.37 disagree on $name', ({ spec, status, want }) => {
+  expect([cpuUnder(36, spec, status), cpuUnder(37, spec, status)]).toEqual(want);
+});
+
+test('a status that arrives with the bind changes the size', () => {
+  const waiting = parsePod(pod('p', { cpu: 1, generation: 1 }));
+  const status = { nodeAllocatableResourceClaimStatuses: [{ resources: { cpu: '4' } }] };
+  const bound = parsePod(pod('p', { cpu: 1, generation: 1, spec: { nodeName: 'n' }, status }), waiting);
+  expect(bound.shape.requests.get('cpu')).toBe(5000n);
 });
 
 test('the score pads an omitted request, but not a zero', () => {

@@ -142,12 +142,14 @@ export const PLUGIN_ARGS: Readonly<Record<string, Reader<Partial<Profile>>>> = {
   },
 
   VolumeBinding(value, place) {
-    const { bindTimeoutSeconds } = fields({
-      ...TYPE_META,
-      bindTimeoutSeconds: integer(0),
-      shape: ignored(shape, 'storage capacity is not scored'),
-    })(value, place);
-    return { volumeBindTimeoutMs: bindTimeoutSeconds === undefined ? undefined : bindTimeoutSeconds * 1000 };
+    const { bindTimeoutSeconds, shape: points } = fields({ ...TYPE_META, bindTimeoutSeconds: integer(0), shape })(
+      value,
+      place,
+    );
+    return {
+      volumeBindTimeoutMs: bindTimeoutSeconds === undefined ? undefined : bindTimeoutSeconds * 1000,
+      storageShape: points?.length ? points : undefined,
+    };
   },
 
   DefaultPreemption(value, place) {
@@ -161,8 +163,14 @@ export const PLUGIN_ARGS: Readonly<Record<string, Reader<Partial<Profile>>>> = {
   },
 
   DynamicResources(value, place) {
-    fields({ ...TYPE_META, filterTimeout: ignored(duration, 'no search is cut short by the clock') })(value, place);
-    return {};
+    const { bindingTimeout } = fields({
+      ...TYPE_META,
+      filterTimeout: ignored(duration, 'no search is cut short by the clock'),
+      bindingTimeout: duration,
+    })(value, place);
+    if (bindingTimeout !== undefined && bindingTimeout < 1000)
+      throw place.at('bindingTimeout').error('must be at least 1s');
+    return { deviceBindTimeoutMs: bindingTimeout };
   },
 
   Tutti(value, place) {

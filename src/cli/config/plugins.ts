@@ -16,41 +16,55 @@ const POINTS = [
   'preBind',
   'bind',
   'postBind',
+  'placementGenerate',
+  'placementFeasible',
+  'placementScore',
+  'podGroupPostFilter',
 ] as const;
 type Point = (typeof POINTS)[number];
 
 const FILTER: Point[] = ['preFilter', 'filter'];
+const POST_FILTER: Point[] = ['postFilter', 'podGroupPostFilter'];
 const SCORE: Point[] = ['preScore', 'score'];
 
 /** The extension points of each plugin that is on by default. */
 const DEFAULT_PLUGINS: Record<string, Point[]> = {
   SchedulingGates: ['preEnqueue'],
   PrioritySort: ['queueSort'],
-  NodeUnschedulable: ['filter'],
-  NodeName: ['filter'],
-  TaintToleration: ['filter', ...SCORE],
+  NodeUnschedulable: FILTER,
+  NodeName: FILTER,
+  TaintToleration: [...FILTER, ...SCORE],
   NodeAffinity: [...FILTER, ...SCORE],
   NodePorts: FILTER,
-  NodeResourcesFit: [...FILTER, ...SCORE],
+  NodeResourcesFit: [...FILTER, ...SCORE, 'placementScore'],
   VolumeRestrictions: FILTER,
   NodeVolumeLimits: FILTER,
   VolumeBinding: [...FILTER, ...SCORE, 'reserve', 'preBind'],
   VolumeZone: FILTER,
   PodTopologySpread: [...FILTER, ...SCORE],
   InterPodAffinity: [...FILTER, ...SCORE],
-  DynamicResources: ['preEnqueue', ...FILTER, 'postFilter', 'reserve', 'preBind'],
-  DefaultPreemption: ['preEnqueue', 'postFilter'],
+  DynamicResources: ['preEnqueue', ...FILTER, ...POST_FILTER, 'score', 'reserve', 'preBind'],
+  DefaultPreemption: ['preEnqueue', ...POST_FILTER],
   NodeResourcesBalancedAllocation: SCORE,
   ImageLocality: ['score'],
   DefaultBinder: ['bind'],
+  NodeDeclaredFeatures: FILTER,
 };
 
-/** tutti always does the work of the last three. Their points vary between releases, so any is accepted. */
+/** Enabling one of these changes nothing. Their points vary between releases, so any is accepted. */
+const OTHER_PLUGINS = [
+  'Coscheduling',
+  'CapacityScheduling',
+  'GangScheduling',
+  'TopologyPlacementGenerator',
+  'PodGroupPodsCount',
+  'DeferredPodScheduling',
+  'Tutti',
+];
+
 const PLUGINS = new Map<string, readonly Point[]>([
   ...Object.entries(DEFAULT_PLUGINS),
-  ['Coscheduling', POINTS],
-  ['CapacityScheduling', POINTS],
-  ['Tutti', POINTS],
+  ...OTHER_PLUGINS.map((name) => [name, POINTS] as const),
 ]);
 
 export const isPlugin = (name: string): boolean => PLUGINS.has(name);

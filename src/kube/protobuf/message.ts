@@ -4,7 +4,7 @@ import type { Reader } from './reader.js';
 export type Json = Record<string, unknown>;
 
 /** Scalars are left out when empty, zero or false, as in JSON. The `exact` types are for fields where zero shows. */
-type Scalar = 'string' | 'integer' | 'exactInteger' | 'boolean' | 'exactBoolean' | 'time';
+type Scalar = 'string' | 'integer' | 'exactInteger' | 'boolean' | 'exactBoolean' | 'time' | 'quantity';
 type Collection = 'strings' | 'stringMap' | 'quantityMap';
 
 export interface Field {
@@ -113,6 +113,9 @@ export function readMessage(reader: Reader, fields: Schema, into: Json = {}): Js
         break;
       case 'time':
         value = readTime(reader);
+        break;
+      case 'quantity':
+        value = readQuantity(reader);
         break;
       case 'boolean':
         value = reader.integer() !== 0;

@@ -1,5 +1,6 @@
 // The fields that the model reads, by their numbers in k8s.io/api's generated.proto.
 // A field that the model starts to read must be added here, or it will be missing on a real cluster.
+// test/kube/schema-coverage.test.ts fails until it is.
 import { schema } from './message.js';
 
 const OWNER = schema({ 1: 'kind', 3: 'name', 4: 'uid', 5: 'apiVersion', 6: ['controller', 'exactBoolean'] });
@@ -70,7 +71,9 @@ const CONTAINER = schema({
   2: 'image',
   6: ['ports', 'messages', PORT],
   8: ['resources', 'message', RESOURCES],
+  9: ['volumeMounts', 'messages', schema({ 8: ['bindMountOptions', 'strings'] })],
   24: 'restartPolicy',
+  25: ['restartPolicyRules', 'messages', schema({ 1: 'action' })],
 });
 
 const VOLUME_SOURCE = schema({
@@ -103,6 +106,7 @@ const POD_SPEC = schema({
   31: 'preemptionPolicy',
   32: ['overhead', 'quantityMap'],
   33: ['topologySpreadConstraints', 'messages', SPREAD],
+  37: ['hostUsers', 'exactBoolean'],
   38: ['schedulingGates', 'messages', schema({ 1: 'name' })],
   39: ['resourceClaims', 'messages', schema({ 1: 'name', 3: 'resourceClaimName', 4: 'resourceClaimTemplateName' })],
   40: ['resources', 'message', RESOURCES],
@@ -117,6 +121,14 @@ const CONTAINER_STATUS = schema({
   11: ['resources', 'message', RESOURCES],
 });
 
+// Kubernetes 1.36 has field 3, and later versions have 4 and 5.
+const CLAIMED_RESOURCES = schema({
+  2: ['containers', 'strings'],
+  3: ['resources', 'quantityMap'],
+  4: ['mapping', 'messages', schema({ 1: 'name', 2: ['quantity', 'quantity'] })],
+  5: ['overhead', 'messages', schema({ 1: 'name', 2: ['perPod', 'quantity'], 3: ['perContainer', 'quantity'] })],
+});
+
 const POD_STATUS = schema({
   1: 'phase',
   2: ['conditions', 'messages', schema({ 1: 'type', 2: 'status', 5: 'reason', 6: 'message' })],
@@ -125,6 +137,9 @@ const POD_STATUS = schema({
   10: ['initContainerStatuses', 'messages', CONTAINER_STATUS],
   11: 'nominatedNodeName',
   15: ['resourceClaimStatuses', 'messages', schema({ 1: 'name', 2: 'resourceClaimName' })],
+  19: ['allocatedResources', 'quantityMap'],
+  20: ['resources', 'message', RESOURCES],
+  21: ['nodeAllocatableResourceClaimStatuses', 'messages', CLAIMED_RESOURCES],
 });
 
 const NODE_SPEC = schema({
@@ -135,6 +150,7 @@ const NODE_SPEC = schema({
 const NODE_STATUS = schema({
   2: ['allocatable', 'quantityMap'],
   8: ['images', 'messages', schema({ 1: ['names', 'strings'], 2: ['sizeBytes', 'integer'] })],
+  14: ['declaredFeatures', 'strings'],
 });
 
 /** By the `kind` of the object. */

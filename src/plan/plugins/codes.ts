@@ -6,6 +6,7 @@ const REASONS = {
   tainted: 'node(s) had untolerated taint(s)',
   enforced: "node(s) didn't match scheduler-enforced node affinity",
   selector: "node(s) didn't match Pod's node affinity/selector",
+  features: "node(s) didn't match Pod's required features",
   outside: 'node(s) were outside the topology domain',
   ports: "node(s) didn't have free ports for the requested pod ports",
   resources: 'node(s) lacked room',

@@ -1,4 +1,4 @@
-// The rules that look at nothing but the node: cordons, taints, selectors and node affinity.
+// The rules that look at nothing but the node: cordons, taints, selectors, node affinity and declared features.
 import type { Cache } from '../../cache/cache.js';
 import { TAINT_SET } from '../../cache/nodes.js';
 import type { Arena } from '../../engine/arena.js';
@@ -77,6 +77,7 @@ export class NodeRules implements Plugin {
       filterTerms(cache, codes, addedAffinity?.required, CODE.enforced);
       this.#filterAffinity(codes, shape);
     }
+    if (filters.has('NodeDeclaredFeatures') && shape.nodeFeatures.length > 0) this.#filterFeatures(codes, shape);
 
     const { engine } = cache;
     const dislikes = profile.weights.TaintToleration > 0 ? this.#dislikes(arena, shape) : 0;
@@ -100,6 +101,13 @@ export class NodeRules implements Plugin {
   #filterAffinity(codes: Pointer, { nodeSelector, nodeAffinity }: Shape): void {
     filterSelector(this.#cache, codes, nodeSelector, CODE.selector);
     filterTerms(this.#cache, codes, nodeAffinity.required, CODE.selector);
+  }
+
+  #filterFeatures(codes: Pointer, { nodeFeatures }: Shape): void {
+    const { engine, nodes } = this.#cache;
+    for (const { node, slot } of nodes.ordered)
+      if (!nodeFeatures.every((name) => node!.declaredFeatures.includes(name)))
+        engine.heap.u8[codes + slot] ||= CODE.features;
   }
 
   #filterTaints(arena: Arena, codes: Pointer, shape: Shape): void {

@@ -71,7 +71,7 @@ export class Spread implements Plugin {
     const { engine, nodes, podCounts } = this.#cache;
     const { column, ids } = nodes.dimension(key);
     const table = arena.table(ids.size + 1);
-    if (!pods.selector?.length) return table;
+    if (!pods.selector) return table;
     const tally = podCounts.of([pods], false);
     engine.kernels.project(table, column.at, tally.at, tally.length, 1, mask);
     return table;
