@@ -92,7 +92,7 @@ export class Scheduler {
     this.failed = loop.failed;
 
     cache.signals.onRaised = () => loop.ask();
-    cache.pods.onChange.push((after, before) => after ?? reporter.forget(before!.uid));
+    cache.events.on('pod', (after, before) => after ?? reporter.forget(before!.uid));
     this.#bindingCycles.onLanded = (key) => extenderCalls?.done(key);
     this.#units.onDropped = (key) => {
       extenderCalls?.done(key);

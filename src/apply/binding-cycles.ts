@@ -52,9 +52,10 @@ export class BindingCycles implements CommitHost {
   constructor(parts: Parts, recovery: Recovery) {
     this.#parts = parts;
     this.#recovery = recovery;
-    const { pods } = parts.cache;
+    const { cache } = parts;
+    const { pods } = cache;
     let { foreignBinds } = pods;
-    pods.onChange.push((after, before) => {
+    cache.events.on('pod', (after, before) => {
       if (foreignBinds !== pods.foreignBinds) this.#sawForeign(after!);
       ({ foreignBinds } = pods);
       if (!after?.nodeName || before?.nodeName) return;

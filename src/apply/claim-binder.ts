@@ -29,21 +29,21 @@ export class ClaimBinder {
   readonly #watchers = new MultiMap<string, () => void>();
 
   constructor(parts: Parts) {
-    const { api, clock, loop, cache, planner } = (this.#parts = parts);
+    const { api, clock, loop, cache } = (this.#parts = parts);
     this.editor = new Editor(api, clock, (kind, object) => loop.defer(() => this.#storeOf(kind).learn(object)));
     const notify = (key: string): void => this.#watchers.get(key)?.forEach((watcher) => watcher());
-    planner.framework.claims.volumeStore.onClaimChange = notify;
-    cache.pods.onChange.push((_, before) => before && notify(before.uid));
-    cache.onNodeChange.push((_, before) => before && notify(before.name));
+    cache.events.on('volumeClaim', notify);
+    cache.events.on('pod', (_, before) => before && notify(before.uid));
+    cache.events.on('node', (_, before) => before && notify(before.name));
   }
 
   isContested({ uid }: DeviceClaim): boolean {
-    const { picks, inventory } = this.#parts.planner.framework.claims.deviceStore;
+    const { picks, inventory } = this.#parts.cache.devices;
     return picks.get(uid)!.devices.some((id) => inventory.holdersOf(id) > 1 || !inventory.offers(id));
   }
 
   doubt(kind: EditedKind, claim: Stored, target: Stored): void {
-    const { deviceStore, volumeStore } = this.#parts.planner.framework.claims;
+    const { devices: deviceStore, volumes: volumeStore } = this.#parts.cache;
     const { picks } = kind === 'resourceClaim' ? deviceStore : volumeStore;
     this.#parts.loop.defer(() => {
       picks.doubt(claim.uid, target);
@@ -68,7 +68,7 @@ export class ClaimBinder {
     orders: readonly VolumeOrder[],
     stopping: AbortSignal,
   ): Promise<string | undefined> {
-    const { cache, planner, loop } = this.#parts;
+    const { cache, loop } = this.#parts;
     const pending = new Set(orders);
     const cancels: (() => void)[] = [];
     let ended = false;
@@ -99,7 +99,7 @@ export class ClaimBinder {
       loop.defer(() => {
         for (const order of orders) {
           watch(order.claim.key, () => {
-            const progress = progressOf(planner.framework.claims.volumeStore, order);
+            const progress = progressOf(cache.volumes, order);
             if (typeof progress === 'string') end(progress);
             else if (progress && pending.delete(order) && pending.size === 0) end();
           });
@@ -117,7 +117,7 @@ export class ClaimBinder {
   }
 
   #storeOf(kind: EditedKind): { learn: (object: ApiObject) => void; items: ReadonlyMap<string, Stored> } {
-    const { deviceStore, volumeStore } = this.#parts.planner.framework.claims;
+    const { devices: deviceStore, volumes: volumeStore } = this.#parts.cache;
     return { resourceClaim: deviceStore.claims, volume: volumeStore.volumes, volumeClaim: volumeStore.claims }[kind];
   }
 }

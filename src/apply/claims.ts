@@ -26,12 +26,12 @@ export function claimsFor(parts: Parts, placements: readonly Placement[]): Claim
     const consumer = { pod, node: nodeInfo.node! };
     for (const claim of taken.devices) {
       const { uid } = claim;
-      const pick = claim.allocation ? undefined : claims.deviceStore.picks.get(uid);
+      const pick = claim.allocation ? undefined : parts.cache.devices.picks.get(uid);
       if (!devices.has(uid)) devices.set(uid, { claim, allocation: pick?.write(), consumers: [] });
       devices.get(uid)!.consumers.push(consumer);
     }
     for (const claim of taken.volumes) {
-      const { volume, node } = claims.volumeStore.picks.get(claim.uid)!;
+      const { volume, node } = parts.cache.volumes.picks.get(claim.uid)!;
       if (!volumes.has(claim.uid)) volumes.set(claim.uid, { claim, volume, node, consumers: [] });
       volumes.get(claim.uid)!.consumers.push(consumer);
     }

@@ -148,7 +148,7 @@ export class Evictions implements Keeper {
     markDeleting(this.#parts, pods, this.#parts.committer.evict(pods, message));
     for (const pod of pods) {
       this.#preemptor.victimIndex.leaving.add(pod.uid);
-      this.#preemptor.budgets.spend(pod);
+      this.#parts.cache.pdbs.spend(pod);
     }
   }
 

@@ -41,7 +41,7 @@ export class Recovery {
       gang.metMinimum ??= minimumOnceMet(this.#parts.cache, gang);
       gangs.touch(gang);
     }
-    gangs.onRegrouped.push(() => {
+    this.#parts.cache.events.on('group', () => {
       for (const gang of [...this.#unproven]) if (!gang.committing && !gang.rollingBack) this.#reopen(gang);
     });
   }

@@ -37,9 +37,9 @@ export class StaleAllocations implements Keeper {
 
   review(): void {
     if (this.#held.size === 0) return;
-    const { line, planner } = this.#parts;
+    const { line, cache } = this.#parts;
     // A unit may be waiting for no more than this list, and it is not woken by it if it lacks members.
-    if (planner.framework.claims.deviceStore.sources.some(({ availability }) => availability === 'loading')) return;
+    if (cache.devices.sources.some(({ availability }) => availability === 'loading')) return;
     for (const key of this.#held) {
       const unit = line.get(key);
       if (unit) this.#sweep(unit, false);
@@ -53,7 +53,7 @@ export class StaleAllocations implements Keeper {
     const idle = new Set<DeviceClaim>();
     for (const pod of unit.pods) {
       for (const { claimName } of pod.deviceClaims) {
-        const claim = claims.deviceStore.claimNamed(pod.namespace, claimName ?? '');
+        const claim = cache.devices.claimNamed(pod.namespace, claimName ?? '');
         if (
           !claim?.allocation ||
           claims.isBusy(claim) ||

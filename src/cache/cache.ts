@@ -1,9 +1,18 @@
+import { EventEmitter } from 'node:events';
 import type { Engine } from '../engine/engine.js';
+import type { ApiObject, Kind } from '../model/kinds.js';
 import { parseNode, sameNode } from '../model/node.js';
 import { parsePriorityClass } from '../model/priority-class.js';
 import type { Profile, Settings } from '../model/settings.js';
+import { parseNetworkTopology, parseTopology, type Hierarchy } from '../model/topology.js';
 import type { Node, Pod } from '../model/types.js';
 import type { Clock } from '../runtime/clock.js';
+import { checksDevices, DeviceStore } from './claims/device-store.js';
+import { Sharers } from './claims/sharers.js';
+import { checksVolumes, VolumeStore } from './claims/volume-store.js';
+import type { Events } from './events.js';
+import { HyperNodes } from './hyper-nodes.js';
+import { Pdbs } from './pdbs.js';
 import { Store, type Source } from './store.js';
 import { Gangs } from './gangs.js';
 import { HostPorts } from './host-ports.js';
@@ -24,8 +33,9 @@ export class Cache {
   readonly clock: Clock;
   /** A viewer with no configuration adds one for each scheduler name that it meets. */
   readonly profiles: Map<string, Profile>;
+  readonly events: Events = new EventEmitter().setMaxListeners(0) as Events;
   readonly signals = new Signals();
-  readonly gangs = new Gangs();
+  readonly gangs = new Gangs(this.events);
   readonly owners = new Owners(() => this.signals.raise('owners'));
   readonly pods = new Pods(this);
   readonly nodes: Nodes;
@@ -36,9 +46,16 @@ export class Cache {
   readonly existingPodTerms: ExistingPodTerms;
   readonly hostPorts: HostPorts;
   readonly quotas: Quotas;
-
-  /** Called with each real change to a node. */
-  readonly onNodeChange: ((after: Node | undefined, before: Node | undefined) => void)[] = [];
+  readonly pdbs = new Pdbs();
+  readonly volumes = new VolumeStore(this.events);
+  readonly devices = new DeviceStore(this.events);
+  readonly claimSharers = new Sharers();
+  readonly hyperNodes = new HyperNodes(this);
+  readonly topologies = {
+    kueue: this.#topologyStore('kueueTopology', parseTopology),
+    kai: this.#topologyStore('kaiTopology', parseTopology),
+    koordinator: this.#topologyStore('koordinatorTopology', parseNetworkTopology),
+  };
   readonly nodeStore = new Store<Node>('node', {
     parse: parseNode,
     changed: (node, _, name) => this.#setNode(name, node),
@@ -49,8 +66,8 @@ export class Cache {
     availabilityChanged: () => this.#reprioritize(),
   });
 
-  /** What must be watched. Parts built on the cluster add their own before the watches start. */
-  readonly sources: Source[];
+  /** What must be watched. */
+  readonly sources: readonly Source[];
 
   constructor(engine: Engine, clock: Clock, settings: Settings) {
     this.engine = engine;
@@ -67,6 +84,10 @@ export class Cache {
     this.existingPodTerms = new ExistingPodTerms(engine, this.namespaces);
     this.hostPorts = new HostPorts(engine);
     this.ledger.listeners.push(this.podCounts, this.existingPodTerms, this.hostPorts);
+    this.quotas = new Quotas(this);
+    this.events.on('pod', (after, before) => this.claimSharers.replace(after, before));
+    this.events.on('claim', () => this.signals.raise('claims'));
+    this.events.on('topology', () => this.signals.raise('topology'));
     this.sources = [
       this.pods,
       this.nodeStore,
@@ -74,8 +95,13 @@ export class Cache {
       this.priorityClasses,
       ...Object.values(this.gangs.groups),
       ...this.owners.sources,
+      ...Object.values(this.quotas.stores),
+      ...(settings.profiles.some(checksVolumes) ? this.volumes.sources : []),
+      ...(settings.profiles.some(checksDevices) ? this.devices.sources : []),
+      this.hyperNodes.store,
+      ...Object.values(this.topologies),
+      this.pdbs.store,
     ];
-    this.quotas = new Quotas(this);
   }
 
   /** The profile of a pod that is tutti's to place. */
@@ -105,7 +131,12 @@ export class Cache {
     this.ledger.setNode(nodeInfo, node);
     this.nodes.closeIfUnused(nodeInfo);
     this.signals.raise('nodes');
-    for (const listener of this.onNodeChange) listener(node, before);
+    this.events.emit('node', node, before);
+  }
+
+  #topologyStore(kind: Kind, parse: (object: ApiObject) => Hierarchy): Store<Hierarchy> {
+    const changed = (): void => void this.events.emit('topology');
+    return new Store(kind, { parse, changed, availabilityChanged: changed });
   }
 
   #reprioritize(): void {

@@ -2,6 +2,7 @@ import type { GangId, PodGroup } from '../model/gang.js';
 import { parseGroup } from '../model/group.js';
 import { GROUP_KINDS, type GroupKind } from '../model/kinds.js';
 import type { Pod } from '../model/types.js';
+import type { Events } from './events.js';
 import { Store } from './store.js';
 import { Gang, type PodState } from './gang.js';
 
@@ -12,11 +13,11 @@ export class Gangs {
   readonly changed = new Set<Gang>();
   /** Gangs whose group's status may be out of date. */
   readonly progressed = new Set<Gang>();
-  /** Called when a group's spec changes, or the group comes or goes. */
-  readonly onRegrouped: ((gang: Gang) => void)[] = [];
+  readonly #events: Events;
   readonly #gangs = new Map<GangId, Gang>();
 
-  constructor() {
+  constructor(events: Events) {
+    this.#events = events;
     const store = (kind: GroupKind): Store<PodGroup> =>
       new Store(kind, {
         parse: (object) => parseGroup(kind, object),
@@ -65,7 +66,7 @@ export class Gangs {
     this.progressed.add(gang);
     if (before?.uid !== group?.uid || before?.specKey !== group?.specKey) {
       this.changed.add(gang);
-      for (const listener of this.onRegrouped) listener(gang);
+      this.#events.emit('group', gang);
     }
     this.#closeIfEmpty(gang);
   }

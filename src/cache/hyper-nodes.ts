@@ -37,7 +37,8 @@ export class HyperNodes {
   readonly #entries = new Map<string, Entry>();
   #tree: Tree | undefined;
 
-  constructor(cache: Cache, changed: () => void) {
+  constructor(cache: Cache) {
+    const changed = (): void => void cache.events.emit('topology');
     this.#cache = cache;
     this.store = new Store('hyperNode', {
       parse: parseHyperNode,
@@ -49,7 +50,7 @@ export class HyperNodes {
       },
       availabilityChanged: changed,
     });
-    cache.onNodeChange.push((after, before) => {
+    cache.events.on('node', (after, before) => {
       for (const { selectsNode, nodes } of this.#entries.values()) {
         if (after && selectsNode(after)) nodes.add(after.name);
         else nodes.delete((after ?? before)!.name);

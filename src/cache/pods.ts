@@ -134,6 +134,7 @@ export class Pods implements Source<Pod> {
       this.#update(entry, pod, before);
     } else if (entry) this.#remove(entry);
     else return;
+    this.#cache.events.emit('pod', pod, before);
     for (const listener of this.onChange) listener(pod, before);
   }
 

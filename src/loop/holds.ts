@@ -45,13 +45,14 @@ export class Holds implements Keeper {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    const { ledger, pods, onNodeChange, signals } = parts.cache;
+    const { cache } = parts;
+    const { ledger, signals } = cache;
     ledger.listeners.push({ charged: ({ pod }, sign) => void (this.#ending += canEnd(pod) ? sign : 0) });
-    onNodeChange.push(() => {
+    cache.events.on('node', () => {
       this.#lasting++;
       this.#layout++;
     });
-    pods.onChange.push((after, before) => {
+    cache.events.on('pod', (after, before) => {
       if (after?.nodeName && !before?.nodeName) {
         if (canEnd(after)) signals.raise('ending pods');
         else this.#unsettle(after.nodeName);
@@ -137,7 +138,7 @@ export class Holds implements Keeper {
     if (displaced && compareUnits(displaced, unit) < 0) return { wake: { topics: ['holds'] } };
 
     // Both only ever go up, so their sum moves when either does.
-    const lasting = (): number => this.#lasting + planner.framework.claims.deviceStore.supplyVersion;
+    const lasting = (): number => this.#lasting + cache.devices.supplyVersion;
     const mayHelp =
       this.#ending > 0 &&
       profile.holdMaxAgeMs > 0 &&

@@ -39,9 +39,9 @@ export class KeptRoom implements Keeper {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    const { gangs, onNodeChange } = parts.cache;
-    gangs.onRegrouped.push((gang) => void (this.#kept.has(gang) && this.#unsettled.add(gang)));
-    onNodeChange.push((after) => {
+    const { cache } = parts;
+    cache.events.on('group', (gang) => void (this.#kept.has(gang) && this.#unsettled.add(gang)));
+    cache.events.on('node', (after) => {
       const inDoubt = ({ nodeInfo: { node } }: Rooms[number]): boolean => !node || node === after || node.unschedulable;
       for (const [gang, { rooms }] of this.#kept) if (rooms.some(inDoubt)) this.#unsettled.add(gang);
     });

@@ -32,8 +32,9 @@ export class Nominations {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    const { pods, ledger, nodes, onNodeChange, signals } = parts.cache;
-    pods.onChange.push((after, before) => {
+    const { cache } = parts;
+    const { ledger, nodes, signals } = cache;
+    cache.events.on('pod', (after, before) => {
       if (this.#held.size === 0) return;
       const { uid } = (after ?? before)!;
       if (after?.nodeName && !before?.nodeName) this.#disturb(nodes.named(after.nodeName));
@@ -42,7 +43,7 @@ export class Nominations {
         if (awaited.delete(uid) && awaited.size === 0) signals.raise(unit.key);
       this.#byAwaited.delete(uid);
     });
-    onNodeChange.push((after, before) => {
+    cache.events.on('node', (after, before) => {
       if (after) return this.#disturb(nodes.named(after.name));
       for (const nodeInfo of this.#byNode.keys()) if (nodeInfo.name === before!.name) this.#disturb(nodeInfo);
     });

@@ -46,12 +46,12 @@ export async function planHold(planner: Planner, unit: Unit): Promise<readonly P
 
 /** The allocated claims that will come free: each under one of its users, or as unused if they have all ended. */
 function deviceClaimsInTheWay(
-  { cache, framework }: Planner,
+  { cache }: Planner,
   unit: Unit,
 ): { byUser: Map<string, DeviceClaim[]>; unused: DeviceClaim[] } {
   const found = { byUser: new Map<string, DeviceClaim[]>(), unused: [] as DeviceClaim[] };
   if (unit.members.every(({ deviceClaims }) => deviceClaims.length === 0)) return found;
-  for (const claim of framework.claims.deviceStore.claims.items.values()) {
+  for (const claim of cache.devices.claims.items.values()) {
     const { allocation, reservedFor } = claim;
     if (!allocation || reservedFor.length === 0 || reservedFor.some((uid) => cache.pods.isWaiting(uid))) continue;
     const users = reservedFor.flatMap((uid) => cache.ledger.podInfo(uid)?.pod ?? []);

@@ -29,7 +29,7 @@ export class Units {
     this.#line = line;
     this.#backoffs = backoffs;
     this.#subgroups = new Subgroups(cache);
-    cache.gangs.onRegrouped.push((gang) => gang.waiting.forEach(({ uid }) => cache.pods.changed.add(uid)));
+    cache.events.on('group', (gang) => gang.waiting.forEach(({ uid }) => cache.pods.changed.add(uid)));
   }
 
   refresh(): void {

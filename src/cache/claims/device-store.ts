@@ -1,6 +1,8 @@
 import { type Allocation, type DeviceClaim, parseDeviceClaim } from '../../model/claims/device-claim.js';
 import { type DeviceClass, parseDeviceClass, parseSlice, type Slice } from '../../model/claims/devices.js';
 import type { Fields } from '../../model/raw.js';
+import type { Profile } from '../../model/settings.js';
+import type { Events } from '../events.js';
 import { Store, type Source } from '../store.js';
 import { Inventory } from './inventory.js';
 import { Picks } from './picks.js';
@@ -11,12 +13,16 @@ export interface DevicePick extends Allocation {
   write(): Fields;
 }
 
-/** Told of each change, and of whether it could help a pod that waits. */
-export type Changed = (mayHelp: boolean) => void;
+export const checksDevices = ({ filters }: Profile): boolean => filters.has('DynamicResources');
+
+export function claimsChanged(events: Events, mayHelp: boolean): void {
+  events.emit('claimState');
+  if (mayHelp) events.emit('claim');
+}
 
 /** Device classes, slices and claims, and the allocations that are planned. */
 export class DeviceStore {
-  readonly inventory = new Inventory();
+  readonly inventory: Inventory;
   readonly picks = new Picks<DevicePick>(({ devices }, sign) => this.inventory.hold(devices, sign));
   readonly classes: Store<DeviceClass>;
   readonly slices: Store<Slice>;
@@ -26,7 +32,9 @@ export class DeviceStore {
   supplyVersion = 0;
   readonly #byNamespace = new Map<string | undefined, Map<string, DeviceClaim>>();
 
-  constructor(changed: Changed) {
+  constructor(events: Events) {
+    this.inventory = new Inventory(events);
+    const changed = (mayHelp: boolean): void => claimsChanged(events, mayHelp);
     const availabilityChanged = (): void => changed(true);
     const supplyChanged = (): void => {
       this.supplyVersion++;

@@ -1,6 +1,7 @@
 import type { Device, Slice } from '../../model/claims/devices.js';
 import { compareText } from '../../model/intern.js';
 import { MultiMap } from '../../util/multimap.js';
+import type { Events } from '../events.js';
 
 /** One device's account. It outlives the device's slice for as long as something holds it. */
 export interface DeviceState {
@@ -25,12 +26,16 @@ export interface NodeDevices {
 export class Inventory {
   readonly shared: NodeDevices = { nodeName: undefined, items: [], version: 0 };
   readonly local = new Map<string, NodeDevices>();
-  onDevicesChanged: (nodeDevices: NodeDevices) => void = () => {};
+  readonly #events: Events;
   readonly #slices = new MultiMap<string, Slice>();
   readonly #unpacked = new Map<string, readonly DeviceState[]>();
   readonly #stalePools = new Set<string>();
   readonly #items = new Map<string, DeviceState>();
   #version = 0;
+
+  constructor(events: Events) {
+    this.#events = events;
+  }
 
   setSlice(after: Slice | undefined, before: Slice | undefined): void {
     if (before) this.#slices.file(before.pool, before, -1);
@@ -105,7 +110,7 @@ export class Inventory {
 
   #touch(nodeDevices: NodeDevices): void {
     nodeDevices.version = ++this.#version;
-    this.onDevicesChanged(nodeDevices);
+    this.#events.emit('nodeDevices', nodeDevices.nodeName);
   }
 
   #open(id: string): DeviceState {

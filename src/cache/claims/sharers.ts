@@ -19,7 +19,12 @@ export class Sharers {
   readonly volumes = new Users();
   readonly devices = new Users();
 
-  count(pod: Pod | undefined, sign: 1 | -1): void {
+  replace(after: Pod | undefined, before: Pod | undefined): void {
+    this.#count(before, -1);
+    this.#count(after, 1);
+  }
+
+  #count(pod: Pod | undefined, sign: 1 | -1): void {
     if (!pod || pod.nodeName || isFinished(pod)) return;
     const { namespace, volumes, deviceClaims } = pod;
     for (const one of volumes) if (one.type === 'claim') this.volumes.count(`${namespace}/${one.claimName}`, sign);

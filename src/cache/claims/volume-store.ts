@@ -1,4 +1,3 @@
-import type { Reach } from '../../model/claims/reach.js';
 import {
   type Attachment,
   parseAttachLimits,
@@ -15,11 +14,17 @@ import {
 } from '../../model/claims/storage.js';
 import type { ApiObject } from '../../model/kinds.js';
 import { Store, type StoreHooks, type Source } from '../store.js';
-import type { Changed } from './device-store.js';
+import type { Profile } from '../../model/settings.js';
+import type { Events } from '../events.js';
+import { claimsChanged } from './device-store.js';
 import { MultiMap, tally } from '../../util/multimap.js';
 import { Picks } from './picks.js';
 import { ReachIndex } from './reach-index.js';
 import { WrittenStore } from './written-store.js';
+
+const VOLUME_FILTERS = ['VolumeRestrictions', 'NodeVolumeLimits', 'VolumeBinding', 'VolumeZone'] as const;
+
+export const checksVolumes = ({ filters }: Profile): boolean => VOLUME_FILTERS.some((name) => filters.has(name));
 
 export interface VolumePick {
   /** Undefined if one is to be provisioned, for `node`. */
@@ -55,27 +60,25 @@ export class VolumeStore {
   readonly drawn = new Map<string, bigint>();
   readonly picks = new Picks<VolumePick>(({ volume, draw }, sign) => {
     const source = volume ?? draw?.from;
-    if (source) this.onPicked(source.reach);
+    if (source) this.#events.emit('volumePicked', source.reach);
     if (volume) tally(this.picked, volume.name, sign);
     if (!draw) return;
     const total = (this.drawn.get(draw.from.key) ?? 0n) + draw.size * BigInt(sign);
     if (total === 0n) this.drawn.delete(draw.from.key);
     else this.drawn.set(draw.from.key, total);
   });
-  /** Called with the reach of a volume or a capacity when a pick takes from it or gives back. */
-  onPicked: (reach: Reach) => void = () => {};
-  /** Called with the key of a claim when it changes, or a volume that names it does. */
-  onClaimChange: (key: string) => void = () => {};
+  readonly #events: Events;
 
-  constructor(changed: Changed) {
+  constructor(events: Events) {
+    this.#events = events;
     const hooks = <T>(parse: (object: ApiObject) => T, file?: (value: T, sign: 1 | -1) => void): StoreHooks<T> => ({
       parse,
       changed(after, before) {
         if (before !== undefined) file?.(before, -1);
         if (after !== undefined) file?.(after, 1);
-        changed(true);
+        claimsChanged(events, true);
       },
-      availabilityChanged: () => changed(true),
+      availabilityChanged: () => claimsChanged(events, true),
     });
     const written = <T extends Volume | VolumeClaim>(plain: StoreHooks<T>): StoreHooks<T> => ({
       ...plain,
@@ -84,7 +87,7 @@ export class VolumeStore {
         this.picks.saw(key, after);
         for (const one of [before, after]) {
           const claimKey = one && 'claimRef' in one ? one.claimRef?.key : one?.key;
-          if (claimKey !== undefined) this.onClaimChange(claimKey);
+          if (claimKey !== undefined) events.emit('volumeClaim', claimKey);
         }
       },
     });

@@ -29,7 +29,7 @@ export interface QueueSummary {
 export class Quotas {
   readonly usage: Usage;
   readonly #cache: Cache;
-  readonly #stores: Readonly<Record<QueueKind, Store<QueueSpec>>>;
+  readonly stores: Readonly<Record<QueueKind, Store<QueueSpec>>>;
   readonly #admissions: Admissions;
   readonly #pressure = new Pressure();
   readonly #totals: Amounts = new Map();
@@ -46,18 +46,17 @@ export class Quotas {
         changed: (after, before) => (this.#edited ||= !isDeepStrictEqual(after, before)),
         availabilityChanged: () => (this.#edited = true),
       });
-    this.#stores = {
+    this.stores = {
       volcanoQueue: store('volcanoQueue'),
       kaiQueue: store('kaiQueue'),
       elasticQuota: store('elasticQuota'),
     };
-    cache.sources.push(...Object.values(this.#stores));
     cache.ledger.listeners.push(this.usage);
-    cache.gangs.onRegrouped.push((gang) => {
+    cache.events.on('group', (gang) => {
       this.usage.regrouped(gang);
       this.#admissions.regrouped(gang);
     });
-    cache.onNodeChange.push((after, before) => {
+    cache.events.on('node', (after, before) => {
       if (before) addTo(this.#totals, before.allocatable, -1n);
       if (after) addTo(this.#totals, after.allocatable);
       this.#resized = true;
@@ -222,7 +221,7 @@ export class Quotas {
 
   #problemOf(named: QueueId | undefined, { leaf, chain }: Route): Status | undefined {
     if (named && !isQuota(named)) {
-      const { kind, unknown, availability } = this.#stores[named.slice(0, named.indexOf('/')) as QueueKind];
+      const { kind, unknown, availability } = this.stores[named.slice(0, named.indexOf('/')) as QueueKind];
       if (unknown) return { reason: 'SchedulerError', message: `queue ${nameIn(named)} is not known: ${unknown}` };
       const where = availability === 'absent' ? '; the cluster does not serve' : ' in';
       if (!leaf) return waitForQueue(`queue ${nameIn(named)} does not exist${where} ${resourceName(kind)}`);
@@ -258,7 +257,7 @@ export class Quotas {
   #replant(): void {
     const { pods, gangs } = this.#cache;
     const before = this.usage.tree;
-    const tree = new QueueTree(Object.values(this.#stores).flatMap(({ items }) => [...items.values()]));
+    const tree = new QueueTree(Object.values(this.stores).flatMap(({ items }) => [...items.values()]));
     this.usage.replant(tree);
     this.#admissions.replanted();
     const sameQueues =

@@ -1,6 +1,5 @@
-import { DeviceStore } from '../../cache/claims/device-store.js';
-import { Sharers } from '../../cache/claims/sharers.js';
-import { VolumeStore } from '../../cache/claims/volume-store.js';
+import { checksDevices, claimsChanged } from '../../cache/claims/device-store.js';
+import { checksVolumes } from '../../cache/claims/volume-store.js';
 import type { Cache } from '../../cache/cache.js';
 import type { NodeInfo } from '../../cache/nodes.js';
 import type { FitTerm } from '../../engine/score-request.js';
@@ -8,7 +7,6 @@ import type { Pointer } from '../../engine/kernels.js';
 import type { DeviceClaim } from '../../model/claims/device-claim.js';
 import type { VolumeClaim } from '../../model/claims/storage.js';
 import { NONE } from '../../model/raw.js';
-import type { Profile } from '../../model/settings.js';
 import type { Pod, Status } from '../../model/types.js';
 import type { NodeRules } from '../plugins/node-rules.js';
 import type { PreFilterState, Plugin } from '../plugins/plugin.js';
@@ -16,7 +14,7 @@ import { CODE } from '../plugins/codes.js';
 import { DevicePlanner, type DeviceWants } from './device-planner.js';
 import { NodeMemo } from './node-memo.js';
 import type { Selection } from './selections.js';
-import { VOLUME_FILTERS, VolumePlanner, type VolumeWants } from './volume-planner.js';
+import { VolumePlanner, type VolumeWants } from './volume-planner.js';
 import { filterAll, isWait } from './wants.js';
 
 export const hasClaims = (pod: Pod): boolean => pod.volumes.length + pod.deviceClaims.length > 0;
@@ -25,11 +23,6 @@ export const hasClaims = (pod: Pod): boolean => pod.volumes.length + pod.deviceC
 export const deviceNodesOf = (placements: readonly { pod: Pod; nodeInfo: NodeInfo }[]): NodeInfo[] => [
   ...new Set(placements.filter(({ pod }) => pod.deviceClaims.length > 0).map(({ nodeInfo }) => nodeInfo)),
 ];
-
-const minds = {
-  volumes: ({ filters }: Profile): boolean => VOLUME_FILTERS.some((name) => filters.has(name)),
-  devices: ({ filters }: Profile): boolean => filters.has('DynamicResources'),
-};
 
 /** Both sides of one pod's claims. It holds until a claim, or anything that claims depend on, changes. */
 interface Reading {
@@ -43,8 +36,6 @@ const refused = ({ uid }: Pod, wait: Status): Reading => ({ key: uid, wait, volu
 
 /** Makes volumes and devices part of a plan. */
 export class ClaimPlanner {
-  readonly volumeStore: VolumeStore;
-  readonly deviceStore: DeviceStore;
   readonly volumePlugin: Plugin = { preFilter: (pod) => (hasClaims(pod) ? this.#volumeState(pod) : undefined) };
   readonly devicePlugin: Plugin = { preFilter: (pod) => (hasClaims(pod) ? this.#deviceState(pod) : undefined) };
   readonly #cache: Cache;
@@ -60,34 +51,18 @@ export class ClaimPlanner {
     this.#cache = cache;
     this.#nodeRules = nodeRules;
     this.#memo = new NodeMemo(cache);
-    const sharers = new Sharers();
-    cache.pods.onChange.push((after, before) => {
-      if (!hasClaims(before ?? after!)) return;
-      sharers.count(before, -1);
-      sharers.count(after, 1);
-      this.changed(false);
-    });
-    this.volumeStore = new VolumeStore(this.changed);
-    this.deviceStore = new DeviceStore(this.changed);
-    this.#volumes = new VolumePlanner(cache, this.volumeStore, sharers.volumes.shared, this.#memo);
-    this.#devices = new DevicePlanner(cache, this.deviceStore, sharers.devices.shared, this.#memo);
-    const profiles = [...cache.profiles.values()];
-    if (profiles.some(minds.volumes)) cache.sources.push(...this.volumeStore.sources);
-    if (profiles.some(minds.devices)) cache.sources.push(...this.deviceStore.sources);
+    this.#volumes = new VolumePlanner(cache, cache.volumes, cache.claimSharers.volumes.shared, this.#memo);
+    this.#devices = new DevicePlanner(cache, cache.devices, cache.claimSharers.devices.shared, this.#memo);
+    cache.events.on('pod', (after, before) => hasClaims(before ?? after!) && this.#forget());
+    cache.events.on('claimState', () => this.#forget());
   }
-
-  readonly changed = (mayHelp: boolean): void => {
-    if (this.#readings.size > 0) this.#readings.clear();
-    this.#memo.clear();
-    if (mayHelp) this.#cache.signals.raise('claims');
-  };
 
   /** Call it when no column of free devices is in use. */
   startRound(): void {
-    if (this.#devices.trim()) this.changed(false);
+    if (this.#devices.trim()) this.#forget();
   }
 
-  /** Why no node will do, whatever room it has. The pod is woken by the topic `claims`. */
+  /** Why no node will do, whatever room it has. */
   refusal(pod: Pod): Status | undefined {
     const { wait, devices } = this.#read(pod);
     const message = wait ? undefined : devices && this.#selectorFault(pod, devices);
@@ -134,7 +109,7 @@ export class ClaimPlanner {
 
   /** Puts first the groups with the fewest devices to choose from, so that others do not take those. */
   choosiestFirst(groups: Pod[][]): Pod[][] {
-    const { local, shared } = this.deviceStore.inventory;
+    const { local, shared } = this.#cache.devices.inventory;
     const sizes = new Map<Selection, number>();
     const sizeOf = (selection: Selection): number => {
       if (!sizes.has(selection))
@@ -151,7 +126,7 @@ export class ClaimPlanner {
 
   /** For each feature that tutti does not implement, how many nodes have a device that the pod is denied for it. */
   unsupportedFor(pod: Pod): Map<string, number> {
-    const { local, shared } = this.deviceStore.inventory;
+    const { local, shared } = this.#cache.devices.inventory;
     const selections = this.#read(pod).devices?.demand?.selections ?? NONE;
     const nodes = new Map<string, number>();
     for (const { name } of selections.length > 0 ? this.#cache.nodes.ordered : NONE) {
@@ -199,14 +174,14 @@ export class ClaimPlanner {
     if (devices) this.#devices.release(pod, devices);
     if (!taken.committed) return;
     const landed = this.#cache.ledger.podInfo(pod.uid) !== undefined;
-    this.changed(!landed || (volumes?.unbound.length ?? 0) > 0);
+    claimsChanged(this.#cache.events, !landed || (volumes?.unbound.length ?? 0) > 0);
   }
 
   /** Counts the devices of these allocated claims as free, until the function that it returns is called. */
   lift(claims: readonly DeviceClaim[]): () => void {
     const count = (sign: 1 | -1): void => {
-      for (const { allocation } of claims) this.deviceStore.inventory.hold(allocation!.devices, sign);
-      if (claims.length > 0) this.changed(false);
+      for (const { allocation } of claims) this.#cache.devices.inventory.hold(allocation!.devices, sign);
+      if (claims.length > 0) this.#forget();
     };
     count(-1);
     return () => count(1);
@@ -221,7 +196,12 @@ export class ClaimPlanner {
   setReturning({ uid }: DeviceClaim, returning: boolean): void {
     if (returning) this.#devices.returning.add(uid);
     else this.#devices.returning.delete(uid);
-    this.changed(!returning);
+    claimsChanged(this.#cache.events, !returning);
+  }
+
+  #forget(): void {
+    if (this.#readings.size > 0) this.#readings.clear();
+    this.#memo.clear();
   }
 
   #read(pod: Pod): Reading {
@@ -236,9 +216,9 @@ export class ClaimPlanner {
   #readAfresh(pod: Pod): Reading {
     const profile = this.#cache.profileOf(pod);
 
-    const volumes = pod.volumes.length > 0 && minds.volumes(profile) ? this.#volumes.wantsOf(pod, profile) : undefined;
+    const volumes = pod.volumes.length > 0 && checksVolumes(profile) ? this.#volumes.wantsOf(pod, profile) : undefined;
     if (volumes && isWait(volumes)) return refused(pod, volumes);
-    const devices = pod.deviceClaims.length > 0 && minds.devices(profile) ? this.#devices.wantsOf(pod) : undefined;
+    const devices = pod.deviceClaims.length > 0 && checksDevices(profile) ? this.#devices.wantsOf(pod) : undefined;
     if (devices && isWait(devices)) return refused(pod, devices);
     const key = volumes?.key ? `${volumes.key} ${devices?.key}` : (devices?.key ?? '');
     return { key, wait: undefined, volumes, devices };
@@ -270,7 +250,7 @@ export class ClaimPlanner {
     const { nodes, engine } = this.#cache;
     this.#devices.selections.settle();
     for (const selection of demand?.selections ?? NONE) {
-      const { fault } = selection.in(this.deviceStore.inventory.shared);
+      const { fault } = selection.in(this.#cache.devices.inventory.shared);
       if (fault) return fault;
       if (selection.faults.size === 0) continue;
       const codes = this.#nodeRules.codes(pod.shape, this.#cache.profileOf(pod));

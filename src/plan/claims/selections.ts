@@ -78,9 +78,9 @@ export class Selections {
     const stale = (name: string | undefined): void => {
       if (name !== undefined && this.#selections.size > 0) this.#staleNodes.add(name);
     };
-    inventory.onDevicesChanged = ({ nodeName }) => stale(nodeName);
+    cache.events.on('nodeDevices', stale);
     // A new node may take over the row of one that has gone.
-    cache.onNodeChange.push((after, before) => before ?? stale(after?.name));
+    cache.events.on('node', (after, before) => before ?? stale(after?.name));
   }
 
   get size(): number {

@@ -14,8 +14,6 @@ import type { NodeMemo } from './node-memo.js';
 import { chooseVolumes, earmarkedFor } from './volume-choice.js';
 import { filterAll, isWait, waitForClaim, waitForKinds, type Wants } from './wants.js';
 
-export const VOLUME_FILTERS = ['VolumeRestrictions', 'NodeVolumeLimits', 'VolumeBinding', 'VolumeZone'] as const;
-
 export interface VolumeWants extends Wants {
   /** Smallest first, as kube-scheduler matches them. */
   readonly unbound: readonly VolumeClaim[];
@@ -45,7 +43,7 @@ export class VolumePlanner {
 
   constructor(cache: Cache, store: VolumeStore, shared: ReadonlySet<string>, memo: NodeMemo) {
     this.#memo = memo;
-    store.onPicked = (reach) => memo.forgetWithin(reach);
+    cache.events.on('volumePicked', (reach) => memo.forgetWithin(reach));
     this.#cache = cache;
     this.#store = store;
     this.#shared = shared;

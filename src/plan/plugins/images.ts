@@ -19,7 +19,7 @@ export class ImageLocality {
   constructor(cache: Cache) {
     this.#cache = cache;
     this.#columns = new NodeCache(cache);
-    cache.onNodeChange.push((after, before) => {
+    cache.events.on('node', (after, before) => {
       for (const image of before?.images.keys() ?? []) this.#count(image, -1);
       for (const image of after?.images.keys() ?? []) this.#count(image, 1);
     });

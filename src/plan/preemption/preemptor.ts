@@ -1,4 +1,3 @@
-import { Pdbs } from '../../cache/pdbs.js';
 import type { Gang } from '../../cache/gang.js';
 import { addPods, type Amounts } from '../../cache/quota/queue.js';
 import type { PodInfo, NodeInfo } from '../../cache/nodes.js';
@@ -35,7 +34,6 @@ type Found = Extract<Preemption, { result: 'found' }>;
 
 /** A unit in, victims and placements out. It does no I/O, and leaves the ledger as it found it. */
 export class Preemptor {
-  readonly budgets = new Pdbs();
   readonly victimIndex: VictimIndex;
   readonly #planner: Planner;
 
@@ -43,7 +41,6 @@ export class Preemptor {
   constructor(planner: Planner) {
     this.#planner = planner;
     this.victimIndex = new VictimIndex(planner.cache);
-    planner.cache.sources.push(this.budgets.store);
   }
 
   /** For a unit that does not fit as things are. `earlier` are the placements that it was nominated for, if any. */
@@ -93,8 +90,9 @@ export class Preemptor {
     examined: SearchContext['examined'],
   ): SearchContext {
     const planner = this.#planner;
-    const { victimIndex, budgets } = this;
+    const { victimIndex } = this;
     const { cache, framework } = planner;
+    const budgets = cache.pdbs;
     const groups = hardestFirst(groupAlike(unit.members));
     const sizes = new Sizes(cache, framework, groups);
     const victims = new Victims(cache, budgets, unit, sizes, policy, grounds);

@@ -38,17 +38,17 @@ export class VictimIndex implements LedgerListener {
   constructor(cache: Cache) {
     this.#cache = cache;
     cache.ledger.listeners.push(this);
-    cache.pods.onChange.push((after, before) => {
+    cache.events.on('pod', (after, before) => {
       if (after?.terminating && cache.ledger.podInfo(after.uid)) this.leaving.add(after.uid);
       else if (before && this.leaving.size > 0 && !cache.ledger.podInfo(before.uid)) this.leaving.delete(before.uid);
     });
-    cache.gangs.onRegrouped.push((gang) => {
+    cache.events.on('group', (gang) => {
       for (const { uid } of this.#basis ? gang.members() : []) {
         const podInfo = cache.ledger.podInfo(uid);
         if (podInfo) this.charged(podInfo);
       }
     });
-    cache.onNodeChange.push((after) => {
+    cache.events.on('node', (after) => {
       if (after && this.#basis) this.#stale.add(cache.nodes.named(after.name)!);
       if (this.#stale.size > 2 * cache.engine.count) this.#basis = undefined;
     });

@@ -1,20 +1,9 @@
 // Turns each dialect's request into a ladder of levels.
-import { Store } from '../../cache/store.js';
 import type { Cache } from '../../cache/cache.js';
-import { HyperNodes } from '../../cache/hyper-nodes.js';
 import type { TopologyRequest } from '../../model/gang.js';
-import type { ApiObject, Kind } from '../../model/kinds.js';
 import { KINDS } from '../../model/kinds.js';
 import { quote } from '../../model/raw.js';
-import {
-  CLUSTER_LAYER,
-  type Hierarchy,
-  labelLayer,
-  type Layer,
-  NODE_LAYER,
-  parseNetworkTopology,
-  parseTopology,
-} from '../../model/topology.js';
+import { CLUSTER_LAYER, type Hierarchy, labelLayer, type Layer, NODE_LAYER } from '../../model/topology.js';
 import type { Node, Status } from '../../model/types.js';
 
 /** One way to divide nodes into domains. */
@@ -38,24 +27,12 @@ const invalid = (message: string): Status => ({ reason: 'Invalid', message });
 const unread = (why: string): Status => ({ reason: 'SchedulerError', message: `a topology is required, and ${why}` });
 
 export class Levels {
-  readonly #hyperNodes: HyperNodes;
-  readonly #hierarchies: Readonly<Record<'kueue' | 'kai' | 'koordinator', Store<Hierarchy>>>;
-  #hyperNodesVersion = 0;
+  readonly #cache: Cache;
+  #topologyVersion = 0;
 
   constructor(cache: Cache) {
-    const changed = (): void => cache.signals.raise('topology');
-    const store = (kind: Kind, parse: (object: ApiObject) => Hierarchy): Store<Hierarchy> =>
-      new Store(kind, { parse, changed, availabilityChanged: changed });
-    this.#hierarchies = {
-      kueue: store('kueueTopology', parseTopology),
-      kai: store('kaiTopology', parseTopology),
-      koordinator: store('koordinatorTopology', parseNetworkTopology),
-    };
-    this.#hyperNodes = new HyperNodes(cache, () => {
-      this.#hyperNodesVersion++;
-      changed();
-    });
-    cache.sources.push(this.#hyperNodes.store, ...Object.values(this.#hierarchies));
+    this.#cache = cache;
+    cache.events.on('topology', () => this.#topologyVersion++);
   }
 
   /** A requirement that cannot be evaluated gives a reason to wait. A preference that cannot is left out. */
@@ -70,7 +47,7 @@ export class Levels {
     if (source === 'native') return { levels: [levelOfLabels(required.map(String))], hard: true };
     if (source === 'kueue') return climb(this.#kueueHierarchy(request), request);
 
-    const { items, unknown, kind, availability } = this.#hierarchies[source];
+    const { items, unknown, kind, availability } = this.#cache.topologies[source];
     if (unknown) return unread(unknown);
     // KAI's levels are node labels too, and mean the same where no object can list them.
     if (source === 'kai' && (!topologyName || availability === 'absent'))
@@ -85,16 +62,16 @@ export class Levels {
   /** Kueue's pods name labels and no object, so the first Topology that has those labels stands in, if there is one. */
   #kueueHierarchy({ required, preferred }: TopologyRequest): Hierarchy {
     const keys = [...new Set([...required, ...preferred])].map(String);
-    const { items } = this.#hierarchies.kueue;
+    const { items } = this.#cache.topologies.kueue;
     const listed = [...items.keys()].sort().map((name) => items.get(name)!);
     return listed.find((one) => keys.every((key) => one.some(({ name }) => name === key))) ?? keys.map(labelLayer);
   }
 
   /** Hard or soft, the lowest tier that fits is the best. */
   #ofTiers({ required: [limit] }: TopologyRequest): LevelPath | Status {
-    const { unknown } = this.#hyperNodes.store;
+    const { unknown } = this.#cache.hyperNodes.store;
     if (unknown) return unread(unknown);
-    const { sound, problem } = this.#hyperNodes.tree;
+    const { sound, problem } = this.#cache.hyperNodes.tree;
     const highest =
       typeof limit === 'string' ? sound.find(({ tierName }) => tierName === limit)?.tier : (limit ?? Infinity);
     const tiers = [...new Set(sound.map(({ tier }) => tier))].filter((tier) => tier <= (highest ?? -Infinity));
@@ -102,10 +79,10 @@ export class Levels {
     const note = problem ? ` (${problem})` : '';
     if (tiers.length === 0) return invalid(`a HyperNode ${wanted} is required, but there is none to use${note}`);
     const levels = tiers.map((tier): Level => ({
-      key: `tier ${tier} ${this.#hyperNodesVersion}`,
+      key: `tier ${tier} ${this.#topologyVersion}`,
       phrase: `in one HyperNode ${wanted}${note}`,
       namer: () => {
-        const holders = this.#hyperNodes.holders(tier);
+        const holders = this.#cache.hyperNodes.holders(tier);
         return ({ name }) => holders.get(name);
       },
     }));

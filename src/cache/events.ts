@@ -1,0 +1,44 @@
+import type { EventEmitter } from 'node:events';
+import type { Reach } from '../model/claims/reach.js';
+import type { Node, Pod } from '../model/types.js';
+import type { Gang } from './gang.js';
+import type { NodeInfo } from './nodes.js';
+
+/** Real changes to the cache, with their arguments. What a transaction places, removes or reserves emits none. */
+export interface ClusterEvents {
+  pod: [after: Pod | undefined, before: Pod | undefined];
+  node: [after: Node | undefined, before: Node | undefined];
+  /** A PodGroup has come or gone, or its spec has changed. */
+  group: [gang: Gang];
+  /** A pod has been charged to a node or discharged, or has changed there. */
+  assignedPod: [pod: Pod, nodeInfo: NodeInfo];
+  /** Someone else has bound a pod, or resized one. */
+  foreignBind: [pod: Pod, nodeInfo: NodeInfo];
+  /** A pod or a reservation has given up room. */
+  roomFreed: [nodeInfo: NodeInfo];
+  /** A pod that would never have ended by itself has gone. */
+  lastingPodGone: [];
+  /** A pod that will end by itself has been bound. */
+  endingPodBound: [];
+  holdMoved: [];
+  holdEnded: [];
+  commitEnded: [];
+  namespace: [];
+  /** The selector of a Service or a controller has changed. */
+  owner: [];
+  topology: [];
+  queueSpec: [];
+  /** A queue limit that turned work away may now let it through. */
+  quotaFreed: [];
+  /** Something that volume or device claims depend on has changed, in a way that could help a pod that waits. */
+  claim: [];
+  /** The same, in any way at all. */
+  claimState: [];
+  /** A PersistentVolumeClaim, or a volume that names it, has changed. */
+  volumeClaim: [key: string];
+  /** A plan has taken a volume or storage capacity, or given it back. This alone is emitted in a transaction too. */
+  volumePicked: [reach: Reach];
+  nodeDevices: [nodeName: string | undefined];
+}
+
+export type Events = EventEmitter<ClusterEvents>;
