@@ -1,6 +1,7 @@
 import type { Engine } from '../engine/engine.js';
 import { Tally } from '../engine/tally.js';
 import type { Pod, PodQuery } from '../model/types.js';
+import { MultiMap } from '../util/multimap.js';
 import type { Ledger, LedgerListener } from './ledger.js';
 import type { Namespaces } from './namespaces.js';
 import { anchorOf, SelectorIndex } from './selector-index.js';
@@ -23,7 +24,7 @@ export class PodCounts implements LedgerListener {
   readonly #counts = new Map<string, Count>();
   readonly #index = new SelectorIndex<Count>();
   /** Pods by the label keys that queries have used, so that a new query need not visit every pod. */
-  readonly #byLabel = new Map<string, Map<string, Set<PodInfo>>>();
+  readonly #byLabel = new Map<string, MultiMap<string, PodInfo>>();
 
   constructor(engine: Engine, ledger: Ledger, namespaces: Namespaces) {
     this.#engine = engine;
@@ -46,10 +47,7 @@ export class PodCounts implements LedgerListener {
     for (const count of this.#index.candidates(pod.labels))
       if (this.#takesIn(count, pod)) count.tally.add(nodeInfo.slot, sign);
     if (this.#byLabel.size === 0) return;
-    for (const [key, value] of pod.labels) {
-      const byValue = this.#byLabel.get(key);
-      if (byValue) file(byValue, value, podInfo, sign);
-    }
+    for (const [key, value] of pod.labels) this.#byLabel.get(key)?.file(value, podInfo, sign);
   }
 
   namespacesChanged(): void {
@@ -75,14 +73,14 @@ export class PodCounts implements LedgerListener {
     return count;
   }
 
-  #podInfosBy(key: string): Map<string, Set<PodInfo>> {
+  #podInfosBy(key: string): MultiMap<string, PodInfo> {
     let byValue = this.#byLabel.get(key);
     if (byValue) return byValue;
     if (this.#byLabel.size === MAX_COUNTS) this.#byLabel.clear();
-    this.#byLabel.set(key, (byValue = new Map()));
+    this.#byLabel.set(key, (byValue = new MultiMap()));
     for (const podInfo of this.#ledger.podInfos()) {
       const value = podInfo.pod.labels.get(key);
-      if (value !== undefined) file(byValue, value, podInfo, 1);
+      if (value !== undefined) byValue.file(value, podInfo, 1);
     }
     return byValue;
   }
@@ -93,10 +91,4 @@ export class PodCounts implements LedgerListener {
     this.#index.delete(count.queries[0]!.selector, count);
     count.tally.free();
   }
-}
-
-function file(byValue: Map<string, Set<PodInfo>>, value: string, podInfo: PodInfo, sign: 1 | -1): void {
-  const podInfos = byValue.get(value) ?? new Set();
-  if (sign > 0) byValue.set(value, podInfos.add(podInfo));
-  else if (podInfos.delete(podInfo) && podInfos.size === 0) byValue.delete(value);
 }

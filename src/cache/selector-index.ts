@@ -1,4 +1,5 @@
 import type { Labels, Requirement, Selector } from '../model/types.js';
+import { MultiMap } from '../util/multimap.js';
 
 const NONE: readonly never[] = [];
 
@@ -8,26 +9,22 @@ export const anchorOf = (selector: Selector | undefined): Requirement | undefine
 
 /** Finds the few selectors that might match a pod, without trying them all. */
 export class SelectorIndex<T> {
-  readonly #anchored = new Map<string, Map<string, Set<T>>>();
+  readonly #anchored = new Map<string, MultiMap<string, T>>();
   readonly #unanchored = new Set<T>();
 
   add(selector: Selector | undefined, item: T): void {
     const anchor = anchorOf(selector);
     if (!anchor) return void this.#unanchored.add(item);
-    for (const value of anchor.values) {
-      const byValue = this.#anchored.get(anchor.key) ?? new Map<string, Set<T>>();
-      this.#anchored.set(anchor.key, byValue.set(value, (byValue.get(value) ?? new Set<T>()).add(item)));
-    }
+    const byValue = this.#anchored.get(anchor.key) ?? new MultiMap<string, T>();
+    for (const value of anchor.values) byValue.file(value, item, 1);
+    this.#anchored.set(anchor.key, byValue);
   }
 
   delete(selector: Selector | undefined, item: T): void {
     const anchor = anchorOf(selector);
     if (!anchor) return void this.#unanchored.delete(item);
     const byValue = this.#anchored.get(anchor.key);
-    for (const value of anchor.values) {
-      const items = byValue?.get(value);
-      if (items?.delete(item) && items.size === 0) byValue!.delete(value);
-    }
+    for (const value of anchor.values) byValue?.file(value, item, -1);
     if (byValue?.size === 0) this.#anchored.delete(anchor.key);
   }
 

@@ -2,6 +2,7 @@ import type { Failure } from '../kube/api.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import { backoffMs } from '../util/backoff.js';
+import { Fifo } from '../util/fifo.js';
 
 /** In order of precedence. Controllers wait for a group's phase, and autoscalers for nominations and conditions. */
 const TOPICS = ['group', 'nomination', 'condition', 'event'] as const;
@@ -37,47 +38,13 @@ export abstract class PendingWrite {
   abstract send(): Promise<Failure | undefined>;
 }
 
-/**
- * A first-in, first-out list, linked through its letters. A Set will not do: a new iterator steps over every deleted
- * entry again, and a kept one retains every letter that is withdrawn while the line stands still.
- */
-class WriteQueue {
-  size = 0;
-  #first: PendingWrite | undefined;
-  #last: PendingWrite | undefined;
-
-  add(pending: PendingWrite): void {
-    pending.ahead = this.#last;
-    if (this.#last) this.#last.behind = pending;
-    else this.#first = pending;
-    this.#last = pending;
-    this.size++;
-  }
-
-  shift(): PendingWrite {
-    const pending = this.#first!;
-    this.delete(pending);
-    return pending;
-  }
-
-  delete(pending: PendingWrite): void {
-    const { ahead, behind } = pending;
-    if (ahead) ahead.behind = behind;
-    else this.#first = behind;
-    if (behind) behind.ahead = ahead;
-    else this.#last = ahead;
-    pending.ahead = pending.behind = undefined;
-    this.size--;
-  }
-}
-
 /** Sends letters a few at a time, by topic, and never two at once for one letter. */
 export class Outbox {
-  readonly #lines = {
-    group: new WriteQueue(),
-    nomination: new WriteQueue(),
-    condition: new WriteQueue(),
-    event: new WriteQueue(),
+  readonly #queues: Record<WriteKind, Fifo<PendingWrite>> = {
+    group: new Fifo(),
+    nomination: new Fifo(),
+    condition: new Fifo(),
+    event: new Fifo(),
   };
   readonly #delayed = new Map<PendingWrite, () => void>();
   /** Each topic and status that has been logged, so that a lasting refusal is logged once. */
@@ -109,7 +76,7 @@ export class Outbox {
   }
 
   withdraw(pending: PendingWrite): void {
-    if (pending.state === 'waiting') this.#lines[pending.topic].delete(pending);
+    if (pending.state === 'waiting') this.#queues[pending.topic].take(pending);
     else if (pending.state === 'delayed') {
       this.#delayed.get(pending)!();
       this.#delayed.delete(pending);
@@ -148,7 +115,7 @@ export class Outbox {
   }
 
   #enqueue(pending: PendingWrite): void {
-    const line = this.#lines[pending.topic];
+    const line = this.#queues[pending.topic];
     if (pending.topic === 'event' && line.size >= EVENTS_WAITING_MAX) {
       pending.state = 'idle';
       return this.#complain('Dropping events, because too many wait to be written', 'event', 0, undefined);
@@ -170,10 +137,10 @@ export class Outbox {
 
   #pump(): void {
     while (!this.#closed && !this.#paused && this.#inFlight < IN_FLIGHT_MAX) {
-      const topic = TOPICS.find((candidate) => this.#lines[candidate].size > 0);
+      const topic = TOPICS.find((candidate) => this.#queues[candidate].size > 0);
       if (!topic && this.#inFlight === 0 && this.#delayed.size === 0) this.#onDrained?.();
       if (!topic || (topic === 'event' && this.#eventsInFlight >= EVENTS_IN_FLIGHT_MAX)) return;
-      void this.#send(this.#lines[topic].shift());
+      void this.#send(this.#queues[topic].take());
     }
   }
 

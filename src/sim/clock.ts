@@ -1,5 +1,6 @@
 import { nextTick } from 'node:process';
 import type { Clock } from '../runtime/clock.js';
+import { MultiMap } from '../util/multimap.js';
 
 const START_MS = Date.UTC(2030, 0, 1);
 /** How many timers run before the real event loop gets a turn, for signals and progress. */
@@ -11,7 +12,7 @@ interface Timer {
 
 /** A clock that moves only when told to. Timers run by due time, and then in the order in which they were set. */
 export class VirtualClock implements Clock {
-  private readonly timersAt = new Map<number, Set<Timer>>();
+  private readonly timersAt = new MultiMap<number, Timer>();
   /** The keys of `timersAt`, latest first. */
   private readonly times: number[] = [];
   private realWork: () => Promise<unknown> | undefined = () => undefined;
@@ -30,13 +31,9 @@ export class VirtualClock implements Clock {
 
   after(delayMs: number, callback: () => void): () => void {
     const dueAt = this.nowMs + (delayMs > 0 ? delayMs : 0);
-    let timers = this.timersAt.get(dueAt);
-    if (!timers) {
-      this.timersAt.set(dueAt, (timers = new Set()));
-      this.times.splice(this.indexOf(dueAt), 0, dueAt);
-    }
+    if (!this.timersAt.get(dueAt)) this.times.splice(this.indexOf(dueAt), 0, dueAt);
     const timer = { callback };
-    timers.add(timer);
+    this.timersAt.file(dueAt, timer, 1);
     return () => this.drop(dueAt, timer);
   }
 
@@ -74,9 +71,8 @@ export class VirtualClock implements Clock {
 
   private drop(dueAt: number, timer: Timer): void {
     const timers = this.timersAt.get(dueAt);
-    if (!timers?.delete(timer) || timers.size > 0) return;
-    this.timersAt.delete(dueAt);
-    this.times.splice(this.indexOf(dueAt), 1);
+    this.timersAt.file(dueAt, timer, -1);
+    if (timers?.size === 0) this.times.splice(this.indexOf(dueAt), 1);
   }
 
   private indexOf(time: number): number {

@@ -1,6 +1,7 @@
 import type { Api, CallOptions, Reply } from '../kube/api.js';
 import type { ApiObject, Kind } from '../model/kinds.js';
 import type { Clock } from '../runtime/clock.js';
+import { MultiMap } from '../util/multimap.js';
 import { admit } from './admission.js';
 import { EventLog } from './events.js';
 import { addressOf, fieldsAt, kindOf, Refusal, type Address, type StoredKind } from './objects.js';
@@ -25,7 +26,7 @@ export class EmbeddedCluster {
   /** Requests to write that have come through a connection, events and refused ones included. */
   writes = 0;
   private readonly server: Server;
-  private readonly watches = new Map<StoredKind, Set<EmbeddedWatch>>();
+  private readonly watches = new MultiMap<StoredKind, EmbeddedWatch>();
 
   constructor(readonly clock: Clock) {
     this.server = new Server(clock);
@@ -44,12 +45,11 @@ export class EmbeddedCluster {
     };
     return {
       watch: (kind, sink) => {
-        const all = this.watches.get(kind) ?? new Set();
         const watch: EmbeddedWatch = new EmbeddedWatch(kind, sink, server, this.clock, () => {
-          all.delete(watch);
+          this.watches.file(kind, watch, -1);
           own.delete(watch);
         });
-        this.watches.set(kind, all.add(watch));
+        this.watches.file(kind, watch, 1);
         own.add(watch);
         if (!connected) watch.stop();
         return watch;

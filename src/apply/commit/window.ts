@@ -1,3 +1,5 @@
+import { Fifo, type Linked } from '../../util/fifo.js';
+
 /** How many calls are in flight at once. */
 export const WINDOW = 128;
 const CROWD = 2 * WINDOW;
@@ -6,21 +8,19 @@ const LANE_SIZES = [WINDOW, 8 * WINDOW, 64 * WINDOW, Infinity];
 /** Lanes from here up are busy for so long that they must not stop the planning of other work. */
 const FIRST_LONG_LANE = 2;
 
-interface Batch {
+interface Batch extends Linked<Batch> {
   readonly size: number;
   readonly start: (index: number) => Promise<void> | undefined;
   readonly resolve: () => void;
   readonly reject: (error: unknown) => void;
   started: number;
   ended: number;
-  next: Batch | undefined;
 }
 
 interface CommitQueue {
   readonly sizeMax: number;
   readonly long: boolean;
-  head: Batch | undefined;
-  tail: Batch | undefined;
+  readonly batches: Fifo<Batch>;
 }
 
 /**
@@ -31,8 +31,7 @@ export class Window {
   readonly #lanes: CommitQueue[] = LANE_SIZES.map((sizeMax, index) => ({
     sizeMax,
     long: index >= FIRST_LONG_LANE,
-    head: undefined,
-    tail: undefined,
+    batches: new Fifo(),
   }));
   #turn = 0;
   #batches = 0;
@@ -60,11 +59,11 @@ export class Window {
     if (size === 0) return Promise.resolve();
     return new Promise((resolve, reject) => {
       const start = (index: number): Promise<void> | undefined => task(items[index]!);
-      const batch: Batch = { size, start, resolve, reject, started: 0, ended: 0, next: undefined };
       const lane = this.#lanes.find(({ sizeMax }) => size <= sizeMax)!;
-      if (!lane.head) lane.head = lane.tail = batch;
-      else if (urgent) [batch.next, lane.head] = [lane.head, batch];
-      else lane.tail = lane.tail!.next = batch;
+      lane.batches.add(
+        { size, start, resolve, reject, started: 0, ended: 0, ahead: undefined, behind: undefined },
+        urgent,
+      );
       this.#batches++;
       this.#countWaiting(lane, Math.min(size, WINDOW));
       this.#fill();
@@ -82,7 +81,7 @@ export class Window {
     while (this.#inFlight < WINDOW && this.#batches > 0) {
       const lane = this.#lanes[this.#turn]!;
       this.#turn = (this.#turn + 1) % this.#lanes.length;
-      if (lane.head) this.#startNext(lane, lane.head);
+      if (lane.batches.first) this.#startNext(lane, lane.batches.first);
     }
     this.#filling = false;
     if (this.#roomy.length > 0 && !this.crowded) for (const resolve of this.#roomy.splice(0)) resolve();
@@ -92,9 +91,7 @@ export class Window {
     const index = batch.started++;
     if (batch.size - index <= WINDOW) this.#countWaiting(lane, -1);
     if (batch.started === batch.size) {
-      lane.head = batch.next;
-      if (!lane.head) lane.tail = undefined;
-      batch.next = undefined;
+      lane.batches.take();
       this.#batches--;
     }
 

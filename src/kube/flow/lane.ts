@@ -1,4 +1,5 @@
 import type { Clock } from '../../runtime/clock.js';
+import { Fifo, type Linked } from '../../util/fifo.js';
 import { CLOSED, FENCED, type Request, type Response, unanswered } from '../transport/exchange.js';
 
 /** Freed slots are refilled together, because one write of many requests costs both ends less than many writes. */
@@ -24,19 +25,16 @@ export interface LanePolicy {
   throttled?(waiting: number): void;
 }
 
-interface Call {
+interface Call extends Linked<Call> {
   readonly request: Request;
   readonly done: (response: Response) => void;
-  next: Call | undefined;
 }
 
 /** A first-in, first-out queue of calls behind a token bucket and a window. */
 export class Lane implements Sender {
   /** Only the lane changes this. */
   inFlight = 0;
-  private waiting = 0;
-  private first: Call | undefined;
-  private last: Call | undefined;
+  private readonly waiting = new Fifo<Call>();
   private tokens: number;
   private filledAt: number;
   private wakeAt = Infinity;
@@ -56,28 +54,16 @@ export class Lane implements Sender {
 
   send(request: Request, done: (response: Response) => void): void {
     if (this.closed) return done(unanswered(CLOSED));
-    const call = { request, done, next: undefined };
-    if (this.last) this.last.next = call;
-    else this.first = call;
-    this.last = call;
+    this.waiting.add({ request, done, ahead: undefined, behind: undefined });
     // Never sent from here: the caller may go on computing for long after the fence has been checked.
-    if (this.waiting++ === 0) this.wakeIn(0);
+    if (this.waiting.size === 1) this.wakeIn(0);
   }
 
   close(): void {
     this.closed = true;
     this.awaitsSlot = false;
     this.cancelWake?.();
-    while (this.first) this.take().done(unanswered(CLOSED));
-  }
-
-  private take(): Call {
-    const call = this.first!;
-    this.first = call.next;
-    call.next = undefined;
-    if (!this.first) this.last = undefined;
-    this.waiting--;
-    return call;
+    while (this.waiting.first) this.waiting.take().done(unanswered(CLOSED));
   }
 
   private wakeIn(delayMs: number): void {
@@ -98,20 +84,20 @@ export class Lane implements Sender {
     this.tokens = qps > 0 ? Math.min(Math.max(1, burst), this.tokens + earned) : Infinity;
     this.filledAt = now;
 
-    while (this.first) {
-      if (this.first.request.fence?.() === false) {
-        this.take().done(unanswered(FENCED));
+    while (this.waiting.first) {
+      if (this.waiting.first.request.fence?.() === false) {
+        this.waiting.take().done(unanswered(FENCED));
       } else if (this.inFlight >= policy.window(now)) {
         this.awaitsSlot = true;
         return this.wakeIn(RECHECK_MS);
       } else if (this.tokens < 1) {
-        policy.throttled?.(this.waiting);
+        policy.throttled?.(this.waiting.size);
         return this.wakeIn(Math.ceil(((1 - this.tokens) * 1000) / qps));
       } else {
         this.tokens--;
         this.inFlight++;
         policy.started(now);
-        this.start(this.take());
+        this.start(this.waiting.take());
       }
     }
   };

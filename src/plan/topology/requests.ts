@@ -4,6 +4,7 @@ import type { Gang } from '../../cache/gang.js';
 import type { NodeInfo } from '../../cache/nodes.js';
 import type { TopologyRequest } from '../../model/gang.js';
 import type { Pod, PodTerm, Status } from '../../model/types.js';
+import { MultiMap } from '../../util/multimap.js';
 import { type LevelPath, levelOfLabels, type Levels } from './levels.js';
 
 const POD_SET = 'kueue.x-k8s.io/podset';
@@ -92,16 +93,16 @@ function partiesOf({ gangs }: Cache, pods: readonly Pod[]): Party[] {
 function byAffinity(cache: Cache, pods: readonly Pod[]): DomainRequest[] {
   if (pods.length === 1) return [];
   const keys = new Map<readonly PodTerm[], string>();
-  const holdersByTerms = new Map<string, Set<Pod>>();
+  const holdersByTerms = new MultiMap<string, Pod>();
   for (const pod of pods) {
     const { near } = pod.shape.podAffinity;
     if (near.length === 0 || !cache.profileOf(pod).filters.has('InterPodAffinity')) continue;
     if (!keys.has(near)) keys.set(near, near.map((term) => `${term.topologyKey} ${term.pods.key}`).join());
-    const key = keys.get(near)!;
-    holdersByTerms.set(key, (holdersByTerms.get(key) ?? new Set<Pod>()).add(pod));
+    holdersByTerms.file(keys.get(near)!, pod, 1);
   }
 
-  return [...holdersByTerms.values()].flatMap((holders): DomainRequest[] => {
+  return [...holdersByTerms.keys()].flatMap((key): DomainRequest[] => {
+    const holders = holdersByTerms.get(key)!;
     const [first] = holders;
     const { near } = first!.shape.podAffinity;
     const queries = near.map((term) => term.pods);
