@@ -37,10 +37,10 @@ export function countDomains(seen: usize, column: usize, mask: usize, count: usi
   return domains;
 }
 
-/** Adds to each domain how many copies of the job's shape its nodes take, at most `limit` a node. */
-export function roomByDomain(table: usize, column: usize, job: ScoreRequest, count: usize, limit: i32): void {
+/** Adds to each domain how many copies of the request's shape its nodes take, at most `limit` a node. */
+export function roomByDomain(table: usize, column: usize, request: ScoreRequest, count: usize, limit: i32): void {
   for (let node: usize = 0; node < count; node++) {
     const at = table + ((<usize>load<u32>(column + (node << 2))) << 2);
-    store<i32>(at, <i32>min<i64>(<i64>load<i32>(at) + copiesThatFit(job, node, limit), i32.MAX_VALUE));
+    store<i32>(at, <i32>min<i64>(<i64>load<i32>(at) + copiesThatFit(request, node, limit), i32.MAX_VALUE));
   }
 }

@@ -1,9 +1,9 @@
-// Verdicts are one byte a node: 0 passes, and anything else is the first rule that the node failed.
+// Filter codes are one byte a node: 0 passes, and anything else is the first filter that the node failed.
 // The host pads every column to a multiple of 16 nodes, so there are no tail loops.
 import { ScoreRequest, Term, TERM_BYTES } from './score-request';
 
 class Quad {
-  /** What `gate` says of the four nodes whose entries start at `at`, in 32 bits each. */
+  /** The codes that `gate` gives the four nodes whose entries start at `at`, in 32 bits each. */
   @inline
   static codes(at: usize, table: usize, least: v128, span: v128, failCodes: v128, missingCodes: v128): v128 {
     let values = v128.load32_zero(table + (load<usize>(at) << 2));
@@ -85,9 +85,9 @@ export function countShort(codes: usize, count: usize, free: usize, amount: i64)
   return short;
 }
 
-/** Fails the nodes that lack room for the job's shape. */
-export function filterFit(codes: usize, count: usize, job: ScoreRequest, code: u8): void {
-  for (let at = job.fit; at < job.scored; at += TERM_BYTES) {
+/** Fails the nodes that lack room for the request's shape. */
+export function filterFit(codes: usize, count: usize, request: ScoreRequest, code: u8): void {
+  for (let at = request.fit; at < request.scored; at += TERM_BYTES) {
     const term = changetype<Term>(at);
     const free = term.free;
     const wanted = i64x2.splat(term.exact);

@@ -29,9 +29,9 @@ class Search {
   counts: usize;
   /** i32 for each shape: members still to place. */
   remaining: usize;
-  /** i64 for each resource: what the node in hand has left. */
+  /** i64 for each resource: what the node being filled has left. */
   left: usize;
-  /** From each node to the last: i32 for each shape that they take, and f64 for each resource that they offer. */
+  /** Sums over each node and those after it: i32 copies of each shape that fit, and f64 of each free resource. */
   takeFrom: usize;
   offerFrom: usize;
   memo: usize;

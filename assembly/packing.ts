@@ -2,7 +2,7 @@
 
 /** The most that stranding accelerators can cost, and that putting stranded ones to use can gain. */
 const STRANDING: f64 = 60;
-/** Leaves the score a range like that of the two that it replaces, so that a pod's own preferences still count. */
+/** The base score. Its range is like that of the two scores it replaces, so a pod's preferences still count. */
 const FULL_MARKS: f64 = 150;
 
 const USE_BYTES: usize = 16;
@@ -26,15 +26,15 @@ class Use {
 
 @unmanaged
 class Accelerator extends Use {
-  /** How many of it the pods of this cluster use for each millicore, and for each byte. */
+  /** How many accelerators this cluster's pods use for each millicore, and for each byte. */
   perCpu: f64;
   perMemory: f64;
-  /** How many make one pod's worth. */
+  /** How many accelerators a typical pod uses. */
   unit: f64;
   /** The cost of a node that has any free, to a pod that asks for none. */
   trespass: f64;
 
-  /** Those that the node's CPU and memory are too little to serve. */
+  /** The free accelerators for which the node has too little CPU or memory left. */
   @inline
   static stranded(accelerator: Accelerator, free: v128, cpu: v128, bytes: v128): v128 {
     const served = f64x2.pmin(
@@ -48,7 +48,7 @@ class Accelerator extends Use {
 /** Followed by three uses (CPU, memory, and the resource to pack) and then by the accelerators. */
 @unmanaged
 class Packing {
-  /** u32 for each node: its kind. i32 for each kind: what it costs because other pods insist on it. 0 for none. */
+  /** `kinds`: u32 for each node. `prices`: i32 for each kind, the cost of using nodes that other pods require. */
   kinds: usize;
   prices: usize;
   accelerators: usize;

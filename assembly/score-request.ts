@@ -1,4 +1,4 @@
-// The records that the host writes for a shape. src/engine/job.ts holds the same offsets.
+// The records that the host writes for a shape. src/engine/score-request.ts holds the same offsets.
 
 /** A key is `score * KEY_SCALE + tie`, so one comparison orders nodes by score and then by name. */
 export const KEY_SCALE: f64 = 16777216;
@@ -44,10 +44,10 @@ export class ScoreRequest {
   balanceWeight: f64;
 }
 
-/** How many more copies of the job's shape fit the node, up to `limit`. */
-export function copiesThatFit(job: ScoreRequest, node: usize, limit: i64): i64 {
-  if (load<u8>(job.codes + node) != 0) return 0;
-  for (let at = job.fit; at < job.scored; at += TERM_BYTES) {
+/** How many more copies of the request's shape fit the node, up to `limit`. */
+export function copiesThatFit(request: ScoreRequest, node: usize, limit: i64): i64 {
+  if (load<u8>(request.codes + node) != 0) return 0;
+  for (let at = request.fit; at < request.scored; at += TERM_BYTES) {
     const term = changetype<Term>(at);
     const free = load<i64>(term.free + (node << 3));
     if (free < term.exact) return 0;

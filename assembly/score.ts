@@ -30,12 +30,12 @@ export class Pair {
   }
 
   @inline
-  static allocationScore(job: ScoreRequest, offset: usize, taken: v128): v128 {
+  static allocationScore(request: ScoreRequest, offset: usize, taken: v128): v128 {
     const zero = f64x2.splat(0);
-    const strategy = job.strategy;
+    const strategy = request.strategy;
     let sum = zero;
     let weights = zero;
-    for (let at = job.scored; at < job.balanced; at += TERM_BYTES) {
+    for (let at = request.scored; at < request.balanced; at += TERM_BYTES) {
       const term = changetype<Term>(at);
       const total = v128.load(term.total + offset);
       const used = f64x2.pmin(Pair.requested(term, offset, taken), total);
@@ -44,8 +44,8 @@ export class Pair {
       let score = v128.and(f64x2.floor(f64x2.div(f64x2.mul(part, f64x2.splat(100)), total)), counts);
       if (strategy > MOST_ALLOCATED) {
         score = f64x2(
-          Pair.curveAt(job.curve, f64x2.extract_lane(score, 0)),
-          Pair.curveAt(job.curve, f64x2.extract_lane(score, 1)),
+          Pair.curveAt(request.curve, f64x2.extract_lane(score, 0)),
+          Pair.curveAt(request.curve, f64x2.extract_lane(score, 1)),
         );
         counts = v128.and(counts, f64x2.gt(score, zero));
       }
@@ -58,11 +58,11 @@ export class Pair {
   }
 
   @inline
-  static balanceScore(job: ScoreRequest, offset: usize, taken: v128): v128 {
+  static balanceScore(request: ScoreRequest, offset: usize, taken: v128): v128 {
     let deviation: v128;
-    if (job.end - job.balanced == TERM_BYTES << 1) {
-      const first = changetype<Term>(job.balanced);
-      const second = changetype<Term>(job.balanced + TERM_BYTES);
+    if (request.end - request.balanced == TERM_BYTES << 1) {
+      const first = changetype<Term>(request.balanced);
+      const second = changetype<Term>(request.balanced + TERM_BYTES);
       const both = f64x2.gt(
         f64x2.pmin(v128.load(first.total + offset), v128.load(second.total + offset)),
         f64x2.splat(0),
@@ -70,47 +70,50 @@ export class Pair {
       const gap = f64x2.abs(f64x2.sub(Pair.fraction(first, offset, taken), Pair.fraction(second, offset, taken)));
       deviation = v128.and(f64x2.mul(gap, f64x2.splat(0.5)), both);
     } else {
-      deviation = deviationOfMany(job, offset, taken);
+      deviation = deviationOfMany(request, offset, taken);
     }
     return f64x2.floor(f64x2.mul(f64x2.sub(f64x2.splat(1), deviation), f64x2.splat(100)));
   }
 
   /** The keys of the two nodes at byte `offset` of the columns, if each had `taken` copies of the shape already. */
   @inline
-  static keysWith(job: ScoreRequest, offset: usize, taken: v128): v128 {
-    let score = f64x2.mul(Pair.allocationScore(job, offset, taken), f64x2.splat(job.fitWeight));
-    if (job.balanced != job.end) {
-      score = f64x2.add(score, f64x2.mul(Pair.balanceScore(job, offset, taken), f64x2.splat(job.balanceWeight)));
+  static keysWith(request: ScoreRequest, offset: usize, taken: v128): v128 {
+    let score = f64x2.mul(Pair.allocationScore(request, offset, taken), f64x2.splat(request.fitWeight));
+    if (request.balanced != request.end) {
+      score = f64x2.add(
+        score,
+        f64x2.mul(Pair.balanceScore(request, offset, taken), f64x2.splat(request.balanceWeight)),
+      );
     }
-    if (job.packing != 0) score = f64x2.add(score, packingScore(job.packing, offset, taken));
-    if (job.bonus != 0) score = f64x2.add(score, v128.load(job.bonus + offset));
-    return f64x2.add(f64x2.mul(score, f64x2.splat(KEY_SCALE)), v128.load(job.ties + offset));
+    if (request.packing != 0) score = f64x2.add(score, packingScore(request.packing, offset, taken));
+    if (request.bonus != 0) score = f64x2.add(score, v128.load(request.bonus + offset));
+    return f64x2.add(f64x2.mul(score, f64x2.splat(KEY_SCALE)), v128.load(request.ties + offset));
   }
 
   /** The keys of `node` and the one after it. */
   @inline
-  static keys(job: ScoreRequest, node: usize): v128 {
+  static keys(request: ScoreRequest, node: usize): v128 {
     const offset = node << 3;
-    const codes = i8x16.swizzle(v128.load16_splat(job.codes + node), i64x2(0, 0x0101010101010101));
+    const codes = i8x16.swizzle(v128.load16_splat(request.codes + node), i64x2(0, 0x0101010101010101));
     let fits = i8x16.eq(codes, i8x16.splat(0));
-    for (let at = job.fit; at < job.scored; at += TERM_BYTES) {
+    for (let at = request.fit; at < request.scored; at += TERM_BYTES) {
       const short = i64x2.gt_s(v128.load64_splat(at, 16), v128.load(changetype<Term>(at).free + offset));
       fits = v128.andnot(fits, short);
     }
     const none = f64x2.splat(INFEASIBLE);
-    return v128.any_true(fits) ? v128.bitselect(Pair.keysWith(job, offset, f64x2.splat(0)), none, fits) : none;
+    return v128.any_true(fits) ? v128.bitselect(Pair.keysWith(request, offset, f64x2.splat(0)), none, fits) : none;
   }
 }
 
 /** The standard deviation of the fractions in use. A resource that the node lacks is left out. */
-function deviationOfMany(job: ScoreRequest, offset: usize, taken: v128): v128 {
+function deviationOfMany(request: ScoreRequest, offset: usize, taken: v128): v128 {
   const zero = f64x2.splat(0);
   const one = f64x2.splat(1);
   let count = zero;
   let sum = zero;
   let least = one;
   let most = zero;
-  for (let at = job.balanced; at < job.end; at += TERM_BYTES) {
+  for (let at = request.balanced; at < request.end; at += TERM_BYTES) {
     const present = f64x2.gt(v128.load(changetype<Term>(at).total + offset), zero);
     const used = v128.and(Pair.fraction(changetype<Term>(at), offset, taken), present);
     count = f64x2.add(count, v128.and(one, present));
@@ -120,7 +123,7 @@ function deviationOfMany(job: ScoreRequest, offset: usize, taken: v128): v128 {
   }
   const mean = f64x2.div(sum, count);
   let squares = zero;
-  for (let at = job.balanced; at < job.end; at += TERM_BYTES) {
+  for (let at = request.balanced; at < request.end; at += TERM_BYTES) {
     const present = f64x2.gt(v128.load(changetype<Term>(at).total + offset), zero);
     const gap = v128.and(f64x2.sub(Pair.fraction(changetype<Term>(at), offset, taken), mean), present);
     squares = f64x2.add(squares, f64x2.mul(gap, gap));
@@ -131,18 +134,18 @@ function deviationOfMany(job: ScoreRequest, offset: usize, taken: v128): v128 {
 }
 
 /** The key of a node that has already taken `taken` copies of the shape, which the columns do not show. */
-export function keyAfter(job: ScoreRequest, node: usize, taken: i64): f64 {
-  if (load<u8>(job.codes + node) != 0) return INFEASIBLE;
-  for (let at = job.fit; at < job.scored; at += TERM_BYTES) {
+export function keyAfter(request: ScoreRequest, node: usize, taken: i64): f64 {
+  if (load<u8>(request.codes + node) != 0) return INFEASIBLE;
+  for (let at = request.fit; at < request.scored; at += TERM_BYTES) {
     const term = changetype<Term>(at);
     // The copies taken did fit, so their product cannot overflow.
     if (load<i64>(term.free + (node << 3)) - term.exact * taken < term.exact) return INFEASIBLE;
   }
-  const keys = Pair.keysWith(job, (node & ~1) << 3, f64x2.splat(<f64>taken));
+  const keys = Pair.keysWith(request, (node & ~1) << 3, f64x2.splat(<f64>taken));
   return node & 1 ? f64x2.extract_lane(keys, 1) : f64x2.extract_lane(keys, 0);
 }
 
 /** Writes every node's key. */
-export function scoreInto(keys: usize, job: ScoreRequest, count: usize): void {
-  for (let node: usize = 0; node < count; node += 2) v128.store(keys + (node << 3), Pair.keys(job, node));
+export function scoreInto(keys: usize, request: ScoreRequest, count: usize): void {
+  for (let node: usize = 0; node < count; node += 2) v128.store(keys + (node << 3), Pair.keys(request, node));
 }

@@ -43,11 +43,11 @@ function keepLargest(keys: usize, size: isize, keep: isize): f64 {
  * Scores every node and leaves the best `keep` keys in `list`, which has room for `2 * keep + 2`.
  * Returns how many there are. If that is `keep`, the last is the worst, and every node left out is worse still.
  */
-export function rankInto(list: usize, job: ScoreRequest, count: usize, keep: usize): usize {
+export function rankInto(list: usize, request: ScoreRequest, count: usize, keep: usize): usize {
   let size: usize = 0;
   let floor = INFEASIBLE;
   for (let node: usize = 0; node < count; node += 2) {
-    const keys = Pair.keys(job, node);
+    const keys = Pair.keys(request, node);
     const better = i64x2.bitmask(f64x2.gt(keys, f64x2.splat(floor)));
     if (better == 0) continue;
     if (better & 1) store<f64>(list + (size++ << 3), f64x2.extract_lane(keys, 0));
@@ -72,7 +72,7 @@ function nodeOf(key: f64, nodeByTie: usize): usize {
 export function placeInto(
   out: usize,
   wanted: usize,
-  job: ScoreRequest,
+  request: ScoreRequest,
   list: usize,
   listed: usize,
   floor: f64,
@@ -87,7 +87,7 @@ export function placeInto(
     const node = <usize>load<u32>(touched + (index << 2));
     if (load<i32>(marks + (node << 2)) != 0) continue;
     store<i32>(marks + (node << 2), 1);
-    store<f64>(heap + (size++ << 3), keyAfter(job, node, 0));
+    store<f64>(heap + (size++ << 3), keyAfter(request, node, 0));
   }
   for (let index: usize = 0; index < listed; index++) {
     const key = load<f64>(list + (index << 3));
@@ -103,7 +103,7 @@ export function placeInto(
     const taken = load<i32>(marks + (node << 2)) + 1;
     store<i32>(marks + (node << 2), taken);
     store<u32>(out + (placed++ << 2), node);
-    sink(heap, size, 0, keyAfter(job, node, taken));
+    sink(heap, size, 0, keyAfter(request, node, taken));
   }
   for (let index: usize = 0; index < placed; index++)
     store<i32>(marks + ((<usize>load<u32>(out + (index << 2))) << 2), 0);

@@ -17,7 +17,7 @@ interface Term {
   readonly weight: number;
 }
 
-interface PlainJob {
+interface PlainRequest {
   readonly codes: Uint8Array;
   readonly ties: Float64Array;
   readonly fit: readonly { readonly free: Float64Array; readonly amount: number }[];
@@ -26,7 +26,7 @@ interface PlainJob {
 }
 
 /** LeastAllocated and BalancedAllocation. It compares doubles where the kernel compares i64, which favours it. */
-function scoreInto(keys: Float64Array, { codes, ties, fit, scored, balanced }: PlainJob): void {
+function scoreInto(keys: Float64Array, { codes, ties, fit, scored, balanced }: PlainRequest): void {
   const [first, second] = balanced as [Term, Term];
   for (let node = 0; node < keys.length; node++) {
     let fits = codes[node] === 0;
@@ -54,7 +54,7 @@ function scoreInto(keys: Float64Array, { codes, ties, fit, scored, balanced }: P
   }
 }
 
-function plainJob({ cache, planner }: Stage, pod: Pod, codes: number): PlainJob {
+function plainRequest({ cache, planner }: Stage, pod: Pod, codes: number): PlainRequest {
   const { heap, count } = cache.engine;
   const doubles = ({ at }: Column): Float64Array => heap.f64.slice(at / 8, at / 8 + count);
   const plain = ({ total, used, amount, weight }: ScoreTerm): Term => ({
@@ -86,10 +86,10 @@ export function kernelCases(session: Session, nodes: number): Case[] {
         const pod = unit!.members[0]!;
         const arena = new Arena(engine);
         const codes = framework.codes(arena, pod, [], 0);
-        const [job, out] = [framework.job(arena, pod, codes), arena.scores()];
-        const [plain, keys] = [plainJob(stage, pod, codes), new Float64Array(engine.count)];
+        const [request, out] = [framework.job(arena, pod, codes), arena.scores()];
+        const [plain, keys] = [plainRequest(stage, pod, codes), new Float64Array(engine.count)];
         const loops = {
-          wasm: () => engine.kernels.scoreInto(out, job, engine.count),
+          wasm: () => engine.kernels.scoreInto(out, request, engine.count),
           javascript: () => scoreInto(keys, plain),
         };
         loops.wasm();

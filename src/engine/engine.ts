@@ -25,14 +25,14 @@ export interface EngineOptions {
   /** With 0, every kernel runs on the calling thread. */
   readonly workers: number;
   readonly log?: Log;
-  /** How many node visits repay a thread hop. The default is about a millisecond of work. */
+  /** The least work, in node visits, worth sending to a worker. The default is about a millisecond. */
   readonly visitsPerHop?: number;
   /** Whether the pool starts only once work that it could have taken has cost as much as starting it does. */
   readonly thrifty?: boolean;
 }
 
 const LANES = 16;
-/** About a quarter of a second of work. */
+/** What starting the pool costs, in node visits: about a quarter of a second. */
 const POOL_START_VISITS = 25_000_000;
 let compiled: object | undefined;
 

@@ -2,7 +2,7 @@ import type { Pointer, SharedMemory } from './kernels.js';
 
 const PAGE_BYTES = 65536;
 const MIN_BLOCK_BITS = 4;
-/** A kernel reads a dozen columns in step. A whole number of cache ways apart, they would evict one another. */
+/** Large blocks are staggered: a kernel reads a dozen columns in step, and aligned ones would share cache sets. */
 const CACHE_WAY_BITS = 12;
 const STAGGER_BYTES = 320;
 
@@ -22,7 +22,7 @@ export class Heap {
     this.#view();
   }
 
-  /** The block holds whatever was there before. */
+  /** Returns an uninitialised block. */
   allocate(bytes: number): Pointer {
     const bits = sizeClass(bytes);
     const reused = this.#spare[bits]!.pop();

@@ -23,16 +23,16 @@ export interface Kernels {
   merge(codes: Pointer, other: Pointer, count: number, code: number): void;
   either(codes: Pointer, other: Pointer, count: number): void;
   countShort(codes: Pointer, count: number, free: Pointer, amount: bigint): number;
-  filterFit(codes: Pointer, count: number, job: Pointer, code: number): void;
+  filterFit(codes: Pointer, count: number, request: Pointer, code: number): void;
   histogram(out: Pointer, codes: Pointer, count: number): void;
   listPassing(out: Pointer, mask: Pointer, nodeByTie: Pointer, nodes: number): number;
 
   project(table: Pointer, column: Pointer, entries: Pointer, length: number, weight: number, mask: Pointer): number;
   leastIn(table: Pointer, column: Pointer, mask: Pointer, count: number): number;
   countDomains(seen: Pointer, column: Pointer, mask: Pointer, count: number): number;
-  roomByDomain(table: Pointer, column: Pointer, job: Pointer, count: number, limit: number): void;
+  roomByDomain(table: Pointer, column: Pointer, request: Pointer, count: number, limit: number): void;
 
-  scoreInto(keys: Pointer, job: Pointer, count: number): void;
+  scoreInto(keys: Pointer, request: Pointer, count: number): void;
   addLookup(raw: Pointer, count: number, column: Pointer, table: Pointer, factor: number, constant: number): void;
   addWhereClear(raw: Pointer, count: number, codes: Pointer, value: number): void;
   scaleImages(raw: Pointer, count: number, low: number, high: number, weight: number): void;
@@ -40,11 +40,11 @@ export interface Kernels {
   normalize(keys: Pointer, count: number, raw: Pointer, mask: Pointer, mode: number, weight: number): void;
   best(keys: Pointer, count: number, below: number): number;
 
-  rankInto(list: Pointer, job: Pointer, count: number, keep: number): number;
+  rankInto(list: Pointer, request: Pointer, count: number, keep: number): number;
   placeInto(
     out: Pointer,
     wanted: number,
-    job: Pointer,
+    request: Pointer,
     list: Pointer,
     listed: number,
     floor: number,

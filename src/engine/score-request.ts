@@ -1,4 +1,4 @@
-// Writes the record that the score and select kernels read. assembly/job.ts holds the same offsets.
+// Writes the record that the score and select kernels read. assembly/score-request.ts holds the same offsets.
 import type { ScoringStrategy } from '../model/settings.js';
 import type { Arena } from './arena.js';
 import type { Column, Engine } from './engine.js';
@@ -22,7 +22,7 @@ export interface FitTerm {
 export interface ScoreTerm {
   readonly total: Column;
   readonly used: Column;
-  /** What the pod in hand counts for, and what each copy of it counts for once placed. */
+  /** The amount scored for the pod being placed, and for each copy of it that is already placed. */
   readonly amount: number;
   readonly step: number;
   readonly weight: number;
@@ -41,8 +41,8 @@ export interface ScoreRequest {
   readonly balanceWeight: number;
 }
 
-export function writeJob(engine: Engine, arena: Arena, job: ScoreRequest): Pointer {
-  const { fit, scored, balanced, strategy } = job;
+export function writeScoreRequest(engine: Engine, arena: Arena, request: ScoreRequest): Pointer {
+  const { fit, scored, balanced, strategy } = request;
   const curve = strategy.type === 'RequestedToCapacityRatio' ? arena.words(curveOf(strategy)) : 0;
   const at = arena.bytes(HEADER_BYTES + (fit.length + scored.length + balanced.length) * TERM_BYTES);
   const { i32, i64, f64 } = engine.heap;
@@ -60,9 +60,9 @@ export function writeJob(engine: Engine, arena: Arena, job: ScoreRequest): Point
   };
 
   const word = at >> 2;
-  i32[word] = job.codes;
-  i32[word + 1] = job.ties;
-  i32[word + 2] = job.bonus;
+  i32[word] = request.codes;
+  i32[word + 1] = request.ties;
+  i32[word + 2] = request.bonus;
   i32[word + 3] = term;
   for (const { free, amount } of fit) {
     i32[term >> 2] = free.at;
@@ -74,9 +74,9 @@ export function writeJob(engine: Engine, arena: Arena, job: ScoreRequest): Point
   i32[word + 6] = writeScored(balanced);
   i32[word + 7] = STRATEGIES[strategy.type];
   i32[word + 8] = curve;
-  i32[word + 9] = job.packing;
-  f64[(at >> 3) + 5] = job.fitWeight;
-  f64[(at >> 3) + 6] = job.balanceWeight;
+  i32[word + 9] = request.packing;
+  f64[(at >> 3) + 5] = request.fitWeight;
+  f64[(at >> 3) + 6] = request.balanceWeight;
   return at;
 }
 

@@ -6,7 +6,7 @@ import type { Call, Pointer } from './kernels.js';
 
 export const SEARCH = { found: 1, impossible: 0, cutShort: -1 } as const;
 
-/** Shapes times resources, summed over the fillings that one search may try: some tens of milliseconds. */
+/** One search's budget, as shapes times resources summed over the fillings tried: some tens of milliseconds. */
 const EFFORT = 6_000_000;
 
 export interface Demand {

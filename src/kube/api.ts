@@ -28,7 +28,7 @@ export interface CallOptions {
 export interface Binding {
   readonly namespace: string;
   readonly name: string;
-  /** A precondition, so that the bind cannot land on a namesake. */
+  /** A precondition, so that the bind cannot reach a new pod of the same name. */
   readonly uid: string;
   readonly node: string;
   readonly annotations?: Readonly<Record<string, string>> | undefined;

@@ -17,11 +17,11 @@ export type Arrangement = Placement[] | Exclude<Fit, 'fits'>;
 
 export const MAX_SEARCH_KINDS = 256;
 const MAX_SEARCH_CELLS = 4_000_000;
-/** For backtracking, in nodes visited. A pass costs about 1,000 more than its nodes. */
+/** The budget for backtracking, in nodes visited. Each pass is charged about 1,000 on top of its nodes. */
 const BACKTRACK_VISITS = 8_000_000;
 const HOSTNAME = 'kubernetes.io/hostname';
 
-/** Placements all of a set of pods or none: greedily if that works, and otherwise by a bounded search. */
+/** Places all of a set of pods or none: greedily if that works, and otherwise by a bounded search. */
 export class Fitter {
   readonly #cache: Cache;
   readonly #framework: Framework;
@@ -33,7 +33,7 @@ export class Fitter {
     this.#greedy = greedy;
   }
 
-  /** Unless they fit, the trial is left as it was. `within` is a mask of nodes, or 0 for all. */
+  /** Places the pods in the trial, or leaves it unchanged. `within` is a mask of nodes, or 0 for all. */
   fit(trial: Trial, pods: readonly Pod[], within: Pointer = 0): Fit {
     const { claims } = this.#framework;
     const before = trial.placements.length;
@@ -70,7 +70,7 @@ export class Fitter {
     return hardestFirst(this.#framework.claims.split(groupAlike(pods)));
   }
 
-  /** Placements pods on the nodes given, if every rule allows it in some order that a greedy pass finds. */
+  /** Places pods on the nodes given, if every rule allows it in some order that a greedy pass finds. */
   placeAt(trial: Trial, placements: readonly Placement[]): boolean {
     const before = trial.placements.length;
     for (let left = placements; left.length > 0;) {
@@ -89,7 +89,7 @@ export class Fitter {
     return true;
   }
 
-  /** What the gang-fit kernel needs to know of each group of alike pods. It asks less than the rules do, never more. */
+  /** The gang-fit kernel's input for each group of alike pods. It may allow more than the plugins do, never less. */
   demands(arena: Arena, groups: readonly (readonly Pod[])[], within: Pointer): Demand[] {
     return groups.map((group) => ({
       codes: this.#framework.relaxedCodes(arena, group[0]!, within),
@@ -117,7 +117,7 @@ export class Fitter {
       );
   }
 
-  /** Whether rules that its shape does not show may tie it to other members. */
+  /** Whether constraints outside the pod's shape may tie it to other members. */
   #hasHiddenRules(pod: Pod): boolean {
     return this.#framework.claims.isEntangled(pod) || this.#framework.dependsOnOwners(pod);
   }
@@ -186,12 +186,12 @@ export class Fitter {
   }
 }
 
-/** Whether seating another member first can open a node to this one. */
+/** Whether placing another member first can open a node to this one. */
 function dependsOnOrder({ shape }: Pod): boolean {
   return shape.podAffinity.near.length > 0 || shape.spread.some(({ hard }) => hard);
 }
 
-/** With one shape, no choice of node shuts out another member, unless its rules cut across one another. */
+/** Whether greedy placement of this one shape finds a fit if any exists. Interacting constraints break that. */
 function greedyIsExact(pod: Pod): boolean {
   const { podAffinity, spread } = pod.shape;
   const spreads = spread.filter(({ hard }) => hard);

@@ -1,7 +1,7 @@
 import type { Cache } from '../cache/cache.js';
 import { ABSENT, type NodeInfo } from '../cache/nodes.js';
 import type { Arena } from '../engine/arena.js';
-import { type FitTerm, type ScoreRequest, writeJob } from '../engine/score-request.js';
+import { type FitTerm, type ScoreRequest, writeScoreRequest } from '../engine/score-request.js';
 import type { Pointer } from '../engine/kernels.js';
 import type { Pod, Status } from '../model/types.js';
 import { ClaimPlanner, hasClaims } from './claims/claim-planner.js';
@@ -129,7 +129,7 @@ export class Framework {
   job(arena: Arena, pod: Pod, codes: Pointer, fit = this.allFitTerms(pod)): Pointer {
     const { engine, ledger, nodes } = this.#cache;
     const profile = this.#cache.profileOf(pod);
-    const job: ScoreRequest = {
+    const request: ScoreRequest = {
       codes,
       ties: nodes.ties.at,
       bonus: this.#images.bonus(pod.shape, profile),
@@ -141,7 +141,7 @@ export class Framework {
       fitWeight: profile.weights.NodeResourcesFit,
       balanceWeight: profile.weights.NodeResourcesBalancedAllocation,
     };
-    return writeJob(engine, arena, this.packing.applyTo(job, arena, pod, profile));
+    return writeScoreRequest(engine, arena, this.packing.applyTo(request, arena, pod, profile));
   }
 
   /** Every node's key: negative where the pod may not go, and highest where it should. */

@@ -19,7 +19,7 @@ export class Greedy {
     this.rankings = new Rankings(cache, framework);
   }
 
-  /** Placements what it can and returns the rest. Those left out are tried again while that helps, as affinity may need. */
+  /** Places what it can and returns the rest. Those are retried while that helps, as pod affinity may need. */
   place(trial: Trial, pods: readonly Pod[], within: Pointer): readonly Pod[] {
     for (let left = pods; ;) {
       const misfits = this.#pass(trial, left, within);
@@ -57,7 +57,7 @@ export class Greedy {
       trial.charge();
       const states = framework.states(pod);
       if (states.length > 0) {
-        // Once one is refused, its twins are too, and 10,000 of them need not each cost a pass.
+        // Once a pod finds no node, equivalent pods are skipped, so that 10,000 of them do not each cost a pass.
         const best =
           refused && areTwins(refused, pod, framework) ? undefined : this.bestNode(pod, within, Infinity, states);
         refused = best ? undefined : pod;
@@ -81,7 +81,7 @@ export class Greedy {
   }
 }
 
-/** Whether every rule has the same to say of two pods. */
+/** Whether every plugin filters and scores the two pods alike. */
 function areTwins(a: Pod, b: Pod, framework: Framework): boolean {
   return (
     a.labels === b.labels &&

@@ -1,7 +1,7 @@
 // The different ways to make up a minimum from members that are not all alike.
 import type { Pod } from '../model/types.js';
 
-/** Every choice of `size` pods that differs in more than which twins it takes. Earlier groups are preferred. */
+/** Every choice of `size` pods, counting the pods of one group as interchangeable. Earlier groups come first. */
 export function mixesOf(groups: readonly (readonly Pod[])[], size: number): Generator<Pod[]> {
   const total = groups.reduce((sum, { length }) => sum + length, 0);
   const kinds = groups.flatMap((group) => {

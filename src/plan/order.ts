@@ -34,7 +34,7 @@ function sortedBy(groups: readonly Pod[][], rank: (shape: Shape) => number[]): P
   return ranked.map(({ group }) => group);
 }
 
-/** Large members first, so that small ones do not take the only nodes that suit them. Followers come last. */
+/** Large members first, so that small ones do not take the only nodes that suit them. Pods with affinity come last. */
 export const hardestFirst = (groups: readonly Pod[][]): Pod[][] =>
   sortedBy(groups, (shape) => [Math.sign(shape.podAffinity.near.length), ...bulk(shape).map((amount) => -amount)]);
 

@@ -6,10 +6,10 @@ import type { Pod, Shape } from '../model/types.js';
 import type { Framework } from './framework.js';
 import type { Trial } from './trial.js';
 
-/** The best nodes for a pod at some moment. With the nodes touched since, it still holds the best one. */
+/** A snapshot of a pod's best nodes. The current best is among these or among the nodes changed since. */
 interface Ranking {
   readonly pod: Pod;
-  /** What its claims asked at the time. */
+  /** The cache key of the pod's claims when it was ranked. */
   readonly claims: string;
   readonly list: Pointer;
   readonly listed: number;
@@ -40,7 +40,7 @@ export class Rankings {
     this.#marks = cache.engine.column(4);
   }
 
-  /** Starts a round that is likely to place these units. In a hurry, with enough to rank, the workers do it now. */
+  /** Starts a round that is likely to place these units. With `hurry` and enough work, workers rank them now. */
   async prepare(batch: readonly (readonly Pod[])[], hurry: boolean): Promise<void> {
     const { engine } = this.#cache;
     this.#framework.claims.startRound();
@@ -53,7 +53,7 @@ export class Rankings {
       const [pod] = members;
       if (!pod) continue;
       if (keeps.has(pod.shape)) this.#recurring.add(pod.shape);
-      // Each pod that goes earlier may spoil one node of the list.
+      // Keep one more node for each earlier pod, which may fill it.
       keeps.set(pod.shape, { pod, keep: Math.min(pods, MAX_SPARE) + members.length });
       pods += members.length;
     }
@@ -62,19 +62,19 @@ export class Rankings {
 
     const wanted = [...keeps.values()].filter(({ pod }) => this.#framework.states(pod).length === 0);
     if (wanted.length === 0 || !engine.offer(wanted.length * engine.count)) return;
-    const calls = wanted.map(({ pod, keep }) => this.#call(this.#arena, this.#jobFor(this.#arena, pod, 0), keep));
+    const calls = wanted.map(({ pod, keep }) => this.#call(this.#arena, this.#requestFor(this.#arena, pod, 0), keep));
     const lengths = await engine.runOnWorkers(calls);
     wanted.forEach(({ pod }, index) =>
       this.#rankings.set(pod.shape, this.#ranking(pod, calls[index]!, lengths[index]!)),
     );
   }
 
-  /** Placements as many as fit of pods that rank alike, in order, and returns how many. */
+  /** Places as many as fit of pods that rank alike, in order, and returns how many. */
   place(trial: Trial, pods: readonly Pod[], within: Pointer): number {
     const { engine, ledger } = this.#cache;
     const pod = pods[0]!;
     return engine.withArena((arena) => {
-      const job = this.#jobFor(arena, pod, within);
+      const request = this.#requestFor(arena, pod, within);
       const known = within === 0 ? this.#rankings.get(pod.shape) : undefined;
       const out = arena.bytes(pods.length * 4);
       let placed = -1;
@@ -84,16 +84,16 @@ export class Rankings {
         known.claims === this.#framework.claims.keyOf(pod) &&
         this.#framework.ranksAlike(known.pod, pod)
       ) {
-        placed = this.#placeFrom(arena, known, job, out, pods.length);
+        placed = this.#placeFrom(arena, known, request, out, pods.length);
         if (placed < pods.length && known.floor > 0) placed = -1;
       }
       if (placed < 0) {
         const again = within === 0 && this.#recurring.has(pod.shape) && pods.length < MAX_SPARE;
-        const call = this.#call(again ? this.#arena : arena, job, pods.length + (again ? this.#spare : 0));
+        const call = this.#call(again ? this.#arena : arena, request, pods.length + (again ? this.#spare : 0));
         const [, ...args] = call;
         const ranking = this.#ranking(pod, call, engine.kernels.rankInto(...args));
         if (again) this.#rankings.set(pod.shape, ranking);
-        placed = this.#placeFrom(arena, ranking, job, out, pods.length);
+        placed = this.#placeFrom(arena, ranking, request, out, pods.length);
       }
       const { i32 } = engine.heap;
       for (let index = 0; index < placed; index++)
@@ -102,14 +102,14 @@ export class Rankings {
     });
   }
 
-  #jobFor(arena: Arena, pod: Pod, within: Pointer): Pointer {
+  #requestFor(arena: Arena, pod: Pod, within: Pointer): Pointer {
     return this.#framework.job(arena, pod, this.#framework.codes(arena, pod, [], within));
   }
 
-  #call(arena: Arena, job: Pointer, wanted: number): RankCall {
+  #call(arena: Arena, request: Pointer, wanted: number): RankCall {
     const { count } = this.#cache.engine;
     const keep = Math.min(wanted, count + 1);
-    return ['rankInto', arena.bytes((2 * keep + 2) * 8), job, count, keep];
+    return ['rankInto', arena.bytes((2 * keep + 2) * 8), request, count, keep];
   }
 
   #ranking(pod: Pod, [, list, , , keep]: RankCall, listed: number): Ranking {
@@ -129,7 +129,7 @@ export class Rankings {
   #placeFrom(
     arena: Arena,
     { list, listed, floor, touchesBefore }: Ranking,
-    job: Pointer,
+    request: Pointer,
     out: Pointer,
     wanted: number,
   ): number {
@@ -140,7 +140,7 @@ export class Rankings {
     return engine.kernels.placeInto(
       out,
       wanted,
-      job,
+      request,
       list,
       listed,
       floor,

@@ -66,7 +66,7 @@ export class EventWriter {
   }
 }
 
-/** An event that happens once. It is composed only when its turn comes, to keep a long line of them small. */
+/** An event that happens once. It is composed when it is sent, so that a long queue of them stays small. */
 export class SingleEvent extends PendingWrite {
   #event: ApiObject | undefined;
 
@@ -82,7 +82,7 @@ export class SingleEvent extends PendingWrite {
   }
 }
 
-/** The `FailedScheduling` events of one pod. A note that comes back adds to its first event's series. */
+/** The `FailedScheduling` events of one pod. A repeated note adds to the series of its first event. */
 export class FailureEvents extends PendingWrite {
   #series: readonly { readonly note: string; readonly name: string; count: number }[] = [];
   /** Kept for a retry, so that a lost reply does not make two events. */

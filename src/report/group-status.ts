@@ -21,7 +21,7 @@ const DIALECTS: Readonly<Record<GroupKind, StatusDialect>> = {
   nativeGroup: nativeStatus,
 };
 
-/** A gang passes through several phases as it starts, and this makes one write of them. */
+/** Status writes wait this long, so that the phases which a gang passes through as it starts make one write. */
 const GATHER_MS = 200;
 const RESTORE_FIRST_MS = 1000;
 const RESTORE_MAX_MS = 300_000;

@@ -5,8 +5,8 @@ import { backoffMs } from '../util/backoff.js';
 import { Fifo } from '../util/fifo.js';
 
 /** In order of precedence. Controllers wait for a group's phase, and autoscalers for nominations and conditions. */
-const TOPICS = ['group', 'nomination', 'condition', 'event'] as const;
-export type WriteKind = (typeof TOPICS)[number];
+const WRITE_KINDS = ['group', 'nomination', 'condition', 'event'] as const;
+export type WriteKind = (typeof WRITE_KINDS)[number];
 
 const IN_FLIGHT_MAX = 32;
 /** Events leave slots free, so that slow ones hold up nothing else. */
@@ -15,7 +15,7 @@ const EVENTS_WAITING_MAX = 100_000;
 const EVENT_TRIES = 4;
 const BACKOFF_FIRST_MS = 100;
 const BACKOFF_MAX_MS = 10_000;
-/** A missing permission comes back only when a person grants it. */
+/** A 403 is retried rarely, because it lasts until a person grants the permission. */
 const FORBIDDEN_BACKOFF_MAX_MS = 300_000;
 /** This many faults in a row are taken for an outage, in which everything slows down. */
 const FAULTS_BEFORE_PAUSE = 64;
@@ -25,10 +25,10 @@ const FLUSH_MS = 2000;
 export const REPORT_LANE = { lane: 'report' } as const;
 export const REPORT_STATUS = { lane: 'report', subresource: 'status' } as const;
 
-/** Something to write about one object. It looks up what to say only when its turn comes, so the latest wins. */
+/** A write for one object. Its content is computed when it is sent, so that the latest state wins. */
 export abstract class PendingWrite {
-  /** The rest of the fields are the outbox's. */
-  topic: WriteKind = 'event';
+  /** Only the outbox changes these fields. */
+  kind: WriteKind = 'event';
   state: 'idle' | 'waiting' | 'delayed' | 'sending' | 'outdated' = 'idle';
   failures = 0;
   ahead: PendingWrite | undefined;
@@ -38,7 +38,7 @@ export abstract class PendingWrite {
   abstract send(): Promise<Failure | undefined>;
 }
 
-/** Sends letters a few at a time, by topic, and never two at once for one letter. */
+/** Sends writes a few at a time, by kind. One PendingWrite never has two calls in flight. */
 export class Outbox {
   readonly #queues: Record<WriteKind, Fifo<PendingWrite>> = {
     group: new Fifo(),
@@ -47,8 +47,8 @@ export class Outbox {
     event: new Fifo(),
   };
   readonly #delayed = new Map<PendingWrite, () => void>();
-  /** Each topic and status that has been logged, so that a lasting refusal is logged once. */
-  readonly #complaints = new Set<string>();
+  /** Each kind and status that has been logged, so that a lasting refusal is logged once. */
+  readonly #logged = new Set<string>();
   #inFlight = 0;
   #eventsInFlight = 0;
   #faultsInARow = 0;
@@ -63,20 +63,21 @@ export class Outbox {
     private readonly log: Log,
   ) {}
 
-  /** Has the letter sent once more, after `delayMs` unless it is already on its way. */
-  post(pending: PendingWrite, topic: WriteKind, delayMs = 0): void {
+  /** Schedules the write after `delayMs`. One that is being sent is sent again afterwards. */
+  post(pending: PendingWrite, kind: WriteKind, delayMs = 0): void {
     if (this.#closed) return;
-    if (pending.state === 'waiting' && TOPICS.indexOf(topic) < TOPICS.indexOf(pending.topic)) this.withdraw(pending);
+    if (pending.state === 'waiting' && WRITE_KINDS.indexOf(kind) < WRITE_KINDS.indexOf(pending.kind))
+      this.withdraw(pending);
     if (pending.state === 'sending') pending.state = 'outdated';
     if (pending.state === 'waiting') return;
-    pending.topic = topic;
+    pending.kind = kind;
     if (pending.state !== 'idle') return;
     if (delayMs > 0 && !this.#flushing) this.#delay(pending, delayMs);
     else this.#enqueue(pending);
   }
 
   withdraw(pending: PendingWrite): void {
-    if (pending.state === 'waiting') this.#queues[pending.topic].take(pending);
+    if (pending.state === 'waiting') this.#queues[pending.kind].take(pending);
     else if (pending.state === 'delayed') {
       this.#delayed.get(pending)!();
       this.#delayed.delete(pending);
@@ -84,7 +85,7 @@ export class Outbox {
     pending.state = 'idle';
   }
 
-  /** Sends what it can in a short time, and then nothing more. */
+  /** Flushes for up to `FLUSH_MS`, and drops every later write. */
   close(): Promise<void> {
     return (this.#flushing ??= new Promise((resolve) => {
       const finish = (): void => {
@@ -115,14 +116,14 @@ export class Outbox {
   }
 
   #enqueue(pending: PendingWrite): void {
-    const line = this.#queues[pending.topic];
-    if (pending.topic === 'event' && line.size >= EVENTS_WAITING_MAX) {
+    const queue = this.#queues[pending.kind];
+    if (pending.kind === 'event' && queue.size >= EVENTS_WAITING_MAX) {
       pending.state = 'idle';
-      return this.#complain('Dropping events, because too many wait to be written', 'event', 0, undefined);
+      return this.#logOnce('Dropping events, because too many wait to be written', 'event', 0, undefined);
     }
     pending.state = 'waiting';
-    line.add(pending);
-    // Sending starts after the caller's round, whose binds come first and whose later words replace its earlier ones.
+    queue.add(pending);
+    // Sending waits for the caller's round to end, so that binds go first and later updates replace earlier ones.
     if (!this.#cancelWake && this.#inFlight < IN_FLIGHT_MAX) this.#wakeAfter(0);
   }
 
@@ -137,20 +138,20 @@ export class Outbox {
 
   #pump(): void {
     while (!this.#closed && !this.#paused && this.#inFlight < IN_FLIGHT_MAX) {
-      const topic = TOPICS.find((candidate) => this.#queues[candidate].size > 0);
-      if (!topic && this.#inFlight === 0 && this.#delayed.size === 0) this.#onDrained?.();
-      if (!topic || (topic === 'event' && this.#eventsInFlight >= EVENTS_IN_FLIGHT_MAX)) return;
-      void this.#send(this.#queues[topic].take());
+      const kind = WRITE_KINDS.find((candidate) => this.#queues[candidate].size > 0);
+      if (!kind && this.#inFlight === 0 && this.#delayed.size === 0) this.#onDrained?.();
+      if (!kind || (kind === 'event' && this.#eventsInFlight >= EVENTS_IN_FLIGHT_MAX)) return;
+      void this.#send(this.#queues[kind].take());
     }
   }
 
   async #send(pending: PendingWrite): Promise<void> {
-    const events = Number(pending.topic === 'event');
+    const events = Number(pending.kind === 'event');
     this.#inFlight++;
     this.#eventsInFlight += events;
     pending.state = 'sending';
     const failure = await pending.send().catch((error: unknown) => {
-      this.log.error('A report could not be written', { topic: pending.topic, cause: String(error) });
+      this.log.error('A report could not be written', { topic: pending.kind, cause: String(error) });
       return undefined;
     });
     this.#inFlight--;
@@ -178,18 +179,18 @@ export class Outbox {
       this.#paused = true;
       this.#wakeAfter(Math.max(PAUSE_MS, retryAfterMs));
     }
-    if (!fault && status !== 409) this.#complain('A report was refused', pending.topic, status, message);
-    const isEvent = pending.topic === 'event';
+    if (!fault && status !== 409) this.#logOnce('A report was refused', pending.kind, status, message);
+    const isEvent = pending.kind === 'event';
     const mayPass = fault || (!isEvent && [401, 403, 408, 409].includes(status));
     if (!mayPass || (isEvent && pending.failures + 1 >= EVENT_TRIES)) return undefined;
     const maxMs = status === 403 ? FORBIDDEN_BACKOFF_MAX_MS : BACKOFF_MAX_MS;
     return Math.max(retryAfterMs, backoffMs(pending.failures++, BACKOFF_FIRST_MS, maxMs));
   }
 
-  #complain(complaint: string, topic: WriteKind, status: number, cause: string | undefined): void {
-    const key = `${topic} ${status}`;
-    if (this.#complaints.has(key)) return this.log.verbose(4, complaint, { topic, status, cause });
-    this.#complaints.add(key);
-    this.log.error(complaint, { topic, status, cause });
+  #logOnce(message: string, kind: WriteKind, status: number, cause: string | undefined): void {
+    const key = `${kind} ${status}`;
+    if (this.#logged.has(key)) return this.log.verbose(4, message, { topic: kind, status, cause });
+    this.#logged.add(key);
+    this.log.error(message, { topic: kind, status, cause });
   }
 }

@@ -23,13 +23,13 @@ function sameCause(a: Status, b: Status | undefined): boolean {
 /** The `PodScheduled` condition and the nomination of one unbound pod. They share a patch, and so a precondition. */
 export class PodStatus extends PendingWrite {
   #wait: Status | undefined;
-  /** What the pod is known to say. Undefined also while a write is in doubt. */
+  /** The condition that is known to be stored. Undefined also while a write's outcome is unknown. */
   #writtenWait: Status | undefined;
-  /** An empty string is no nomination. Undefined is no opinion, or, for what was written, doubt. */
+  /** '' clears the nomination. Undefined leaves it alone or, in `#writtenNominee`, means that it is unknown. */
   #nominee: string | undefined;
   #writtenNominee: string | undefined;
   /** A resourceVersion that is known to be out of date, though the watch may still show it. */
-  #spentVersion: string | undefined;
+  #staleVersion: string | undefined;
   #failureEvents: FailureEvents | undefined;
   #dropped = false;
 
@@ -80,7 +80,7 @@ export class PodStatus extends PendingWrite {
     const { api } = this.context;
     const target: Target = { kind: 'pod', namespace: pod.namespace, name: pod.name };
     let { resourceVersion } = pod;
-    if (resourceVersion === this.#spentVersion) {
+    if (resourceVersion === this.#staleVersion) {
       const reply = await api.get(target, REPORT_LANE);
       if (!reply.ok) return reply;
       const { metadata, spec } = reply.value;
@@ -94,7 +94,7 @@ export class PodStatus extends PendingWrite {
     };
     // A bind changes the resourceVersion, so this can never mark a bound pod as unscheduled.
     const reply = await api.patch(target, { metadata: { uid: pod.uid, resourceVersion }, status }, REPORT_STATUS);
-    if (reply.ok || reply.status === 409) this.#spentVersion = pod.resourceVersion;
+    if (reply.ok || reply.status === 409) this.#staleVersion = pod.resourceVersion;
     if (wait) this.#writtenWait = reply.ok ? wait : undefined;
     if (nominee !== undefined) this.#writtenNominee = reply.ok ? nominee : undefined;
     if (reply.ok) return undefined;

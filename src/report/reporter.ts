@@ -33,7 +33,7 @@ export class Reporter {
     this.#volcanoQueues = new VolcanoQueues(api);
   }
 
-  /** Says why the pod waits, unless it already gives the same cause. */
+  /** Sets the pod's `PodScheduled` condition, unless it already gives the same cause. */
   waiting(pod: Pod, wait: Status): void {
     this.#statusOf(pod).wait(pod, wait);
   }

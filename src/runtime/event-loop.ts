@@ -2,7 +2,7 @@ import type { Clock } from './clock.js';
 
 type Action = () => void | Promise<void>;
 
-/** Runs rounds one at a time. Whatever writes the cluster's state from outside a round waits here for the next. */
+/** Runs scheduling rounds one at a time. Changes to the cache from outside a round are deferred until the next. */
 export class EventLoop {
   /** Resolves with the first error that escapes a round. After one, the ledger cannot be trusted and no round runs. */
   readonly failed: Promise<Error>;

@@ -1,15 +1,15 @@
 /** How long replacements wait for the others that do not exist yet. */
 const GRACE_MS = 3000;
-/** Each loss renews the grace, so a gang that keeps losing members would otherwise never get one back. */
+/** Caps the grace, which each loss renews, so that a gang that keeps losing members still gets replacements. */
 const LONGEST_GRACE_MS = 10_000;
-/** A gang that is still being created is not told so, pod by pod, until its members stop coming. */
+/** An incomplete gang's pods get their condition once no member has arrived for this long. */
 const QUIET_MS = 500;
-/** If they keep coming, it is told after this long, and ever more rarely. */
-const FIRST_WORD_MS = 5000;
-/** Telling costs a write for each pod, so members that come faster than this are left to arrive. */
-const WORD_MS_PER_POD = 10;
+/** If members keep arriving, the condition is written after this long, and then at doubling intervals. */
+const FIRST_REPORT_MS = 5000;
+/** Each pod's condition costs a write, so the delay is at least this much for each waiting pod. */
+const REPORT_MS_PER_POD = 10;
 
-/** When a gang's members have begun to wait or been lost, and so how long it is given to settle. */
+/** Tracks when a gang's members arrive or are lost, to delay scheduling and reporting until it is stable. */
 export class Debounce {
   /** The first and the last of the present run of changes. */
   #first = 0;
@@ -20,7 +20,7 @@ export class Debounce {
     this.#last = now;
   }
 
-  /** The gang lacks nothing, so the next change begins a new run. */
+  /** Called when the gang is complete, so that the next change begins a new run. */
   end(): void {
     this.#first = Infinity;
   }
@@ -35,10 +35,10 @@ export class Debounce {
     return Math.min(this.settledAt, this.#first + LONGEST_GRACE_MS);
   }
 
-  /** When this many waiting members are told why their gang cannot be planned. */
+  /** When to write, on this many waiting members, why their gang cannot be planned. */
   tellAt(pods: number): number {
-    let delay = FIRST_WORD_MS;
-    while (delay < pods * WORD_MS_PER_POD || this.#first + delay < this.#last) delay *= 2;
+    let delay = FIRST_REPORT_MS;
+    while (delay < pods * REPORT_MS_PER_POD || this.#first + delay < this.#last) delay *= 2;
     return Math.min(this.#last + QUIET_MS, this.#first + delay);
   }
 }

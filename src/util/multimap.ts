@@ -22,7 +22,7 @@ export class MultiMap<K, V> {
   }
 }
 
-/** Adds to a count, and forgets it at zero.  */
+/** Adds to a count, and forgets it at zero. */
 export function tally<K>(counts: Map<K, number>, key: K, by: number): void {
   const count = (counts.get(key) ?? 0) + by;
   if (count === 0) counts.delete(key);

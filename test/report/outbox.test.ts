@@ -15,7 +15,7 @@ class Note extends PendingWrite {
   }
 }
 
-test('letters go in order, without those withdrawn from the front, the middle or the back', async () => {
+test('writes go in order, without those withdrawn from the front, the middle or the back', async () => {
   const clock = new VirtualClock();
   const outbox = new Outbox(clock, silentLog);
   const sent: number[] = [];
@@ -27,7 +27,7 @@ test('letters go in order, without those withdrawn from the front, the middle or
   expect(sent).toEqual([1, 3, 4, 2]);
 });
 
-test('a line that stands still keeps nothing of the letters withdrawn from it', async () => {
+test('a queue that stands still keeps nothing of the writes withdrawn from it', async () => {
   const clock = new VirtualClock();
   const outbox = new Outbox(clock, silentLog);
   const post = (): Note => {

@@ -70,7 +70,7 @@ export class Committer {
     return evict(this.#context, victims, message).finally(() => this.#leave());
   }
 
-  /** Commits that have sent no bind end as `stale`. All other work runs to its end, and then this resolves. */
+  /** Ends commits that have sent no bind as `stale`, and resolves when all other work has finished. */
   stop(): Promise<void> {
     this.#stopper.abort();
     return this.#running === 0 ? Promise.resolve() : new Promise((resolve) => this.#idle.push(resolve));

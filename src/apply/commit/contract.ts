@@ -8,11 +8,11 @@ export interface CommitHost {
   pod(uid: string): Pod | undefined;
   /** The node on which the member is charged, if that node is still there and still takes it. Cheap. */
   roomFor(pod: Pod): string | undefined;
-  /** Whether it was to join a started gang that has since lost its last live member. It then has no room. */
+  /** Whether the pod was to join a started gang that has since lost its last live member. It then has no room. */
   isOrphaned(pod: Pod): boolean;
   /** Places a member whose room has gone again. Undefined if no node takes it for now. */
   placeAgain(pod: Pod): Promise<string | undefined>;
-  /** The pod is known to be bound, perhaps by someone else and elsewhere. */
+  /** Reports that the pod is bound, perhaps by another scheduler and to another node. */
   bound(pod: Pod, node: string): void;
   /** A bind failed, with a message for the pod. */
   refused(pod: Pod, message: string): void;
@@ -28,7 +28,7 @@ export interface Claims {
   giveBack(unbound: readonly Pod[]): Promise<void>;
 }
 
-/** By the time of an outcome no bind is in flight, and `host.bound` has been called for each that landed. */
+/** How a commit ended. No bind is then in flight, and `host.bound` has been called for each that succeeded. */
 export type Outcome =
   | { readonly result: 'completed' }
   /** Nothing was bound, through no fault of the unit: a member, group or node changed, or tutti is stopping. */

@@ -17,7 +17,7 @@ export async function evict(context: Context, victims: readonly Pod[], message: 
 
 /**
  * Marks every member before it deletes any, and deletes last those whose records name an unbound pod.
- * So at whatever point tutti dies, the members that are left still show both the filter code and its evidence.
+ * So at whatever point tutti dies, the members that are left still show both the rollback and its evidence.
  */
 export async function rollBack(context: Context, members: readonly Pod[], message: string): Promise<void> {
   context.log.info('Rolling back a commit', { members: members.length, cause: message });
@@ -41,7 +41,7 @@ export async function anyUnbound(context: Context, pods: readonly Pod[]): Promis
     canary: pods[0]!,
     tries: FEW_TRIES,
     urgent: true,
-    moot: () => found || context.stopping.aborted,
+    cancelled: () => found || context.stopping.aborted,
     async call(pod) {
       const seen = await readPod(context.api, pod);
       if (!seen.ok) return isTransient(seen) ? seen : undefined;
@@ -52,7 +52,7 @@ export async function anyUnbound(context: Context, pods: readonly Pod[]): Promis
   return found;
 }
 
-/** The mark tells the owner that the pod was not at fault. A pod that cannot be marked is deleted all the same. */
+/** Sets `DisruptionTarget`, so that owners do not blame the pod. If that fails the pod is still deleted. */
 async function mark(context: Context, pods: readonly Pod[], reason: string, message: string): Promise<void> {
   const condition = {
     type: 'DisruptionTarget',
@@ -75,12 +75,12 @@ function remove(context: Context, pods: readonly Pod[]): Promise<boolean> {
   );
 }
 
-/** Passes over pods that are on their way out or have ended. False if it gave up on a write that kept failing. */
+/** Skips pods that are terminating or have ended. False if it gave up on a write that kept failing. */
 async function writeEach(
   context: Context,
   pods: readonly Pod[],
   tries: number,
-  complaint: string,
+  logMessage: string,
   write: (pod: Pod) => Promise<Reply<void>>,
 ): Promise<boolean> {
   if (pods.length === 0) return true;
@@ -89,13 +89,13 @@ async function writeEach(
     if (newest.terminating || isFinished(newest)) return undefined;
     const reply = await write(pod);
     if (reply.ok || isOutdated(reply)) return undefined;
-    // This is how a patch fails on a namesake.
+    // A patch fails this way on a new pod of the same name.
     if (reply.status === 422 && reply.message.includes('metadata.uid')) return undefined;
     if (isTransient(reply)) return { ...reply, message: `${podName(pod)}: ${reply.message}` };
-    context.log.error(complaint, { pod: podName(pod), cause: reply.message });
+    context.log.error(logMessage, { pod: podName(pod), cause: reply.message });
     return undefined;
   };
   const failure = await persist(context, { items: pods, canary: pods[0]!, tries, urgent: true, call });
-  if (failure) context.log.error(complaint, { cause: failure.message });
+  if (failure) context.log.error(logMessage, { cause: failure.message });
   return !failure;
 }

@@ -2,17 +2,17 @@ import type { Failure } from '../../kube/api.js';
 import type { CommitRecord, Pod } from '../../model/types.js';
 import { isOutdated, isThrottled, isTimeout, isTransient, readPod } from './calls.js';
 import type { Context } from './context.js';
-import { bindFailure } from './preflight.js';
+import { bindFailureMessage } from './preflight.js';
 import { bindingOf } from './ring.js';
 
 /** How long a bind that timed out is given to land, before a read that shows no node is believed. */
 const LATE_BIND_MS = 3000;
-/** A fault is shown on the pod from this attempt on: most pass before anyone could read about them. */
+/** A fault is shown on the pod from this attempt on, because most clear before anyone could read about them. */
 const FAULTS_BEFORE_SHOWN = 3;
 
 /** Why an attempt left its member unbound. */
-export interface Setback {
-  /** `delay` is throttling or an outage of the whole API server, which is no fault of the unit's. */
+export interface BindFailure {
+  /** `delay` is throttling or an outage of the whole API server, and does not count against the unit. */
   readonly type: 'delay' | 'fault' | 'refusal';
   readonly message: string;
   readonly retryAfterMs: number;
@@ -23,9 +23,9 @@ export interface Setback {
 /** One pod of a commit, and what is known about its bind. */
 export class Member {
   state: 'unbound' | 'bound' | 'gone' = 'unbound';
-  /** Stays set for one that was bound and is now leaving, which may still be using its devices. */
+  /** Stays set for a bound pod that is terminating, because it may still be using its devices. */
   wasBound = false;
-  /** Set while a bind may have landed unseen: the time from which a read can show that it has not. */
+  /** Set while a bind's outcome is unknown: the time after which a read that shows no node is conclusive. */
   doubtUntil: number | undefined;
   /** Whether the last definite answer to a bind was a refusal. */
   refused = false;
@@ -38,7 +38,7 @@ export class Member {
     readonly record: CommitRecord | undefined,
   ) {}
 
-  /** Catches up with the watch. True if the member still has to be bound. */
+  /** Updates `state` from the watch. True if the member still has to be bound. */
   stillUnbound(): boolean {
     if (this.state !== 'unbound') return false;
     const pod = this.context.host.pod(this.pod.uid);
@@ -46,7 +46,7 @@ export class Member {
     return this.state === 'unbound';
   }
 
-  async bind(node: string): Promise<Setback | undefined> {
+  async bind(node: string): Promise<BindFailure | undefined> {
     const { api, clock, extenders } = this.context;
     const sentAt = clock.now();
     const reply = await (extenders?.bind(this.pod, node) ?? api.bind(bindingOf(this.pod, node, this.record)));
@@ -65,26 +65,26 @@ export class Member {
     return undefined;
   }
 
-  async #examine(failure: Failure, sentAt: number): Promise<Setback | undefined> {
+  async #examine(failure: Failure, sentAt: number): Promise<BindFailure | undefined> {
     const { clock, host, log } = this.context;
-    const message = bindFailure(this.pod, failure);
+    const message = bindFailureMessage(this.pod, failure);
     const hungMs = isTimeout(failure) ? clock.now() - sentAt : 0;
-    const setback = { message, hungMs, retryAfterMs: failure.retryAfterMs ?? 0 };
+    const details = { message, hungMs, retryAfterMs: failure.retryAfterMs ?? 0 };
     log.verbose(3, 'A bind failed', { status: failure.status, cause: message });
-    if (isThrottled(failure)) return { ...setback, type: 'delay' };
+    if (isThrottled(failure)) return { ...details, type: 'delay' };
 
     if (isTransient(failure) || isOutdated(failure)) {
       this.doubtUntil = Math.max(this.doubtUntil ?? 0, isTimeout(failure) ? clock.now() + LATE_BIND_MS : 0);
       const unread = await this.read();
       if (!this.stillUnbound()) return undefined;
-      if (unread) return { ...setback, type: 'delay', retryAfterMs: unread.retryAfterMs ?? setback.retryAfterMs };
+      if (unread) return { ...details, type: 'delay', retryAfterMs: unread.retryAfterMs ?? details.retryAfterMs };
     }
-    // A 409 on a pod that is there and unbound is a clash of writes, and may pass.
+    // A 409 on a pod that exists and is unbound is a write conflict, so a retry may succeed.
     this.refused = !isTransient(failure) && failure.status !== 409;
     if ((this.refused || ++this.#faults >= FAULTS_BEFORE_SHOWN) && message !== this.#shown) {
       host.refused(this.pod, (this.#shown = message));
     }
-    return { ...setback, type: this.refused ? 'refusal' : 'fault' };
+    return { ...details, type: this.refused ? 'refusal' : 'fault' };
   }
 
   #learn(node: string | undefined, leaving: boolean): void {

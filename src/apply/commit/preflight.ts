@@ -12,7 +12,7 @@ import { bindingOf, recordOf } from './ring.js';
 
 export const STALE: Outcome = { result: 'stale' };
 
-export function bindFailure(pod: Pod, { message }: Failure): string {
+export function bindFailureMessage(pod: Pod, { message }: Failure): string {
   return `binding pod ${podName(pod)} failed: ${message}`;
 }
 
@@ -44,7 +44,7 @@ async function recheckGroups(context: Context, plan: Plan): Promise<Outcome | un
     items: plan.recheck,
     canary: plan.placements[0]!.pod,
     tries: FEW_TRIES,
-    moot: () => context.stopping.aborted,
+    cancelled: () => context.stopping.aborted,
     async call(group) {
       const reply = await context.api.get({ kind: group.kind, namespace: group.namespace, name: group.name });
       if (!reply.ok && reply.status !== 404) {
@@ -68,12 +68,12 @@ async function probe(context: Context, plan: Plan, commitId: string): Promise<Ou
     items: [...plan.placements.keys()],
     canary: plan.placements[0]!.pod,
     tries: FEW_TRIES,
-    moot: () => outcome !== undefined || stopping.aborted,
+    cancelled: () => outcome !== undefined || stopping.aborted,
     async call(index) {
       const { pod, node } = plan.placements[index]!;
       const reply = await api.bind(bindingOf(pod, node, recordOf(plan, commitId, index)), { dryRun: true });
       if (reply.ok) return undefined;
-      const message = bindFailure(pod, reply);
+      const message = bindFailureMessage(pod, reply);
       if (isTransient(reply)) return { ...reply, message };
       if (isOutdated(reply)) {
         const seen = await readPod(api, pod);

@@ -4,7 +4,7 @@ import type { Plan } from '../../model/plan.js';
 import { encodeRecord } from '../../model/record.js';
 import type { CommitRecord, Pod } from '../../model/types.js';
 
-/** One bind is atomic already. */
+/** Whether the plan is for a single pod, whose bind is atomic without a commit protocol. */
 export const isLone = (plan: Plan): boolean => plan.placements.length + plan.alreadyBound.length < 2;
 
 /** A gang's member that is bound alone names itself, which tells the next leader that the gang has started. */
@@ -18,7 +18,7 @@ export function commitIdOf(plan: Plan, now: number, serial: number): string {
   return createHash('sha256').update(`${plan.placements[0]?.pod.uid} ${now} ${serial}`).digest('hex').slice(0, 16);
 }
 
-/** If some members of a ring are bound and some are not, a bound one names an unbound one. */
+/** Each record names the next member, in a ring. So in a partial commit some bound pod names an unbound one. */
 export function recordOf(plan: Plan, commitId: string, index: number): CommitRecord | undefined {
   if (!needsRecord(plan)) return undefined;
   const { placements, alreadyBound } = plan;

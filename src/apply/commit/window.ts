@@ -3,10 +3,10 @@ import { Fifo, type Linked } from '../../util/fifo.js';
 /** How many calls are in flight at once. */
 export const WINDOW = 128;
 const CROWD = 2 * WINDOW;
-/** The largest batch of each lane. A batch waits only behind batches of about its own size. */
-const LANE_SIZES = [WINDOW, 8 * WINDOW, 64 * WINDOW, Infinity];
-/** Lanes from here up are busy for so long that they must not stop the planning of other work. */
-const FIRST_LONG_LANE = 2;
+/** The largest batch of each queue. A batch waits only behind batches of about its own size. */
+const QUEUE_SIZES = [WINDOW, 8 * WINDOW, 64 * WINDOW, Infinity];
+/** Queues from here up are busy for so long that they must not stop the planning of other work. */
+const FIRST_LONG_QUEUE = 2;
 
 interface Batch extends Linked<Batch> {
   readonly size: number;
@@ -17,20 +17,20 @@ interface Batch extends Linked<Batch> {
   ended: number;
 }
 
-interface CommitQueue {
+interface BatchQueue {
   readonly sizeMax: number;
   readonly long: boolean;
   readonly batches: Fifo<Batch>;
 }
 
 /**
- * Bounds the calls in flight. The lanes take turns and each serves its oldest batch to the end,
+ * Bounds the calls in flight. The queues take turns and each serves its oldest batch to the end,
  * so few gangs are partial at once and a huge one never has the window to itself.
  */
 export class Window {
-  readonly #lanes: CommitQueue[] = LANE_SIZES.map((sizeMax, index) => ({
+  readonly #queues: BatchQueue[] = QUEUE_SIZES.map((sizeMax, index) => ({
     sizeMax,
-    long: index >= FIRST_LONG_LANE,
+    long: index >= FIRST_LONG_QUEUE,
     batches: new Fifo(),
   }));
   #turn = 0;
@@ -52,26 +52,26 @@ export class Window {
 
   /**
    * Runs `task` on each item, in a slot that it keeps until its promise settles. A task that returns nothing takes
-   * no slot. An `urgent` batch goes to the front of its lane.
+   * no slot. An `urgent` batch goes to the front of its queue.
    */
   each<T>(items: readonly T[], task: (item: T) => Promise<void> | undefined, urgent = false): Promise<void> {
     const size = items.length;
     if (size === 0) return Promise.resolve();
     return new Promise((resolve, reject) => {
       const start = (index: number): Promise<void> | undefined => task(items[index]!);
-      const lane = this.#lanes.find(({ sizeMax }) => size <= sizeMax)!;
-      lane.batches.add(
+      const queue = this.#queues.find(({ sizeMax }) => size <= sizeMax)!;
+      queue.batches.add(
         { size, start, resolve, reject, started: 0, ended: 0, ahead: undefined, behind: undefined },
         urgent,
       );
       this.#batches++;
-      this.#countWaiting(lane, Math.min(size, WINDOW));
+      this.#countWaiting(queue, Math.min(size, WINDOW));
       this.#fill();
     });
   }
 
-  #countWaiting(lane: CommitQueue, change: number): void {
-    if (lane.long) this.#waitingLong += change;
+  #countWaiting(queue: BatchQueue, change: number): void {
+    if (queue.long) this.#waitingLong += change;
     else this.#waitingShort += change;
   }
 
@@ -79,19 +79,19 @@ export class Window {
     if (this.#filling) return;
     this.#filling = true;
     while (this.#inFlight < WINDOW && this.#batches > 0) {
-      const lane = this.#lanes[this.#turn]!;
-      this.#turn = (this.#turn + 1) % this.#lanes.length;
-      if (lane.batches.first) this.#startNext(lane, lane.batches.first);
+      const queue = this.#queues[this.#turn]!;
+      this.#turn = (this.#turn + 1) % this.#queues.length;
+      if (queue.batches.first) this.#startNext(queue, queue.batches.first);
     }
     this.#filling = false;
     if (this.#roomy.length > 0 && !this.crowded) for (const resolve of this.#roomy.splice(0)) resolve();
   }
 
-  #startNext(lane: CommitQueue, batch: Batch): void {
+  #startNext(queue: BatchQueue, batch: Batch): void {
     const index = batch.started++;
-    if (batch.size - index <= WINDOW) this.#countWaiting(lane, -1);
+    if (batch.size - index <= WINDOW) this.#countWaiting(queue, -1);
     if (batch.started === batch.size) {
-      lane.batches.take();
+      queue.batches.take();
       this.#batches--;
     }
 

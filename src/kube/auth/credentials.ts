@@ -40,12 +40,12 @@ async function authenticatorFor(account: Account): Promise<Authenticator | undef
 
 /** Keeps the library's authenticators, which are asynchronous and may run a program, off the path of each call. */
 export class Credentials {
-  private identity: Identity | undefined;
-  private authenticator: Authenticator | undefined;
-  private certificates = '';
-  private checkedAt = -Infinity;
-  private refusedAt = -Infinity;
-  private refreshing: Promise<void> | undefined;
+  #identity: Identity | undefined;
+  #authenticator: Authenticator | undefined;
+  #certificates = '';
+  #checkedAt = -Infinity;
+  #refusedAt = -Infinity;
+  #refreshing: Promise<void> | undefined;
 
   private constructor(
     private readonly access: Access,
@@ -55,7 +55,7 @@ export class Credentials {
   static async load(access: Access, clock: Clock): Promise<Credentials> {
     const credentials = new Credentials(access, clock);
     try {
-      await credentials.read();
+      await credentials.#read();
     } catch (cause) {
       const { account, cluster } = access;
       const whose = `user "${account.name}" on cluster "${cluster.name}"`;
@@ -65,34 +65,34 @@ export class Credentials {
   }
 
   current(): Identity {
-    if (this.clock.now() - this.checkedAt > RECHECK_MS) void this.refresh();
-    return this.identity!;
+    if (this.clock.now() - this.#checkedAt > RECHECK_MS) void this.#refresh();
+    return this.#identity!;
   }
 
   /** The server answered 401 to `refused`. Resolves to whether there is now something else to try. */
   async replace(refused: Identity): Promise<boolean> {
-    await this.refreshing;
-    if (this.identity === refused && this.clock.now() - this.refusedAt > REFUSAL_PAUSE_MS) {
-      this.refusedAt = this.clock.now();
+    await this.#refreshing;
+    if (this.#identity === refused && this.clock.now() - this.#refusedAt > REFUSAL_PAUSE_MS) {
+      this.#refusedAt = this.clock.now();
       // An authenticator would answer from its cache.
-      this.authenticator = undefined;
-      void this.refresh();
+      this.#authenticator = undefined;
+      void this.#refresh();
     }
-    await this.refreshing;
-    return this.identity !== refused;
+    await this.#refreshing;
+    return this.#identity !== refused;
   }
 
-  private refresh(): Promise<void> {
-    return (this.refreshing ??= this.read()
+  #refresh(): Promise<void> {
+    return (this.#refreshing ??= this.#read()
       // A file may be caught halfway through its rotation, and the old credentials may still be good.
       .catch(() => undefined)
-      .finally(() => (this.refreshing = undefined)));
+      .finally(() => (this.#refreshing = undefined)));
   }
 
-  private async read(): Promise<void> {
-    this.checkedAt = this.clock.now();
+  async #read(): Promise<void> {
+    this.#checkedAt = this.clock.now();
     const { cluster, account } = this.access;
-    const granted = await this.authenticate();
+    const granted = await this.#authenticate();
 
     const headers = headersFor(account, granted);
     const ca = readPem(cluster.caData, cluster.caFile);
@@ -102,16 +102,16 @@ export class Credentials {
     if (!cert !== !key) throw new Error('a client certificate and its key must be given together');
 
     const certificates = [ca, cert, key].join();
-    const kept = certificates === this.certificates ? this.identity : undefined;
+    const kept = certificates === this.#certificates ? this.#identity : undefined;
     if (kept && kept.headers.join() === headers.join()) return;
-    this.identity = { headers, secureContext: kept?.secureContext ?? tls.createSecureContext({ ca, cert, key }) };
-    this.certificates = certificates;
+    this.#identity = { headers, secureContext: kept?.secureContext ?? tls.createSecureContext({ ca, cert, key }) };
+    this.#certificates = certificates;
   }
 
-  private async authenticate(): Promise<RequestOptions> {
+  async #authenticate(): Promise<RequestOptions> {
     const { account } = this.access;
     const granted: RequestOptions = { headers: {} };
-    const authenticator = (this.authenticator ??= await authenticatorFor(account));
+    const authenticator = (this.#authenticator ??= await authenticatorFor(account));
     if (!authenticator) return granted;
     const user = account.tokenFile ? { ...account, authProvider: { config: account } } : withExecInfo(this.access);
     await new Promise((resolve, reject) => {

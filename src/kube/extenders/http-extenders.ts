@@ -19,7 +19,7 @@ type WholeNodes = ReadonlyMap<string, ApiObject>;
 
 interface Question {
   readonly pod: ApiObject;
-  /** Empty if every extender keeps its own. */
+  /** Whole Node objects. Empty if every extender is `nodeCacheCapable`. */
   readonly nodes: WholeNodes;
 }
 
@@ -66,7 +66,7 @@ async function filter(
 }
 
 class HttpExtenders implements Extenders {
-  private recentNodes: Promise<Reply<WholeNodes>> | undefined;
+  #recentNodes: Promise<Reply<WholeNodes>> | undefined;
 
   constructor(
     private readonly clients: readonly ExtenderClient[],
@@ -86,7 +86,7 @@ class HttpExtenders implements Extenders {
     const refusals = new Map<string, string>();
     const unscored = (names: readonly string[]): Map<string, number> => new Map(names.map((name) => [name, 0]));
     if (clients.length === 0 || nodes.length === 0) return { ok: true, value: { scores: unscored(nodes), refusals } };
-    const question = await this.prepare(pod, clients.every(({ config }) => config.nodeCacheCapable) ? [] : nodes);
+    const question = await this.#prepare(pod, clients.every(({ config }) => config.nodeCacheCapable) ? [] : nodes);
     if (!question.ok) return question;
 
     let names = nodes;
@@ -94,7 +94,7 @@ class HttpExtenders implements Extenders {
       if (!client.config.filterVerb || names.length === 0) continue;
       const reply = await filter(client, question.value, names, refusals);
       if (reply.ok) names = reply.value;
-      else if (client.config.ignorable) this.passOver(pod, reply.message);
+      else if (client.config.ignorable) this.#passOver(pod, reply.message);
       else return reply;
     }
 
@@ -104,7 +104,7 @@ class HttpExtenders implements Extenders {
       scorers.map(async (client) => {
         const reply = await client.post(client.config.prioritizeVerb!, argsFor(client, question.value, names));
         // As in kube-scheduler, scores are advice that a pod can do without.
-        if (!reply.ok) return this.passOver(pod, reply.message);
+        if (!reply.ok) return this.#passOver(pod, reply.message);
         for (const entry of list(reply.value)) {
           const host = text(field(entry, 'host')) ?? '';
           const points = (integer(field(entry, 'score')) ?? 0) * (client.config.weight ?? 1) * SCORE_SCALE;
@@ -126,34 +126,34 @@ class HttpExtenders implements Extenders {
     });
   }
 
-  private passOver(pod: Pod, err: string): void {
+  #passOver(pod: Pod, err: string): void {
     this.log.verbose(1, 'Going on without an extender', { pod: `${pod.namespace}/${pod.name}`, err });
   }
 
   /** Watches carry only what the model reads, and extenders expect whole objects. */
-  private async prepare({ namespace, name, uid }: Pod, nodeNames: readonly string[]): Promise<Reply<Question>> {
+  async #prepare({ namespace, name, uid }: Pod, nodeNames: readonly string[]): Promise<Reply<Question>> {
     const [pod, nodes] = await Promise.all([
       this.api.get({ kind: 'pod', namespace, name }),
-      this.wholeNodes(nodeNames),
+      this.#wholeNodes(nodeNames),
     ]);
     if (!pod.ok) return pod;
     if (pod.value.metadata.uid !== uid) return { ok: false, status: 404, message: 'the pod has been replaced' };
     return nodes.ok ? { ok: true, value: { pod: pod.value, nodes: nodes.value } } : nodes;
   }
 
-  private async wholeNodes(names: readonly string[]): Promise<Reply<WholeNodes>> {
+  async #wholeNodes(names: readonly string[]): Promise<Reply<WholeNodes>> {
     if (names.length === 0) return { ok: true, value: new Map() };
-    const recent = this.recentNodes;
+    const recent = this.#recentNodes;
     const reply = recent && (await recent);
     if (reply?.ok && names.every((name) => reply.value.has(name))) return reply;
-    // Of the pods that found the last read wanting, only the first starts another.
-    if (this.recentNodes && this.recentNodes !== recent) return this.recentNodes;
+    // If several pods find the last list of nodes out of date, only the first starts a new one.
+    if (this.#recentNodes && this.#recentNodes !== recent) return this.#recentNodes;
 
     const fresh = this.api.list('node').then((listed): Reply<WholeNodes> => {
-      setTimeout(() => this.recentNodes === fresh && (this.recentNodes = undefined), NODES_KEPT_MS).unref();
+      setTimeout(() => this.#recentNodes === fresh && (this.#recentNodes = undefined), NODES_KEPT_MS).unref();
       return listed.ok ? { ok: true, value: new Map(listed.value.map((node) => [node.metadata.name, node])) } : listed;
     });
-    return (this.recentNodes = fresh);
+    return (this.#recentNodes = fresh);
   }
 }
 

@@ -9,7 +9,7 @@ import { LeasePriority } from './lease-priority.js';
 
 const COMMIT_WINDOW = 96;
 const REPORT_WINDOW = 48;
-/** A server that refuses even one call at a time limits their rate, and needs a moment to earn more. */
+/** The pause when a server refuses even one call at a time, which means that it limits their rate. */
 const REST_MS = 100;
 /** Commits are in a rush from when one starts with this many in flight until `LULL_MS` pass without that. */
 const RUSH_IN_FLIGHT = 8;
@@ -94,7 +94,7 @@ export function createLanes(senders: Record<keyof Lanes, Sender>, limit: RateLim
       started: (now) => (reportedAt = now),
       answered(response) {
         if (shedsLoad(response)) {
-          // Each flight that is too large costs a pause, so what was never used goes at once.
+          // Each refusal costs a pause, so cut the limit straight to the number of calls in flight.
           reports.refused(clock.now(), report.inFlight);
           pauseReports(response, clock.now());
         } else if (reports.isReduced) reports.admitted(clock.now());

@@ -10,7 +10,7 @@ export interface LeaseWork {
   readonly renewals: SharedArrayBuffer;
 }
 
-/** The same file from `src/` and from `dist/`. */
+/** Reached through the package root, so that `src/` and `dist/` start the same file. */
 const ENTRY = new URL('../../../dist/kube/lease/worker.js', import.meta.url);
 
 /** Starts the thread that covers for the elector. It does not keep the process alive, and its failure is not fatal. */

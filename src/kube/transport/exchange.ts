@@ -52,9 +52,9 @@ export class Exchange {
   waitedMs = 0;
   /** Set by whoever carries the request, to stop it. */
   abort: (() => void) | undefined;
-  private head: Head | undefined;
-  private consume: ((chunk: Buffer) => void) | undefined;
-  private chunks: Buffer[] | undefined;
+  #head: Head | undefined;
+  #consume: ((chunk: Buffer) => void) | undefined;
+  #chunks: Buffer[] | undefined;
 
   constructor(
     readonly request: Request,
@@ -69,33 +69,33 @@ export class Exchange {
 
   begin(head: Head): void {
     if (this.settled) return;
-    this.head = head;
+    this.#head = head;
     const { discard, stream } = this.request;
-    if (!succeeded(head.status) || !(discard || stream)) this.chunks = [];
-    else this.consume = stream?.(head.contentType);
+    if (!succeeded(head.status) || !(discard || stream)) this.#chunks = [];
+    else this.#consume = stream?.(head.contentType);
   }
 
   take(chunk: Buffer): void {
-    this.chunks?.push(chunk);
-    this.consume?.(chunk);
+    this.#chunks?.push(chunk);
+    this.#consume?.(chunk);
   }
 
   finish(): void {
-    if (!this.head) return this.fail('the reply has no status');
-    const { status, contentType, retryAfter } = this.head;
-    this.settle({ status, contentType, retryAfter, body: this.chunks ? Buffer.concat(this.chunks) : EMPTY });
+    if (!this.#head) return this.fail('the reply has no status');
+    const { status, contentType, retryAfter } = this.#head;
+    this.#settle({ status, contentType, retryAfter, body: this.#chunks ? Buffer.concat(this.#chunks) : EMPTY });
   }
 
   fail(error: string): void {
     if (this.settled) return;
-    this.settle(unanswered(error));
+    this.#settle(unanswered(error));
     this.abort?.();
   }
 
-  private settle(response: Response): void {
+  #settle(response: Response): void {
     if (this.settled) return;
     this.settled = true;
-    this.chunks = this.consume = undefined;
+    this.#chunks = this.#consume = undefined;
     this.done(this, response);
   }
 }

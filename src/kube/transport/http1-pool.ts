@@ -5,13 +5,13 @@ import { firstLineOf } from '../failure.js';
 
 /** Kept-alive HTTP/1.1 connections, for `kubectl proxy` and for gateways that lack HTTP/2. */
 export class Http1Pool {
-  private readonly agent = new http.Agent({ keepAlive: true });
+  readonly #agent = new http.Agent({ keepAlive: true });
 
   constructor(
     private readonly url: URL,
     dial: () => Promise<Socket>,
   ) {
-    this.agent.createConnection = (_, callback) => {
+    this.#agent.createConnection = (_, callback) => {
       const created = callback as (error: Error | null, socket?: Socket) => void;
       dial().then((socket) => created(null, socket), created);
       return undefined;
@@ -20,7 +20,7 @@ export class Http1Pool {
 
   send(exchange: Exchange, path: string, common: Headers): void {
     const { method, accept, contentType, body } = exchange.request;
-    const request = http.request({ agent: this.agent, method, path, headers: { host: this.url.host, accept } });
+    const request = http.request({ agent: this.#agent, method, path, headers: { host: this.url.host, accept } });
     for (const [name, value] of common) request.appendHeader(name, value);
     if (contentType) request.setHeader('content-type', contentType);
     if (body) request.setHeader('content-length', body.length);
@@ -37,6 +37,6 @@ export class Http1Pool {
   }
 
   destroy(): void {
-    this.agent.destroy();
+    this.#agent.destroy();
   }
 }

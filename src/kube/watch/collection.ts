@@ -13,7 +13,7 @@ import { describeStatus, failureOf, isProtobuf, JSON_TYPE, PROTOBUF_OR_JSON, typ
 /** etcd counts the rest of the collection for every page, so large pages cost the server much less. */
 const PROTOBUF_PAGE = 2000;
 const JSON_PAGE = 500;
-/** Objects are handed over in batches small enough to die young. */
+/** Objects reach the sink in small batches, so that the young-generation collector frees them. */
 const BATCH = 250;
 const PAGE_TIMEOUT_MS = 120_000;
 const WATCH_SECONDS_MIN = 300;
@@ -25,9 +25,9 @@ const damaged = (error: unknown): Failure => ({ ok: false, status: DAMAGED, mess
 export class Collection {
   /** Where a watch carries on from. Empty until a list is whole. */
   resourceVersion = '';
-  private readonly path: string;
-  private readonly protobuf: ProtobufKind | undefined;
-  private readonly accept: string;
+  readonly #path: string;
+  readonly #protobuf: ProtobufKind | undefined;
+  readonly #accept: string;
 
   constructor(
     private readonly kind: Kind,
@@ -37,19 +37,19 @@ export class Collection {
     private readonly sink: WatchSink,
     private readonly signal: AbortSignal,
   ) {
-    this.path = collectionPath(kind, apiVersion);
-    this.protobuf = kind === 'pod' || kind === 'node' ? (KINDS[kind].kind as ProtobufKind) : undefined;
-    this.accept = this.protobuf ? PROTOBUF_OR_JSON : JSON_TYPE;
+    this.#path = collectionPath(kind, apiVersion);
+    this.#protobuf = kind === 'pod' || kind === 'node' ? (KINDS[kind].kind as ProtobufKind) : undefined;
+    this.#accept = this.#protobuf ? PROTOBUF_OR_JSON : JSON_TYPE;
   }
 
   /** Calls `answered` before it hands over any object. Resolves to undefined once the list is whole. */
   async list(answered: () => void): Promise<Failure | undefined> {
-    for (let next = this.fetchPage(undefined), first = true; ; first = false) {
-      const page = this.openPage(await next);
+    for (let next = this.#fetchPage(undefined), first = true; ; first = false) {
+      const page = this.#openPage(await next);
       if (!page.ok) return page;
       const { continue: token, resourceVersion } = page.value.metadata;
       if (token) {
-        next = this.fetchPage(token);
+        next = this.#fetchPage(token);
         // The request leaves on the next turn of the event loop. The server then works while this page is decoded.
         await sleep(this.clock, 0);
       }
@@ -57,7 +57,7 @@ export class Collection {
       const items = page.value.items[Symbol.iterator]();
       for (let more = true; more;) {
         if (this.signal.aborted) return noReply('cancelled');
-        const batch = this.nextBatch(items);
+        const batch = this.#nextBatch(items);
         if (!batch.ok) return batch;
         more = batch.value.length === BATCH;
         if (batch.value.length > 0) this.sink.listed(batch.value);
@@ -70,7 +70,7 @@ export class Collection {
 
   /** Calls `opened` when the server accepts the watch. Resolves to undefined if an accepted watch simply ends. */
   async watch(opened: () => void): Promise<Failure | undefined> {
-    // Spread out, so that the watches do not all come back at once.
+    // The timeout is random, so that the watches do not all reconnect at once.
     const seconds = Math.floor(WATCH_SECONDS_MIN * (1 + Math.random()));
     const query = `watch=true&allowWatchBookmarks=true&timeoutSeconds=${seconds}`;
     const ending = new AbortController();
@@ -81,14 +81,14 @@ export class Collection {
 
     const response = await this.channel.call({
       method: 'GET',
-      path: `${this.path}?${query}&resourceVersion=${escape(this.resourceVersion)}`,
-      accept: this.accept,
+      path: `${this.#path}?${query}&resourceVersion=${escape(this.resourceVersion)}`,
+      accept: this.#accept,
       timeoutMs: (seconds + 30) * 1000,
       signal: ending.signal,
       stream: (contentType) => {
         accepted = true;
         opened();
-        const split = this.protobuf && isProtobuf(contentType) ? protobufSplitter(this.protobuf) : jsonSplitter();
+        const split = this.#protobuf && isProtobuf(contentType) ? protobufSplitter(this.#protobuf) : jsonSplitter();
         return (chunk) => {
           let events: WatchEvent[] = [];
           try {
@@ -96,7 +96,7 @@ export class Collection {
           } catch (error) {
             failure = damaged(error);
           }
-          for (const event of events) if (!this.signal.aborted) failure ??= this.apply(event);
+          for (const event of events) if (!this.signal.aborted) failure ??= this.#apply(event);
           if (failure) end();
         };
       },
@@ -105,7 +105,7 @@ export class Collection {
     return failure ?? (accepted ? undefined : failureOf(response));
   }
 
-  private apply(event: WatchEvent | null): Failure | undefined {
+  #apply(event: WatchEvent | null): Failure | undefined {
     if (!event?.object) return damaged('an event has no object');
     const { type, object } = event;
     if (type === 'ERROR') {
@@ -113,7 +113,7 @@ export class Collection {
       return { ok: false, status: status.code ?? 500, message: describeStatus(status) };
     }
     const known = type === 'ADDED' || type === 'MODIFIED' || type === 'DELETED';
-    const whole = known ? this.isWhole(object) : type === 'BOOKMARK';
+    const whole = known ? this.#isWhole(object) : type === 'BOOKMARK';
     const resourceVersion = (object as Partial<ApiObject>).metadata?.resourceVersion;
     if (!whole || !resourceVersion) return damaged('an event is incomplete');
     this.resourceVersion = resourceVersion;
@@ -122,23 +122,23 @@ export class Collection {
     return undefined;
   }
 
-  private isWhole(object: Partial<ApiObject> | null): boolean {
+  #isWhole(object: Partial<ApiObject> | null): boolean {
     const metadata = object?.metadata;
     return Boolean(metadata?.name && metadata.uid && (metadata.namespace || !KINDS[this.kind].namespaced));
   }
 
-  private fetchPage(token: string | undefined): Promise<Response> {
-    const path = pagePath(this.path, this.protobuf ? PROTOBUF_PAGE : JSON_PAGE, token);
-    const { accept, signal } = this;
+  #fetchPage(token: string | undefined): Promise<Response> {
+    const path = pagePath(this.#path, this.#protobuf ? PROTOBUF_PAGE : JSON_PAGE, token);
+    const [accept, signal] = [this.#accept, this.signal];
     return this.channel.call({ method: 'GET', path, accept, timeoutMs: PAGE_TIMEOUT_MS, signal });
   }
 
-  private openPage(response: Response): Reply<Page> {
+  #openPage(response: Response): Reply<Page> {
     if (!succeeded(response.status)) return failureOf(response);
     try {
-      const binary = this.protobuf && isProtobuf(response.contentType);
+      const binary = this.#protobuf && isProtobuf(response.contentType);
       const page = binary
-        ? decodePage(response.body, this.protobuf)
+        ? decodePage(response.body, this.#protobuf)
         : parsePage(response.body, this.kind, this.apiVersion);
       if (!page.metadata.resourceVersion) throw new Error('a list has no resourceVersion');
       return { ok: true, value: page };
@@ -147,13 +147,13 @@ export class Collection {
     }
   }
 
-  private nextBatch(items: Iterator<ApiObject>): Reply<ApiObject[]> {
+  #nextBatch(items: Iterator<ApiObject>): Reply<ApiObject[]> {
     const batch: ApiObject[] = [];
     try {
       while (batch.length < BATCH) {
         const item = items.next();
         if (item.done) break;
-        if (!this.isWhole(item.value)) throw new Error('an item is incomplete');
+        if (!this.#isWhole(item.value)) throw new Error('an item is incomplete');
         batch.push(item.value);
       }
       return { ok: true, value: batch };

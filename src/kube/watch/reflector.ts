@@ -10,10 +10,10 @@ import { until } from '../until.js';
 
 const BACKOFF_FIRST_MS = 100;
 const BACKOFF_MAX_MS = 5000;
-/** A permission is most often granted soon after the start, so the pause grows to this by steps. */
+/** The longest pause after a 403. It grows by steps, because permissions are often granted soon after the start. */
 const FORBIDDEN_RETRY_MS = 30_000;
 const FORBIDDEN_STEP_MS = 2000;
-/** A watch that ends sooner counts as a setback, so that a server that ends each one at once causes no spin. */
+/** A watch that ends sooner counts as a failure, so that a server that ends each one at once causes no spin. */
 const HEALTHY_WATCH_MS = 1000;
 
 export interface ReflectorContext {
@@ -25,14 +25,14 @@ export interface ReflectorContext {
 
 /** Keeps a sink in step with one kind: lists, watches, and decides what to do when either ends. */
 export class Reflector implements Watch {
-  private running = new AbortController();
-  private stopped = false;
-  private outage: Outage | undefined;
+  #running = new AbortController();
+  #stopped = false;
+  #outage: Outage | undefined;
   /** Failures in a row, which set the length of the next pause. */
-  private setbacks = 0;
+  #failures = 0;
   /** Lists in a row that were whole but led to no healthy watch. */
-  private futileLists = 0;
-  private refusals = 0;
+  #futileLists = 0;
+  #refusals = 0;
 
   constructor(
     private readonly kind: Kind,
@@ -43,55 +43,55 @@ export class Reflector implements Watch {
   }
 
   relist(): void {
-    if (this.stopped) return;
-    this.outage = undefined;
-    this.running.abort();
-    const { signal } = (this.running = new AbortController());
+    if (this.#stopped) return;
+    this.#outage = undefined;
+    this.#running.abort();
+    const { signal } = (this.#running = new AbortController());
     // The sink is never called from within its owner's own call.
-    queueMicrotask(() => void this.run(signal));
+    queueMicrotask(() => void this.#run(signal));
   }
 
   stop(): void {
-    this.stopped = true;
-    this.running.abort();
+    this.#stopped = true;
+    this.#running.abort();
   }
 
-  private async run(signal: AbortSignal): Promise<void> {
+  async #run(signal: AbortSignal): Promise<void> {
     const { kind } = this;
     const { discovery, outages, clock } = this.context;
     while (!signal.aborted) {
-      const listed = await this.list(signal);
-      const failure = listed instanceof Collection ? await this.follow(listed, signal) : listed;
+      const listed = await this.#list(signal);
+      const failure = listed instanceof Collection ? await this.#follow(listed, signal) : listed;
       if (!failure || signal.aborted) return;
 
-      // The first time that a watch needs a new list is routine. The list follows at once, and tells more.
-      const routine = this.setbacks === 0 && (listed instanceof Collection || failure.status === 410);
-      if (failure.status === 404 && !(listed instanceof Collection) && this.mayBeAbsent()) {
+      // A watch's first relist is routine and is not logged. If something is wrong, the list will fail too.
+      const routine = this.#failures === 0 && (listed instanceof Collection || failure.status === 410);
+      if (failure.status === 404 && !(listed instanceof Collection) && this.#mayBeAbsent()) {
         outages.recovered(kind);
-        this.interrupt('absent', `the API server does not serve ${resourceName(kind)}`);
+        this.#interrupt('absent', `the API server does not serve ${resourceName(kind)}`);
         await until(signal, (wake) => discovery.whenServed(kind, wake));
       } else if (failure.status === 403 && !routine) {
         outages.refused(kind, failure.message);
-        this.interrupt('forbidden', failure.message);
-        const longestMs = this.mayBeAbsent() ? FORBIDDEN_RETRY_MS : BACKOFF_MAX_MS;
-        await until(signal, (wake) => clock.after(Math.min(++this.refusals * FORBIDDEN_STEP_MS, longestMs), wake));
+        this.#interrupt('forbidden', failure.message);
+        const longestMs = this.#mayBeAbsent() ? FORBIDDEN_RETRY_MS : BACKOFF_MAX_MS;
+        await until(signal, (wake) => clock.after(Math.min(++this.#refusals * FORBIDDEN_STEP_MS, longestMs), wake));
       } else {
         if (failure.status === DAMAGED) outages.damaged(kind, failure.message);
-        await this.backOff(routine ? undefined : failure, signal);
+        await this.#backOff(routine ? undefined : failure, signal);
       }
     }
   }
 
   /** A 404 for a core kind means a wrong address, not an empty cluster. */
-  private mayBeAbsent(): boolean {
+  #mayBeAbsent(): boolean {
     return KINDS[this.kind].apiVersions[0] !== 'v1';
   }
 
-  private async list(signal: AbortSignal): Promise<Collection | Failure> {
+  async #list(signal: AbortSignal): Promise<Collection | Failure> {
     const { kind, sink } = this;
     const { channel, discovery, clock } = this.context;
-    // A probe of a kind that is probably still out of reach is not worth announcing.
-    const probing = this.outage === 'absent' || this.outage === 'forbidden';
+    // While a kind is absent or forbidden, the sink hears of a list only once the server answers it.
+    const probing = this.#outage === 'absent' || this.#outage === 'forbidden';
     if (!probing) sink.listStarted();
 
     let failure: Failure | undefined;
@@ -101,14 +101,14 @@ export class Reflector implements Watch {
       failure = await collection.list(() => {
         answered = true;
         discovery.listedAs(kind, apiVersion);
-        this.outage = undefined;
+        this.#outage = undefined;
         if (probing) sink.listStarted();
       });
       if (!failure) {
         if (!signal.aborted) sink.listFinished();
         return collection;
       }
-      if (failure.status === 403 && this.mayBeAbsent()) {
+      if (failure.status === 403 && this.#mayBeAbsent()) {
         // Authorisation comes before routing, so a kind that does not exist is forbidden too.
         const served = await discovery.serves(kind, apiVersion);
         if (!served.ok && served.status !== 403) return served;
@@ -119,45 +119,45 @@ export class Reflector implements Watch {
     return failure!;
   }
 
-  /** Watches, and resumes, until only a new list will do. */
-  private async follow(collection: Collection, signal: AbortSignal): Promise<Failure | undefined> {
+  /** Watches, resuming after each end, until a failure calls for a new list. */
+  async #follow(collection: Collection, signal: AbortSignal): Promise<Failure | undefined> {
     const { outages, clock } = this.context;
-    this.setbacks = 0;
+    this.#failures = 0;
     while (!signal.aborted) {
       let openedAt = Infinity;
       const failure = await collection.watch(() => {
         openedAt = clock.now();
         outages.recovered(this.kind);
-        if (!this.outage) return;
-        this.outage = undefined;
+        if (!this.#outage) return;
+        this.#outage = undefined;
         this.sink.resumed();
       });
       if (signal.aborted) break;
-      if (clock.now() - openedAt >= HEALTHY_WATCH_MS) this.setbacks = this.futileLists = 0;
+      if (clock.now() - openedAt >= HEALTHY_WATCH_MS) this.#failures = this.#futileLists = 0;
       if (failure && needsList(failure)) {
-        this.setbacks = this.futileLists++;
+        this.#failures = this.#futileLists++;
         return failure;
       }
-      await this.backOff(failure, signal);
+      await this.#backOff(failure, signal);
     }
     return undefined;
   }
 
-  private async backOff(failure: Failure | undefined, signal: AbortSignal): Promise<void> {
+  async #backOff(failure: Failure | undefined, signal: AbortSignal): Promise<void> {
     const { outages, clock } = this.context;
     if (failure) {
       if (failure.status !== DAMAGED) outages.failed(this.kind, failure);
-      this.interrupt('failing', failure.message);
+      this.#interrupt('failing', failure.message);
     }
-    const ceilingMs = this.setbacks++ === 0 ? 0 : backoffMs(this.setbacks - 1, BACKOFF_FIRST_MS, BACKOFF_MAX_MS);
+    const ceilingMs = this.#failures++ === 0 ? 0 : backoffMs(this.#failures - 1, BACKOFF_FIRST_MS, BACKOFF_MAX_MS);
     const delayMs = Math.max(ceilingMs * (0.5 + Math.random() / 2), failure?.retryAfterMs ?? 0);
     await until(signal, (wake) => clock.after(delayMs, wake));
   }
 
-  private interrupt(outage: Outage, message: string): void {
-    // Each failed attempt was announced as a list, and so is called off. Probes were not.
-    if (outage === this.outage && outage !== 'failing') return;
-    this.outage = outage;
+  #interrupt(outage: Outage, message: string): void {
+    // Each failed list was announced to the sink and must be cancelled. Probes of an absent kind were not.
+    if (outage === this.#outage && outage !== 'failing') return;
+    this.#outage = outage;
     this.sink.interrupted(outage, message);
   }
 }

@@ -53,8 +53,8 @@ export class Packing {
   }
 
   /** May depend on the pod's shape, its profile and whether it is in a gang, and on nothing else. */
-  applyTo(job: ScoreRequest, arena: Arena, pod: Pod, profile: Profile): ScoreRequest {
-    if (!isPacked(pod, profile)) return job;
+  applyTo(request: ScoreRequest, arena: Arena, pod: Pod, profile: Profile): ScoreRequest {
+    if (!isPacked(pod, profile)) return request;
     const { shape } = pod;
     const { supply, mix } = this.#learn();
     const own = dominant(supply, [...shape.requests.keys()], (name) => shape.requests.get(name))[0];
@@ -73,7 +73,7 @@ export class Packing {
       packed: this.#use(shape, packed),
       accelerators: guarded.slice(0, MOST_GUARDED).map((name) => this.#acceleratorUse(shape, name, mix, trespass)),
     });
-    return { ...job, packing, scored: [], balanced: [] };
+    return { ...request, packing, scored: [], balanced: [] };
   }
 
   #learn(): { supply: Supply; mix: Mix } {

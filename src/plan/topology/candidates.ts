@@ -1,4 +1,4 @@
-// The sets of nodes to try for one gathering, best first.
+// The sets of nodes to try for one topology request, best first.
 import type { NodeInfo } from '../../cache/nodes.js';
 import type { Pod } from '../../model/types.js';
 import { cover, holds, slack } from './cover.js';
@@ -9,7 +9,7 @@ import type { Domain, Scope, DomainRoom, DomainCapacity } from './domain-capacit
 /** How many domains go to the gang-fit kernel at once, after the first has been tried alone. */
 const BATCH = 16;
 
-/** The ledger must be as it was whenever the next one is asked for. */
+/** Yields candidates lazily. The caller must restore the ledger before it asks for the next. */
 export class Candidates {
   readonly #domainCapacity: DomainCapacity;
   readonly #request: DomainRequest;
@@ -27,22 +27,24 @@ export class Candidates {
     const pinned = hard ? this.#domainCapacity.tally(levels.at(-1)!, anchors).size > 0 : anchors.length > 0;
     let below: DomainRoom | undefined;
     for (const [height, level] of levels.entries()) {
-      const survey = this.#domainCapacity.survey(level, this.#pods, scope, anchors);
-      const enough = survey.domains.filter((domain) => holds(domain, survey.wanted) && (!pinned || domain.anchors > 0));
+      const measured = this.#domainCapacity.measure(level, this.#pods, scope, anchors);
+      const enough = measured.domains.filter(
+        (domain) => holds(domain, measured.wanted) && (!pinned || domain.anchors > 0),
+      );
       const ranked = byScore
         ? this.#domainCapacity.sortByScore(enough, this.#pods)
-        : this.#rank(enough, level, survey, below);
+        : this.#rank(enough, level, measured, below);
       for (let from = 0, size = 1; from < ranked.length; from += size, size = BATCH) {
         const batch = ranked.slice(from, from + size).map(({ nodes }) => nodes);
         const passed = await this.#domainCapacity.screen(this.#pods, batch);
         for (const nodes of batch.filter((_, index) => passed[index])) yield* this.#narrowed(nodes, height);
       }
-      below = survey;
+      below = measured;
     }
     if (!hard) yield* this.#narrowed(scope, byScore ? 0 : levels.length);
   }
 
-  /** Where the gang is, then where it needs the fewest narrower domains, then the tightest that takes its surplus too. */
+  /** Sorts by members already there, then fewest subdomains needed, then the tightest fit with the surplus. */
   #rank(domains: readonly Domain[], level: Level, { wanted }: DomainRoom, below: DomainRoom | undefined): Domain[] {
     const parts = new Map<number, Domain[]>(below && domains.map(({ id }) => [id, []]));
     for (const part of below?.domains ?? [])
@@ -62,7 +64,7 @@ export class Candidates {
   async *#narrowed(scope: Scope, height: number): AsyncGenerator<Scope> {
     const { ladder, anchors } = this.#request;
     if (height === 0) return yield scope;
-    const { domains, wanted } = this.#domainCapacity.survey(ladder.levels[height - 1]!, this.#pods, scope, anchors);
+    const { domains, wanted } = this.#domainCapacity.measure(ladder.levels[height - 1]!, this.#pods, scope, anchors);
     const found = cover(domains, wanted);
     for (const nodes of found ? widenings(found.chosen, found.spare) : []) {
       const [passed] = await this.#domainCapacity.screen(this.#pods, [nodes]);
@@ -72,7 +74,7 @@ export class Candidates {
   }
 }
 
-/** Room that adds up may still not fit. So the last domain gives way to the roomiest, and then more are added. */
+/** Enough total room may still not fit the pods. So swap the last domain for the roomiest, then add more. */
 function* widenings(chosen: readonly Domain[], spare: readonly Domain[]): Generator<readonly NodeInfo[]> {
   const nodesOf = (domains: readonly Domain[]): NodeInfo[] => domains.flatMap(({ nodes }) => nodes);
   yield nodesOf(chosen);

@@ -1,4 +1,4 @@
-// Arithmetic on a survey: which domains hold the pods, how tightly, and how few will do.
+// Arithmetic on measured room: which domains hold the pods, how tightly, and how few will do.
 import type { Domain } from './domain-capacity.js';
 
 type Counts = readonly number[];

@@ -19,12 +19,12 @@ export interface Domain {
   readonly nodes: readonly NodeInfo[];
   /** How many of each kind of pod it takes, were that kind alone. */
   readonly room: readonly number[];
-  /** How many of the gathering's members it has. */
+  /** How many of the request's placed members it has. */
   readonly anchors: number;
 }
 
 export interface DomainRoom {
-  /** Those that have room for something, or a member. */
+  /** The domains that have room for some pod, or hold a member. */
   readonly domains: readonly Domain[];
   readonly wanted: readonly number[];
 }
@@ -35,8 +35,8 @@ interface Partition {
   readonly domains: readonly (readonly NodeInfo[])[];
 }
 
-/** Each kind of pod costs a pass over the nodes, and the hardest few say enough for a ranking. */
-const SURVEYED_KINDS = 16;
+/** How many kinds of pod are measured. Each costs a pass over the nodes, and the hardest few rank well enough. */
+const MEASURED_KINDS = 16;
 const MOST_COPIES = 2 ** 20;
 const MAX_SEARCH_CELLS = 1_000_000;
 /** What a search costs before it visits a node, in node visits. */
@@ -86,17 +86,17 @@ export class DomainCapacity {
   }
 
   /** The room in each domain's part of the scope. It never counts less than there is. */
-  survey(level: Level, pods: readonly Pod[], scope: Scope, anchors: readonly NodeInfo[]): DomainRoom {
+  measure(level: Level, pods: readonly Pod[], scope: Scope, anchors: readonly NodeInfo[]): DomainRoom {
     const { engine } = this.#cache;
-    const groups = this.#fitter.kindsOf(pods).slice(0, SURVEYED_KINDS);
+    const groups = this.#fitter.kindsOf(pods).slice(0, MEASURED_KINDS);
     const anchored = this.tally(level, anchors);
     const { column, domains: all } = this.#partition(level);
     return engine.withArena((arena) => {
       const within = this.mask(arena, scope);
       const tables = this.#fitter.demands(arena, groups, within).map(({ codes, limit, wanted }, index) => {
         const table = arena.table(all.length);
-        const job = this.#framework.job(arena, groups[index]![0]!, codes);
-        engine.kernels.roomByDomain(table, column, job, engine.count, limit < wanted ? limit : MOST_COPIES);
+        const request = this.#framework.job(arena, groups[index]![0]!, codes);
+        engine.kernels.roomByDomain(table, column, request, engine.count, limit < wanted ? limit : MOST_COPIES);
         return table >> 2;
       });
       const { i32, u8 } = engine.heap;
@@ -110,7 +110,7 @@ export class DomainCapacity {
     });
   }
 
-  /** Best first, by the best key that the first pod to be placed has in each. */
+  /** Sorts domains by their best node's score for the pod that will be placed first. */
   sortByScore(domains: readonly Domain[], pods: readonly Pod[]): Domain[] {
     const { engine } = this.#cache;
     const pod = this.#fitter.kindsOf(pods)[0]![0]!;
@@ -127,7 +127,7 @@ export class DomainCapacity {
     });
   }
 
-  /** Whether each list of nodes may hold all the pods. For pods of one kind, a survey has said so already. */
+  /** Whether each list of nodes may hold all the pods. For pods of one kind, `measure` has checked that already. */
   async screen(pods: readonly Pod[], candidates: readonly (readonly NodeInfo[])[]): Promise<boolean[]> {
     const { engine } = this.#cache;
     const groups = this.#fitter.kindsOf(pods);

@@ -46,7 +46,7 @@ export function refusalOf(cache: Cache, levels: Levels, pods: readonly Pod[]): S
   return undefined;
 }
 
-/** Hard ones first, then the largest. A requirement that cannot be evaluated gives no list at all. */
+/** The pods' requests, required ones first and then the largest. Undefined if a requirement cannot be evaluated. */
 export function requestsOf(cache: Cache, levels: Levels, pods: readonly Pod[]): DomainRequest[] | undefined {
   const requests: DomainRequest[] = [];
   for (const { request, gang, includes, pods: own } of partiesOf(cache, pods)) {
@@ -67,7 +67,7 @@ export function requestsOf(cache: Cache, levels: Levels, pods: readonly Pod[]): 
   );
 }
 
-/** A gang with a request is one party. So is each of its pod sets: the members that carry the same one. */
+/** Groups pods by topology request: one party for a gang's own request, and one for each pod set's. */
 function partiesOf({ gangs }: Cache, pods: readonly Pod[]): Party[] {
   const parties = new Map<Gang | Pod, Party[]>();
   for (const pod of pods) {
@@ -89,7 +89,7 @@ function partiesOf({ gangs }: Cache, pods: readonly Pod[]): Party[] {
   return [...parties.values()].flat();
 }
 
-/** Members whose required affinity no placed pod meets have only one another to go to. */
+/** Members whose required affinity matches no placed pod must share a domain with the members that it matches. */
 function byAffinity(cache: Cache, pods: readonly Pod[]): DomainRequest[] {
   if (pods.length === 1) return [];
   const keys = new Map<readonly PodTerm[], string>();
@@ -109,7 +109,7 @@ function byAffinity(cache: Cache, pods: readonly Pod[]): DomainRequest[] {
     if (cache.podCounts.of(queries, true).length > 0) return [];
     const sought = pods.filter((pod) => queries.every((query) => cache.namespaces.selects(query, pod)));
     if (sought.length === 0) return [];
-    // Several pods that are sought, and seek no one, may each draw followers to a domain of their own.
+    // Pods that are only targets of affinity may land in different domains, so do not force them into one.
     const hard = sought.length === 1 || sought.every((pod) => holders.has(pod));
     const levels = [levelOfLabels([...new Set(near.map(({ topologyKey }) => topologyKey))])];
     const together = new Set([...sought, ...holders]);

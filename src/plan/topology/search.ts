@@ -1,4 +1,4 @@
-// Chooses a domain for each gathering in turn, and goes back on a choice that leaves the next no room.
+// Chooses a domain for each topology request in turn, and backtracks when a choice leaves the next no room.
 import type { Engine } from '../../engine/engine.js';
 import type { Pod } from '../../model/types.js';
 import type { Fit, Fitter } from '../fit.js';
@@ -7,7 +7,7 @@ import { Candidates } from './candidates.js';
 import type { DomainRequest } from './requests.js';
 import type { Scope, DomainCapacity } from './domain-capacity.js';
 
-/** Pods that are held to a scope, and the gatherings among them that have yet to be given theirs. */
+/** Pods that are confined to a scope, and their requests that have no domain yet. */
 interface Task {
   readonly pods: readonly Pod[];
   readonly scope: Scope;
@@ -21,7 +21,7 @@ export interface Tools {
 }
 
 /** How many choices may fail. One that ran into a bound of its own counts for several. */
-const PATIENCE = 256;
+const FAILURE_BUDGET = 256;
 const CUT_SHORT_COST = 16;
 
 export class DomainSearch {
@@ -29,7 +29,7 @@ export class DomainSearch {
   readonly #trial: Trial;
   readonly #pods: readonly Pod[];
   readonly #base: number;
-  #patience = PATIENCE;
+  #budget = FAILURE_BUDGET;
   #cutShort = false;
   #hopeless: boolean | undefined;
 
@@ -45,15 +45,15 @@ export class DomainSearch {
     return this.#cutShort && !this.#hopeless ? 'cut-short' : 'impossible';
   }
 
-  /** Unless it succeeds, the trial is left as it was. */
+  /** Places every task's pods, or leaves the trial unchanged. */
   async #solve([task, ...later]: readonly Task[], placed: readonly Task[]): Promise<boolean> {
     if (!task) return true;
     const [request, ...others] = task.requests;
-    if (!request) return this.#placement(task, later, placed);
+    if (!request) return this.#place(task, later, placed);
     const inside = task.pods.filter((pod) => request.pods.has(pod));
     const outside = task.pods.filter((pod) => !request.pods.has(pod));
     const rest = outside.length > 0 ? [taskOf(outside, task.scope, others), ...later] : later;
-    // Two gatherings that overlap split one of them, and its first part then pins the second.
+    // When two requests overlap, the shared pods that are already placed pin the domain of the rest.
     const taken = this.#trial.placements.filter(({ pod }) => request.pods.has(pod)).map(({ nodeInfo }) => nodeInfo);
     const pinned = { ...request, anchors: [...request.anchors, ...taken] };
 
@@ -63,11 +63,11 @@ export class DomainSearch {
       if (this.#givesUp()) return false;
       this.#trial.charge();
     }
-    this.#patience--;
+    this.#budget--;
     return false;
   }
 
-  async #placement(task: Task, later: readonly Task[], placed: readonly Task[]): Promise<boolean> {
+  async #place(task: Task, later: readonly Task[], placed: readonly Task[]): Promise<boolean> {
     const { engine, fitter, domainCapacity } = this.#tools;
     const trial = this.#trial;
     const before = trial.placements.slice(this.#base);
@@ -76,7 +76,7 @@ export class DomainSearch {
     if (fit !== 'fits' && placed.length > 0) fit = this.#rearrange(tasks);
     if (fit === 'fits' && (await this.#solve(later, tasks))) return true;
 
-    if (fit !== 'fits') this.#patience -= fit === 'cut-short' ? CUT_SHORT_COST : 1;
+    if (fit !== 'fits') this.#budget -= fit === 'cut-short' ? CUT_SHORT_COST : 1;
     this.#cutShort ||= fit === 'cut-short';
     trial.undo(this.#base);
     // If the pods do not fit with no topology at all, no other choice of domain is worth trying.
@@ -85,7 +85,7 @@ export class DomainSearch {
     return false;
   }
 
-  /** Pods placed earlier may have taken the wrong nodes of the right domain. */
+  /** Repacks all the tasks together, because earlier pods may have taken the wrong nodes of the right domain. */
   #rearrange(tasks: readonly Task[]): Fit {
     this.#trial.undo(this.#base);
     const placements = this.#tools.domainCapacity.pack(tasks);
@@ -98,8 +98,8 @@ export class DomainSearch {
   }
 
   #givesUp(): boolean {
-    this.#cutShort ||= this.#patience <= 0;
-    return this.#patience <= 0 || this.#hopeless === true;
+    this.#cutShort ||= this.#budget <= 0;
+    return this.#budget <= 0 || this.#hopeless === true;
   }
 }
 

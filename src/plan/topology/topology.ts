@@ -24,7 +24,7 @@ export class Topology {
     this.#tools = { engine: cache.engine, fitter, domainCapacity: new DomainCapacity(cache, framework, fitter) };
   }
 
-  /** Why a request cannot be evaluated. The pods are woken by the topic `topology`. */
+  /** Why a request cannot be evaluated. The pods are retried when the topology changes. */
   refusal(pods: readonly Pod[]): Status | undefined {
     return mayGather(this.#cache, pods) ? refusalOf(this.#cache, this.#levels, pods) : undefined;
   }
@@ -37,7 +37,7 @@ export class Topology {
     if (!requests) return 'impossible';
     const fit = await new DomainSearch(this.#tools, trial, pods).run(requests);
     if (fit !== 'cut-short' || requests.every(({ ladder }) => ladder.hard && ladder.levels.length === 1)) return fit;
-    // The search may have spent itself on preferences, and those must never keep a gang waiting.
+    // Retry with requirements only: preferences may have used up the search's budget, and must never block a gang.
     return new DomainSearch(this.#tools, trial, pods).run(requirementsOf(requests));
   }
 
@@ -63,7 +63,7 @@ export class Topology {
     return choices.sort((a, b) => largest(a) - largest(b))[0];
   }
 
-  /** The same for each level that all the pods would rather share, narrowest first. */
+  /** The domains of each level that all the pods prefer to share, narrowest first. */
   *preferredDomains(pods: readonly Pod[]): Generator<(readonly NodeInfo[])[]> {
     const requests = mayGather(this.#cache, pods) ? requestsOf(this.#cache, this.#levels, pods) : undefined;
     const whole = requests?.find((request) => request.pods.size === pods.length && !request.byScore);
@@ -77,7 +77,7 @@ export class Topology {
     const { domainCapacity } = this.#tools;
     const misses = this.#requirements(pods).map(({ ladder, anchors, pods: members }) => {
       const level = ladder.levels[0]!;
-      const { domains, wanted } = domainCapacity.survey(level, [...members], undefined, anchors);
+      const { domains, wanted } = domainCapacity.measure(level, [...members], undefined, anchors);
       const [best] = domains.toSorted((a, b) => b.anchors - a.anchors || takes(b, wanted) - takes(a, wanted));
       const first = domainCapacity.domainsOf(level)[1];
       const short = !best || !holds(best, wanted);

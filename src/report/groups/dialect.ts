@@ -12,7 +12,7 @@ export interface Condition {
   readonly extra?: object;
 }
 
-/** The part of a group's status that tutti speaks for. */
+/** The part of a group's status that tutti writes. */
 export interface Summary {
   readonly phase?: string;
   readonly counts?: Readonly<Record<string, number>>;
@@ -43,10 +43,10 @@ export function conditionsIn(status: Stored, field: string): Stored[] {
   return Array.isArray(list) ? (list as unknown[]).filter((item): item is Stored => Boolean(item)) : [];
 }
 
-/** A group with no minimum still needs one pod before anything can be said of it. */
+/** How many members make the group whole. A minimum of 0 counts as 1, or an empty group would be running. */
 export const quorum = (group: PodGroup): number => Math.max(1, group.spec.minimum);
 
-/** Whether no member is left that runs, or has yet to. */
+/** Whether every member has succeeded or failed. */
 export const hasEnded = ({ members, succeeded, failed }: GroupProgress): boolean => members === succeeded + failed;
 
 /** Whether enough members are bound, or have run to their end, right now. */

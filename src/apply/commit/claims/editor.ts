@@ -9,11 +9,11 @@ export type EditedKind = 'resourceClaim' | 'volume' | 'volumeClaim';
 export interface Write {
   readonly object: ApiObject;
   readonly subresource?: 'status';
-  /** It takes a device or a volume, so one that goes unanswered must stay counted. */
+  /** Set if the write takes a device or a volume, which must stay counted as taken if no reply comes. */
   readonly takes?: boolean;
 }
 
-/** Given the object as it is: the next write, why it cannot be put right, or undefined once it is right. */
+/** Given the current object, returns the next write, an error message, or undefined if nothing is left to do. */
 export type Step = (object: ApiObject) => Write | string | undefined;
 
 export interface Edited {
@@ -27,7 +27,7 @@ const MAX_CONFLICTS = 16;
 /** Changes claims and volumes by compare-and-swap, so that a lost reply or a rival writer can do no harm. */
 export class Editor {
   /** Edits of one object take turns, and hand on its newest version, so that they do not conflict with one another. */
-  readonly #lines = new Map<string, { last: Promise<unknown>; object: ApiObject | undefined }>();
+  readonly #chains = new Map<string, { last: Promise<unknown>; object: ApiObject | undefined }>();
 
   constructor(
     private readonly api: Api,
@@ -37,11 +37,11 @@ export class Editor {
   ) {}
 
   edit(kind: EditedKind, target: Stored, step: Step, stopping?: AbortSignal): Promise<Edited> {
-    const line = this.#lines.get(target.uid) ?? { last: Promise.resolve(), object: target.object };
-    const edited = line.last.then(() => this.#run(kind, target, step, line, stopping));
-    const last: Promise<unknown> = edited.then(() => line.last === last && this.#lines.delete(target.uid));
-    line.last = last;
-    this.#lines.set(target.uid, line);
+    const chain = this.#chains.get(target.uid) ?? { last: Promise.resolve(), object: target.object };
+    const edited = chain.last.then(() => this.#run(kind, target, step, chain, stopping));
+    const last: Promise<unknown> = edited.then(() => chain.last === last && this.#chains.delete(target.uid));
+    chain.last = last;
+    this.#chains.set(target.uid, chain);
     return last.then(() => edited);
   }
 
@@ -59,7 +59,7 @@ export class Editor {
       const { object } = known;
       const next = object && step(object);
       const write = typeof next === 'object' ? next : undefined;
-      // A remembered version will do for a write, which the server checks, but not for a conclusion.
+      // A cached version is enough for a write, which the server checks. Finishing needs a fresh one.
       if (isFresh && !write) return { problem: next === undefined ? undefined : `${subject} ${next as string}`, doubt };
 
       const reply = await (write

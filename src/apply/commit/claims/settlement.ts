@@ -4,7 +4,7 @@ import type { Stored } from '../../../model/claims/stored.js';
 import type { Pod } from '../../../model/types.js';
 import type { Claims } from '../contract.js';
 import type { EditedKind, Editor, Step } from './editor.js';
-import { earmarkVolume, reserveDevices, returnDevices, selectNode } from './steps.js';
+import { prebindVolume, reserveDevices, returnDevices, selectNode } from './steps.js';
 
 /** How many claims of one commit are written at a time. */
 const WIDTH = 32;
@@ -27,13 +27,13 @@ export async function untilProblem<T>(
 ): Promise<string | undefined> {
   let next = 0;
   let problem: string | undefined;
-  const lane = async (): Promise<void> => {
+  const worker = async (): Promise<void> => {
     while (problem === undefined && next < items.length) {
       const found = await work(items[next++]!);
       problem ??= found;
     }
   };
-  await Promise.all(items.slice(0, WIDTH).map(lane));
+  await Promise.all(items.slice(0, WIDTH).map(worker));
   return problem;
 }
 
@@ -55,7 +55,7 @@ export class Settlement implements Claims {
     );
   }
 
-  /** What cannot be given back now stays counted, and is used again or returned at the unit's next attempt. */
+  /** Devices that cannot be returned now stay counted, and are reused or returned at the unit's next attempt. */
   async giveBack(unbound: readonly Pod[]): Promise<void> {
     const uids = new Set(unbound.map(({ uid }) => uid));
     const idle = this.#begun.filter(({ consumers }) => consumers.some(({ pod }) => uids.has(pod.uid)));
@@ -74,7 +74,7 @@ export class Settlement implements Claims {
 
   #bind({ claim, volume, node }: VolumeOrder, stopping: AbortSignal): Promise<string | undefined> {
     return volume
-      ? this.#edit('volume', claim, volume, earmarkVolume(claim), stopping)
+      ? this.#edit('volume', claim, volume, prebindVolume(claim), stopping)
       : this.#edit('volumeClaim', claim, claim, selectNode(node), stopping);
   }
 

@@ -52,7 +52,7 @@ export const reserveDevices =
   };
 
 /**
- * Strikes these pods off a claim, and frees its devices if nobody else is listed. An allocation that no scheduler
+ * Removes these pods from a claim, and frees its devices if nobody else is listed. An allocation that no scheduler
  * made, and so has no finalizer, is left alone unless `evenForeign`.
  */
 export const returnDevices =
@@ -69,7 +69,7 @@ export const returnDevices =
     return { object: withMetadata(object, { finalizers: finalizers.filter((one) => one !== DEVICE_FINALIZER) }) };
   };
 
-/** Moves an object on from a version, so that an unanswered write based on that version can no longer land. */
+/** Bumps an object's resourceVersion, so that an unanswered write based on the old one can no longer succeed. */
 export const fence =
   (resourceVersion: string): Step =>
   (object) =>
@@ -78,7 +78,7 @@ export const fence =
       : undefined;
 
 /** Points a volume at its claim. The volume controller does the rest. */
-export const earmarkVolume =
+export const prebindVolume =
   (claim: VolumeClaim): Step =>
   (object) => {
     const volume = parseVolume(object);

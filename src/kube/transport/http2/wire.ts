@@ -26,29 +26,29 @@ export function contentOf(type: number, flags: number, payload: Buffer): Buffer 
 }
 
 export class Wire {
-  private outgoing = PREFACE;
-  private flushing = false;
-  private unread: Buffer | undefined;
+  #outgoing = PREFACE;
+  #flushing = false;
+  #unread: Buffer | undefined;
 
   constructor(private readonly socket: Socket) {}
 
   /** Frames written together leave together, before any timer or other I/O can come between. */
   write(type: number, flags: number, streamId: number, payload: Bytes): void {
-    this.outgoing += uint32((payload.length << 8) | type) + String.fromCharCode(flags) + uint32(streamId) + payload;
-    if (this.flushing) return;
-    this.flushing = true;
-    process.nextTick(this.flush);
+    this.#outgoing += uint32((payload.length << 8) | type) + String.fromCharCode(flags) + uint32(streamId) + payload;
+    if (this.#flushing) return;
+    this.#flushing = true;
+    process.nextTick(this.#flush);
   }
 
-  private readonly flush = (): void => {
-    if (this.outgoing && this.socket.writable) this.socket.write(this.outgoing, 'latin1');
-    this.outgoing = '';
-    this.flushing = false;
+  readonly #flush = (): void => {
+    if (this.#outgoing && this.socket.writable) this.socket.write(this.#outgoing, 'latin1');
+    this.#outgoing = '';
+    this.#flushing = false;
   };
 
   /** Hands over each frame that `chunk` completes. */
   read(chunk: Buffer, handle: FrameHandler): void {
-    const bytes = this.unread ? Buffer.concat([this.unread, chunk]) : chunk;
+    const bytes = this.#unread ? Buffer.concat([this.#unread, chunk]) : chunk;
     let at = 0;
     while (bytes.length - at >= HEAD_BYTES && !this.socket.destroyed) {
       const length = bytes.readUIntBE(at, 3);
@@ -59,6 +59,6 @@ export class Wire {
       handle(bytes[at + 3]!, bytes[at + 4]!, streamId, bytes.subarray(at + HEAD_BYTES, end));
       at = end;
     }
-    this.unread = at < bytes.length ? bytes.subarray(at) : undefined;
+    this.#unread = at < bytes.length ? bytes.subarray(at) : undefined;
   }
 }
