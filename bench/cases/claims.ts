@@ -55,7 +55,7 @@ export function claimCases(session: Session): Case[] {
       const stage = await session.stage(variant, () => new Stage(cluster));
       return session.timePlanning(stage, job, assertOneToANode, (units) => {
         // Each run reads the claims afresh, as the first attempt at a gang must.
-        stage.planner.framework.claims.changed(false);
+        stage.cache.events.emit('claimState');
         return stage.plan(units, true);
       });
     },
