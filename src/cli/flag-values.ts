@@ -2,6 +2,7 @@
 import { isIP } from 'node:net';
 import { InvalidArgumentError } from 'commander';
 import { parseDuration } from '../model/duration.js';
+import { type FeatureGates, parseMinor } from '../model/features.js';
 import { DURATION_WANTED } from './errors.js';
 
 function refuse(wanted: string): never {
@@ -38,4 +39,38 @@ export const address = (text: string): string => (!text || isIP(text) ? text : r
 export const commaList = (text: string, earlier: string[] = []): string[] => [
   ...earlier,
   ...text.split(',').flatMap((item) => item.trim() || []),
+];
+
+/** The minor number in `1.35` or `kube=1.35`. The versions of other components are passed over. */
+export function emulatedVersion(text: string, earlier?: number): number | undefined {
+  const ours = commaList(text)
+    .map((item) => item.replace(/^kube=/, ''))
+    .findLast((item) => !item.includes('='));
+  return ours === undefined ? earlier : (parseMinor(ours) ?? refuse('must be a Kubernetes version, such as 1.35'));
+}
+
+/** Reads `Name=true,kube:Other=false`. */
+export function featureGates(text: string, earlier: FeatureGates = new Map()): FeatureGates {
+  const gates = commaList(text).map((item) => {
+    const [, name, value] =
+      /^(?:(?:kube)?:)?(.+?)\s*=\s*(.*)$/.exec(item) ?? refuse('must be a list of Name=true or Name=false');
+    return [name!, boolean(value!)] as const;
+  });
+  return new Map([...earlier, ...gates]);
+}
+
+/** OpenSSL's names, by the numbers that TLS gives the curves. */
+const CURVES = new Map([
+  ['23', 'P-256'],
+  ['24', 'P-384'],
+  ['25', 'P-521'],
+  ['29', 'X25519'],
+  ['4587', 'SecP256r1MLKEM768'],
+  ['4588', 'X25519MLKEM768'],
+  ['4589', 'SecP384r1MLKEM1024'],
+]);
+
+export const curves = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...commaList(text).map((id) => CURVES.get(id) ?? refuse(`must list curves from ${[...CURVES.keys()].join(', ')}`)),
 ];

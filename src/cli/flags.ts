@@ -1,11 +1,23 @@
-// Every flag of kube-scheduler 1.34, and tutti's own.
+// Every flag of kube-scheduler 1.34 to 1.37, and tutti's own.
 import { Option, type Command } from 'commander';
+import { readsGate } from '../model/features.js';
 import { UsageError } from './errors.js';
-import { address, boolean, commaList, duration, number, wholeNumber } from './flag-values.js';
+import {
+  address,
+  boolean,
+  commaList,
+  curves,
+  duration,
+  emulatedVersion,
+  featureGates,
+  number,
+  wholeNumber,
+} from './flag-values.js';
 import type { LogFormat } from './log.js';
+import type { VersionFlags } from './server-version.js';
 
 /** Durations are in milliseconds. A flag that was not given is undefined. */
-export interface Flags {
+export interface Flags extends VersionFlags {
   readonly config?: string;
   readonly kubeconfig?: string;
   readonly context?: string;
@@ -29,6 +41,7 @@ export interface Flags {
   readonly tlsPrivateKeyFile?: string;
   readonly tlsMinVersion?: keyof typeof TLS_VERSIONS;
   readonly tlsCipherSuites?: string[];
+  readonly tlsCurvePreferences?: string[];
   readonly disabledMetrics?: string[];
 
   readonly clientCaFile?: string;
@@ -65,6 +78,16 @@ const HONOURED: Record<string, Row[]> = {
     ['--master <url>', "the API server, in place of the kubeconfig's"],
     ['--kube-api-qps <n>', 'requests a second, without --config (default: 50)', number],
     ['--kube-api-burst <n>', 'requests in a burst, without --config (default: 100)', wholeNumber(INT32_MAX)],
+    [
+      '--emulated-version <version>',
+      "the kube-scheduler to match, such as 1.35 (default: the API server's)",
+      emulatedVersion,
+    ],
+    [
+      '--feature-gates <list>',
+      'StorageCapacityScoring or NominatedNodeNameForExpectation, as Name=false',
+      featureGates,
+    ],
     ['--workers <n>', 'threads for the kernels; 0 runs them inline (default: the cores allowed)', wholeNumber(256)],
     ['--dry-run [bool]', 'take no lease, write nothing, and log what would be done', boolean],
   ],
@@ -85,6 +108,7 @@ const HONOURED: Record<string, Row[]> = {
     ['--cert-dir <dir>', 'where to look for kube-scheduler.crt and kube-scheduler.key'],
     ['--tls-min-version <version>', 'the oldest protocol', Object.keys(TLS_VERSIONS)],
     ['--tls-cipher-suites <list>', "the TLS 1.2 ciphers, by Go's names", commaList],
+    ['--tls-curve-preferences <list>', 'the key exchanges, by their numbers in TLS', curves],
     ['--disabled-metrics <list>', 'metrics to leave out', commaList],
   ],
   'Access to metrics:': [
@@ -109,7 +133,7 @@ const WITHOUT_EFFECT: Record<string, string[]> = {
   'there is no /debug/pprof': ['--profiling [bool]', '--contention-profiling [bool]'],
   'the encoding is chosen for each resource': ['--kube-api-content-type <type>'],
   'waiting pods are woken by the changes that could help them': ['--pod-max-in-unschedulable-pods-duration <time>'],
-  "tutti has kube-scheduler 1.34's default features": ['--feature-gates <list>', '--emulated-version <list>'],
+  'no feature of tutti depends on it': ['--min-compatibility-version <list>'],
   'the secure port speaks HTTP/1.1': ['--disable-http2-serving [bool]', '--http2-max-streams-per-connection <n>'],
   'the socket has the options that Node.js gives it': [
     '--permit-address-sharing [bool]',
@@ -163,10 +187,13 @@ export function addFlags(command: Command): void {
 
 /** The flags given that do nothing, each with the reason. */
 export function flagsWithoutEffect(flags: Flags): { flag: string; why: string }[] {
-  return Object.entries(WITHOUT_EFFECT).flatMap(([why, group]) =>
+  const idle = Object.entries(WITHOUT_EFFECT).flatMap(([why, group]) =>
     group
       .map((spelling) => new Option(spelling))
       .filter((option) => option.attributeName() in flags)
       .map((option) => ({ flag: option.long!, why })),
   );
+  const gates = [...(flags.featureGates?.keys() ?? [])].filter((name) => !readsGate(name));
+  const why = `tutti follows the objects that the cluster serves, and does not read ${gates.join(', ')}`;
+  return gates.length > 0 ? [...idle, { flag: '--feature-gates', why }] : idle;
 }

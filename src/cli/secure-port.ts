@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { createSecureContext } from 'node:tls';
 import { Gate } from '../inspect/auth.js';
 import { clusterClientCa, openSslCiphers, selfSigned, type Credentials } from '../inspect/certificates.js';
 import { serveHealth } from '../inspect/health-server.js';
@@ -29,6 +30,19 @@ async function readPem(file: string): Promise<string> {
   const pem = await readFile(file, 'utf8');
   if (!pem.includes('-----BEGIN ')) throw new Error(`${file} is not in PEM format`);
   return pem;
+}
+
+/** The post-quantum curves need OpenSSL 3.5, so an older Node.js offers only the others. */
+function usableCurves(names: readonly string[]): string {
+  const usable = [...new Set(names)].filter((ecdhCurve) => {
+    try {
+      return Boolean(createSecureContext({ ecdhCurve }));
+    } catch {
+      return false;
+    }
+  });
+  if (usable.length === 0) throw new UsageError(`--tls-curve-preferences: this Node.js lacks ${names.join(' and ')}`);
+  return usable.join(':');
 }
 
 export class SecurePort {
@@ -68,6 +82,7 @@ export class SecurePort {
       host: ['', '0.0.0.0', '::'].includes(flags.bindAddress ?? '') ? undefined : flags.bindAddress,
       minVersion: TLS_VERSIONS[flags.tlsMinVersion ?? 'VersionTLS12'],
       ciphers: flags.tlsCipherSuites?.length ? openSslCiphers(flags.tlsCipherSuites) : undefined,
+      ecdhCurve: flags.tlsCurvePreferences?.length ? usableCurves(flags.tlsCurvePreferences) : undefined,
       credentials: this.credentials(),
       clientCa,
       gate,

@@ -14,6 +14,7 @@ export interface HealthOptions {
   readonly host: string | undefined;
   readonly minVersion?: SecureVersion;
   readonly ciphers?: string | undefined;
+  readonly ecdhCurve?: string | undefined;
   /** Called again from time to time, because certificates rotate. */
   credentials(): Promise<Credentials>;
   /** Looks up the client authority, where `credentials` has none. It may be slow, so the port does not wait for it. */
@@ -53,6 +54,7 @@ export async function serveHealth(clock: Clock, log: Log, options: HealthOptions
     ca: ca || [],
     minVersion: options.minVersion,
     ciphers: options.ciphers,
+    ecdhCurve: options.ecdhCurve,
   });
 
   async function answer(request: IncomingMessage): Promise<Answer> {

@@ -1,7 +1,7 @@
 import type { Kind } from '../model/kinds.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
-import type { Api, Watch, WatchSink } from './api.js';
+import type { Api, Reply, Watch, WatchSink } from './api.js';
 import { Channel } from './transport/channel.js';
 import { Credentials } from './auth/credentials.js';
 import { Discovery } from './watch/discovery.js';
@@ -19,6 +19,8 @@ export interface Connection {
   readonly api: Api;
   /** The namespace of the kubeconfig's context, or of the pod's service account. */
   readonly namespace: string;
+  /** The minor number of the Kubernetes that the server behaves as. */
+  serverMinor(): Promise<Reply<number>>;
   /** From now on a write outside the `control` lane is sent only if `mayWrite` says so at that moment. */
   fence(mayWrite: () => boolean): void;
   /** Stops every watch and fails every call. */
@@ -64,6 +66,7 @@ export async function connect(options: ConnectOptions, clock: Clock, log: Log): 
   return {
     api: new HttpApi(lanes, discovery, () => mayWrite(), watch),
     namespace: access.namespace,
+    serverMinor: () => discovery.serverMinor(),
     fence(test) {
       mayWrite = test;
     },

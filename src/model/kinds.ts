@@ -99,6 +99,13 @@ export const KINDS = {
   volumeAttachment: clusterWide('VolumeAttachment', 'volumeattachments', 'storage.k8s.io/v1'),
   deviceClass: clusterWide('DeviceClass', 'deviceclasses', 'resource.k8s.io/v1'),
   resourceSlice: clusterWide('ResourceSlice', 'resourceslices', 'resource.k8s.io/v1'),
+  deviceTaintRule: clusterWide(
+    'DeviceTaintRule',
+    'devicetaintrules',
+    'resource.k8s.io/v1',
+    'resource.k8s.io/v1beta2',
+    'resource.k8s.io/v1alpha3',
+  ),
   resourceClaim: namespaced('ResourceClaim', 'resourceclaims', 'resource.k8s.io/v1'),
 
   event: namespaced('Event', 'events', 'events.k8s.io/v1'),

@@ -23,6 +23,18 @@ test.each([
   ['--leader_elect=False', { leaderElect: false }],
   ['--config=a_b.yaml', { config: 'a_b.yaml' }],
   ['--leader-elect-retry-period=1.5s', { leaderElectRetryPeriod: 1500 }],
+  ['--emulated-version=1.35', { emulatedVersion: 35 }],
+  ['--emulated-version=kube=1.36,other=2.1', { emulatedVersion: 36 }],
+  [
+    '--feature-gates=A=true,kube:B=false --feature-gates=A=false',
+    {
+      featureGates: new Map([
+        ['A', false],
+        ['B', false],
+      ]),
+    },
+  ],
+  ['--tls-curve-preferences=4588,23', { tlsCurvePreferences: ['X25519MLKEM768', 'P-256'] }],
   ['--disabled-metrics=a,b --disabled-metrics c', { disabledMetrics: ['a', 'b', 'c'] }],
 ])('%s is read as Go reads it', (line, want) => expect(parse(line)).toEqual(want));
 
@@ -30,6 +42,9 @@ test.each([
   ['--secure-port=70000', 'from 0 to 65535'],
   ['--leader-elect=maybe', 'true or false'],
   ['--leader-elect-lease-duration=15', 'duration with a unit'],
+  ['--emulated-version=newest', 'a Kubernetes version'],
+  ['--feature-gates=A', 'Name=true'],
+  ['--tls-curve-preferences=7', 'curves from 23'],
   ['--bind-address=here', 'IP address'],
   ['--write-config-to=x', '--write-config-to is not supported'],
 ])('%s is refused', (line, want) => expect(() => parse(line)).toThrow(want));
@@ -37,6 +52,8 @@ test.each([
 test('flags that do nothing are named', () => {
   const named = flagsWithoutEffect(parse('--profiling=false --v=2 --feature-gates=A=true')).map(({ flag }) => flag);
   expect(named).toEqual(['--profiling', '--feature-gates']);
+  const newer = parse('--min-compatibility-version=1.35 --feature-gates=StorageCapacityScoring=true');
+  expect(flagsWithoutEffect(newer).map(({ flag }) => flag)).toEqual(['--min-compatibility-version']);
 });
 
 test.each([

@@ -71,6 +71,15 @@ describe.skipIf(!helm || !findBinaries())('the installed chart', () => {
   });
 
   test.each([
+    ['update', { subresource: 'binding' }],
+    ['update', { subresource: 'status', namespace: 'default' }],
+    ['create', { namespace: 'default' }],
+    ['delete', { namespace: 'default' }],
+  ])('may %s ResourceClaims %j', async (verb, more) => {
+    expect(await may(verb, 'resource.k8s.io', 'resourceclaims', more)).toBe(true);
+  });
+
+  test.each([
     ['get', '', 'secrets', {}],
     ['create', '', 'pods', {}],
     ['patch', '', 'pods', {}],

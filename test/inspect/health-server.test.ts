@@ -11,7 +11,7 @@ const trusted = selfSigned();
 const bearer = (token) => ({ headers: { authorization: `Bearer ${token}` } });
 
 // Every token but `forged` names the user of the same name. `reader` and the trusted certificate may read.
-async function start({ delegated = true, ca = trusted.cert } = {}) {
+async function start({ delegated = true, ca = trusted.cert, ecdhCurve } = {}) {
   const state = { now: 0, ready: true, apiUp: true, reviews: 0, pair: selfSigned() };
   const clock = { now: () => state.now };
   async function create(kind, { spec }) {
@@ -27,6 +27,7 @@ async function start({ delegated = true, ca = trusted.cert } = {}) {
   const ttls = { tokenTtlMs: 10_000, allowedTtlMs: 10_000, deniedTtlMs: 10_000 };
   const server = await serveHealth(clock, silentLog, {
     port: 0,
+    ecdhCurve,
     host: '127.0.0.1',
     credentials: async () => ({ ...state.pair, ca }),
     gate: new Gate(clock, silentLog, { authenticator: api, authorizer: api, openPaths: ['/livez', '/read*'], ...ttls }),
@@ -61,6 +62,12 @@ const cases = [
 ];
 for (const { name, server, path = '/metrics', request, want } of cases)
   test(name, async () => expect((await (await start(server)).get(path, request)).status).toBe(want));
+
+test('only the chosen curves are offered', async () => {
+  const { get } = await start({ ecdhCurve: 'P-384' });
+  expect((await get('/livez', { ecdhCurve: 'P-384' })).status).toBe(200);
+  await expect(get('/livez', { ecdhCurve: 'X25519' })).rejects.toThrow(/handshake/i);
+});
 
 test('readiness follows the scheduler', async () => {
   const { state, get } = await start();

@@ -26,7 +26,7 @@ rules:
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [get, list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceslices, resourceclaims]
+    resources: [deviceclasses, resourceslices, resourceclaims, devicetaintrules]
     verbs: [get, list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses, podgroups]
@@ -65,6 +65,14 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaims/status]
     verbs: [update]
+  # From Kubernetes 1.36, a status write that allocates or reserves a claim is checked against this too.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/binding]
+    verbs: [update, patch]
+  # The claim of a pod whose extended resources a DeviceClass serves.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create, delete]
 
   # Reports. Some PodGroup definitions have no status subresource.
   - apiGroups: ['']

@@ -1,7 +1,9 @@
 import { type Kind, KINDS } from '../../model/kinds.js';
+import { quote } from '../../model/raw.js';
 import type { Clock } from '../../runtime/clock.js';
 import type { Reply } from '../api.js';
 import type { Channel } from '../transport/channel.js';
+import { noReply } from '../failure.js';
 import { groupPath } from '../paths.js';
 import { JSON_TYPE, jsonReply } from '../replies.js';
 
@@ -14,6 +16,13 @@ interface GroupList {
 
 interface ResourceList {
   readonly resources?: readonly { readonly name: string }[] | null;
+}
+
+interface VersionInfo {
+  readonly minor?: string;
+  /** Set from 1.32, and lower than `minor` on a server that runs as an older release. */
+  readonly emulationMinor?: string;
+  readonly gitVersion: string;
 }
 
 /** Which kinds the API server serves. Any user may ask, whereas reading CRDs takes a permission. */
@@ -41,6 +50,16 @@ export class Discovery {
     const reply = await this.read<ResourceList>(groupPath(apiVersion), 'groupVersion');
     if (!reply.ok) return reply.status === 404 ? { ok: true, value: false } : reply;
     return { ok: true, value: reply.value.resources?.some(({ name }) => name === KINDS[kind].plural) === true };
+  }
+
+  /** The minor number of the Kubernetes that the server behaves as. */
+  async serverMinor(): Promise<Reply<number>> {
+    const reply = await this.read<VersionInfo>('/version', 'gitVersion');
+    if (!reply.ok) return reply;
+    const { emulationMinor, minor, gitVersion } = reply.value;
+    // Hosted clusters add a suffix, as in `34+`.
+    const value = parseInt(emulationMinor || minor || String(gitVersion).split('.')[1] || '', 10);
+    return value > 0 ? { ok: true, value } : noReply(`the reply has no version: ${quote(gitVersion)}`);
   }
 
   /** Calls `wake` once the kind may have been installed. Returns a cancel. */
