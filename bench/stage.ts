@@ -10,6 +10,7 @@ import { Preemptor } from '../dist/plan/preemption/preemptor.js';
 import { Backoffs } from '../dist/queue/backoffs.js';
 import { SchedulingQueue } from '../dist/queue/scheduling-queue.js';
 import { Units } from '../dist/queue/units.js';
+import { EventLoop } from '../dist/runtime/event-loop.js';
 import { blindObserver } from '../dist/runtime/observer.js';
 import { VirtualClock } from '../dist/sim/clock.js';
 import type { Placed } from './validity.js';
@@ -22,7 +23,7 @@ export class Stage {
   readonly cache: Cache;
   readonly planner: Planner;
   readonly preemptor: Preemptor;
-  readonly #line: SchedulingQueue;
+  readonly #queue: SchedulingQueue;
   readonly #units: Units;
 
   constructor(objects: readonly ApiObject[], workers = 0, profile = defaultProfile()) {
@@ -30,8 +31,10 @@ export class Stage {
     this.cache = new Cache(new Engine({ workers }), clock, settings);
     this.planner = new Planner(this.cache);
     this.preemptor = new Preemptor(this.planner);
-    this.#line = new SchedulingQueue(this.cache, blindObserver, () => true);
-    this.#units = new Units(this.cache, this.#line, new Backoffs(clock, settings));
+    this.#queue = new SchedulingQueue(this.cache, new EventLoop(clock, async () => {}), blindObserver, () => ({
+      passes: () => true,
+    }));
+    this.#units = new Units(this.cache, this.#queue, new Backoffs(clock, settings));
     for (const source of this.cache.sources) source.setAvailability('ready');
     this.#apply(objects, true);
   }
@@ -47,26 +50,26 @@ export class Stage {
   /** Calls `use` with the units that these objects make, in queue order, and then takes the objects away. */
   async withUnits<T>(objects: readonly ApiObject[], use: (units: Unit[]) => Promise<T>): Promise<T> {
     this.#apply(objects, true);
-    const result = await use(this.#line.ready.peek(Infinity));
+    const result = await use(this.#queue.active.peek(Infinity));
     this.#apply(objects, false);
     return result;
   }
 
   /** Plans the units in rounds, each on top of those before it, and then undoes it all. */
   async plan(units: readonly Unit[], chargeLast = false): Promise<Placed[]> {
-    const trial = this.planner.trial();
+    const tx = this.planner.begin();
     for (const [index, unit] of units.entries()) {
-      trial.charge();
+      tx.flush();
       if (index % ROUND_UNITS === 0) {
         this.cache.settle();
         await this.planner.prepare(units.slice(index, index + ROUND_UNITS));
       }
       const decision = await this.planner.plan(unit);
-      if (decision.result === 'start') for (const { pod, nodeInfo } of decision.placements) trial.add(pod, nodeInfo);
+      if (decision.result === 'start') for (const { pod, nodeInfo } of decision.placements) tx.place(pod, nodeInfo);
     }
-    if (chargeLast) trial.charge();
-    const placed = trial.placements.map(({ pod, nodeInfo }) => ({ pod, node: nodeInfo.name }));
-    trial.undo();
+    if (chargeLast) tx.flush();
+    const placed = tx.placements.map(({ pod, nodeInfo }) => ({ pod, node: nodeInfo.name }));
+    tx.rollback();
     return placed;
   }
 

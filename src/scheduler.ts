@@ -1,29 +1,24 @@
-// The loop that joins the parts: apply what has happened, take units in order, plan each, and launch or park it.
+// The main loop: events update the cache and the queue, a cycle decides for each unit, and the applier acts on that.
+import { Applier } from './apply/applier.js';
+import type { Effects } from './apply/effects.js';
+import { GroupStatuses } from './apply/group-statuses.js';
 import { Cache } from './cache/cache.js';
-import { Committer } from './apply/commit/committer.js';
+import { Informers } from './cache/informers.js';
+import { Cycle } from './cycle/cycle.js';
+import { decideInOrder } from './cycle/in-order.js';
+import { Screen } from './cycle/screen.js';
 import type { Engine } from './engine/engine.js';
 import type { Api } from './kube/api.js';
 import type { Extenders } from './kube/extenders/extenders.js';
-import { Attempts } from './loop/attempts.js';
-import { ExtenderCalls } from './apply/extender-calls.js';
-import { Evictions } from './apply/evictions.js';
-import { Informers } from './cache/informers.js';
-import { BindingCycles } from './apply/binding-cycles.js';
-import { Holds } from './loop/holds.js';
-import type { Keeper } from './loop/keeper.js';
-import { KeptRoom } from './loop/kept-room.js';
-import { StaleAllocations } from './apply/stale-allocations.js';
-import type { Parts } from './loop/parts.js';
-import { Recovery } from './apply/recovery.js';
-import { GroupStatuses } from './apply/group-statuses.js';
-import { EventLoop } from './runtime/event-loop.js';
 import type { Settings } from './model/settings.js';
+import { sizeOf, type Unit } from './model/unit.js';
 import { Planner } from './plan/planner.js';
 import { Backoffs } from './queue/backoffs.js';
 import { SchedulingQueue } from './queue/scheduling-queue.js';
 import { Units } from './queue/units.js';
 import { Reporter } from './report/reporter.js';
 import type { Clock } from './runtime/clock.js';
+import { EventLoop } from './runtime/event-loop.js';
 import type { Log } from './runtime/log.js';
 import type { Census, Observer } from './runtime/observer.js';
 
@@ -48,56 +43,37 @@ const UNHURRIED_MS = 2000;
 const STOP_PATIENCE_MS = 25_000;
 
 export class Scheduler {
-  readonly parts: Parts;
+  readonly cache: Cache;
+  readonly planner: Planner;
+  readonly cycle: Cycle;
+  readonly queue: SchedulingQueue;
+  readonly loop: EventLoop;
   /** Resolves if a fault inside the scheduler has stopped it. */
   readonly failed: Promise<Error>;
+  readonly #effects: Effects;
   readonly #informers: Informers;
   readonly #units: Units;
-  readonly #recovery: Recovery;
-  readonly #bindingCycles: BindingCycles;
-  readonly #holds: Holds;
-  readonly #keepers: readonly Keeper[];
-  readonly #attempts: Attempts;
+  readonly #applier: Applier;
   readonly #statuses: GroupStatuses;
   #role: 'standby' | 'catching-up' | 'leader' | 'stopping' = 'standby';
   #awaitsRoom = false;
   #crowdedAt = -Infinity;
 
   constructor({ api, clock, log, settings, engine, observer, extenders, host }: SchedulerOptions) {
-    const cache = new Cache(engine, clock, settings);
-    const planner = new Planner(cache);
-    const loop = new EventLoop(clock, () => this.#round());
-    const line = new SchedulingQueue(cache, observer, (pod, nodeInfo) => planner.framework.hasRoom(pod, nodeInfo));
+    const cache = (this.cache = new Cache(engine, clock, settings));
+    const planner = (this.planner = new Planner(cache));
+    const cycle = (this.cycle = new Cycle(planner));
+    const loop = (this.loop = new EventLoop(clock, () => this.#round()));
+    this.queue = new SchedulingQueue(cache, loop, observer, (freed) => new Screen(planner, cycle, freed));
     const backoffs = new Backoffs(clock, settings);
     const reporter = new Reporter({ api, clock, log, host, pod: (uid) => cache.pods.get(uid) });
-    const shared = { api, clock, log, observer, extenders, cache, planner, line, backoffs, reporter, loop };
-    const parts: Parts = (this.parts = {
-      ...shared,
-      get committer() {
-        return committer;
-      },
-    });
-
-    this.#units = new Units(cache, line, backoffs);
-    this.#recovery = new Recovery(parts);
-    this.#bindingCycles = new BindingCycles(parts, this.#recovery);
-    const committer = new Committer({ api, clock, log, extenders, host: this.#bindingCycles });
-    this.#holds = new Holds(parts);
-    this.#keepers = [new Evictions(parts), this.#holds, new KeptRoom(parts), new StaleAllocations(parts)];
-    planner.advisers.push(...this.#keepers);
-    const extenderCalls = extenders && new ExtenderCalls(parts, extenders);
-    this.#attempts = new Attempts(parts, this.#bindingCycles, this.#keepers, extenderCalls);
-    this.#statuses = new GroupStatuses(parts);
+    this.#effects = { api, clock, loop, log, observer, reporter };
+    this.#units = new Units(cache, this.queue, backoffs);
+    this.#applier = new Applier(this.#effects, planner, cycle, this.queue, backoffs, extenders);
+    this.#statuses = new GroupStatuses(this.#effects, cache);
     this.#informers = new Informers(api, loop, cache.sources);
     this.failed = loop.failed;
-
-    cache.signals.onRaised = () => loop.ask();
     cache.events.on('pod', (after, before) => after ?? reporter.forget(before!.uid));
-    this.#bindingCycles.onLanded = (key) => extenderCalls?.done(key);
-    this.#units.onDropped = (key) => {
-      extenderCalls?.done(key);
-      if (this.#role === 'leader') for (const keeper of this.#keepers) keeper.dropped?.(key);
-    };
   }
 
   /** Whether it has a whole and current view of the cluster. */
@@ -107,7 +83,7 @@ export class Scheduler {
 
   /** Set while a round waits on worker threads, which a virtual clock cannot see. */
   get working(): Promise<void> | undefined {
-    return this.parts.cache.engine.working;
+    return this.cache.engine.working;
   }
 
   /** Keeps a warm cache, and writes nothing. */
@@ -123,74 +99,101 @@ export class Scheduler {
 
   /** Plans nothing more, and resolves once the commits in flight have ended. */
   async stop(): Promise<void> {
-    const { cache, committer, reporter, clock, line, loop } = this.parts;
+    const { reporter, clock, loop } = this.#effects;
     this.#role = 'stopping';
     let cancel!: () => void;
     await Promise.race([
-      committer.stop(),
+      this.#applier.bindingCycles.committer.stop(),
       new Promise<void>((resolve) => (cancel = clock.after(STOP_PATIENCE_MS, resolve))),
     ]);
     cancel();
     await reporter.stop();
     this.#informers.stop();
-    line.stop();
-    cache.quotas.stop();
     loop.stop();
     await this.working;
   }
 
   census(): Census {
-    const { cache, line } = this.parts;
+    const { cache, queue, cycle } = this;
     const gangs = { waiting: 0, started: 0 };
     for (const gang of cache.gangs.all()) {
       if (gang.started) gangs.started++;
       else if (gang.waiting.size > 0) gangs.waiting++;
     }
-    return { pendingPods: { ...line.podsIn, gated: cache.pods.gatedCount }, gangs, heldIdle: this.#holds.idle() };
+    return { pendingPods: { ...queue.podsIn, gated: cache.pods.gatedCount }, gangs, heldIdle: cycle.holds.idle() };
   }
 
   async #round(): Promise<void> {
-    const { cache, line } = this.parts;
+    const { cache, queue } = this;
     cache.settle();
-    if (this.#role === 'catching-up' && this.ready) this.#takeOver();
+    if (this.#role === 'catching-up' && this.ready) await this.#takeOver();
     const leading = this.#role === 'leader' && this.ready;
-    if (leading) this.#recovery.review();
-    this.#units.refresh();
-    if (leading) for (const keeper of this.#keepers) keeper.review?.();
-    line.wake();
+    if (leading) this.#applier.bindingCycles.recovery.review();
+    this.#refreshUnits();
+    if (leading) await this.#applier.review();
+    queue.wake();
     if (this.#role === 'standby') cache.gangs.progressed.clear();
     if (!leading) return;
-    await this.#planBatch();
+    await this.#scheduleBatch();
     this.#statuses.flush();
   }
 
-  #takeOver(): void {
+  async #takeOver(): Promise<void> {
+    const { nodes, pods } = this.cache;
     this.#role = 'leader';
-    this.#recovery.takeOver();
-    this.#units.refresh();
-    for (const keeper of this.#keepers) keeper.takeOver?.();
-    const { cache, log } = this.parts;
-    log.info('Scheduling', { nodes: cache.nodes.ordered.length, waitingPods: cache.pods.waitingCount });
+    this.#applier.bindingCycles.recovery.takeOver();
+    this.#refreshUnits();
+    await this.#applier.takeOver();
+    this.#effects.log.info('Scheduling', { nodes: nodes.ordered.length, waitingPods: pods.waitingCount });
   }
 
-  async #planBatch(): Promise<void> {
-    const { line, planner, committer, loop, clock } = this.parts;
-    if (line.ready.size === 0 || this.#awaitsRoom) return;
-    if (committer.crowded) {
+  #refreshUnits(): void {
+    for (const key of this.#units.refresh()) this.#applier.dropped(key);
+  }
+
+  async #scheduleBatch(): Promise<void> {
+    const { queue, planner, cycle, loop } = this;
+    const { bindingCycles } = this.#applier;
+    const { clock } = this.#effects;
+    if (!queue.hasWork || this.#awaitsRoom) return;
+    if (bindingCycles.committer.crowded) {
       this.#awaitsRoom = true;
       this.#crowdedAt = clock.now();
-      return loop.after(committer.whenRoomy(), () => (this.#awaitsRoom = false));
+      return loop.after(bindingCycles.committer.whenRoomy(), () => (this.#awaitsRoom = false));
     }
-    this.#bindingCycles.startRound();
-    await planner.prepare(line.ready.peek(ROUND_UNITS), clock.now() - this.#crowdedAt > UNHURRIED_MS);
+    bindingCycles.startRound();
+    await planner.prepare(queue.upcoming(ROUND_UNITS), clock.now() - this.#crowdedAt > UNHURRIED_MS);
     for (let units = 0, pods = 0; units < ROUND_UNITS && pods < ROUND_PODS && this.#role === 'leader'; units++) {
-      const unit = line.ready.take();
+      if (cycle.holds.isBehind) await this.#applier.moveHolds();
+      const unit = queue.pop();
       if (!unit) break;
-      await this.#attempts.make(unit);
+      await this.#schedule(unit);
       pods += unit.pods.length;
-      // A gang's surplus joins the line as soon as its minimum has room, and a victim gang's leaves it.
-      if (unit.kind !== 'surplus') this.#units.refresh();
+      // A gang's surplus joins the queue as soon as its minimum has room, and a victim gang's leaves it.
+      if (unit.kind !== 'surplus') this.#refreshUnits();
     }
     loop.ask();
+  }
+
+  async #schedule(unit: Unit): Promise<void> {
+    const { extenderCalls } = this.#applier;
+    const refusal = extenderCalls?.manages(unit) ? extenderCalls.ask(unit) : undefined;
+    if (refusal === 'pending') return this.queue.park(unit, { events: [] });
+
+    const began = performance.now();
+    const decision = await decideInOrder(this, unit, refusal);
+    if (!decision) return this.queue.postpone(unit);
+    const seconds = (performance.now() - began) / 1000 / unit.pods.length;
+    const { observer } = this.#effects;
+    if (decision.type === 'bind')
+      observer.attempted(unit.profile.name, 'scheduled', seconds, decision.placements.length);
+    else if (decision.type !== 'admit')
+      observer.attempted(
+        unit.profile.name,
+        decision.status.reason === 'SchedulerError' ? 'error' : 'unschedulable',
+        seconds,
+        sizeOf(unit),
+      );
+    this.#applier.apply(unit, decision);
   }
 }

@@ -74,8 +74,8 @@ export async function simulate(options: SimulateOptions): Promise<Report> {
   }
 }
 
-async function pageOf({ parts }: Scheduler): Promise<string> {
-  return renderPage(await new Snapshots().take(parts, { title: 'the cluster after scheduling', current: true }));
+async function pageOf(scheduler: Scheduler): Promise<string> {
+  return renderPage(await new Snapshots().take(scheduler, { title: 'the cluster after scheduling', current: true }));
 }
 
 function settingsFor(cluster: EmbeddedCluster): Settings {

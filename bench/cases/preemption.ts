@@ -33,14 +33,14 @@ export function preemptionCases(session: Session, nodeCount: number): Case[] {
       const stage = await session.stage(full.name, () => new Stage([...nodes, ...occupants(nodes, session.random())]));
       return stage.withUnits(job(), async ([unit]) => {
         const plan = await stage.preemptor.plan(unit!);
-        assert(plan.result === 'found' && plan.placements.length === size, 'no victims were found');
+        assert(plan.result === 'found' && plan.start.placements.length === size, 'no victims were found');
         const victims = new Set(plan.victims.map(({ pod }) => pod.uid));
         assert.equal(victims.size, PODS_PER_NODE * size, 'the victims are not the fewest');
         const spared = stage.running.filter(({ uid }) => !victims.has(uid));
         assertValid(
           stage.nodes,
           spared,
-          plan.placements.map(({ pod, nodeInfo }) => ({ pod, node: nodeInfo.name })),
+          plan.start.placements.map(({ pod, nodeInfo }) => ({ pod, node: nodeInfo.name })),
         );
         const timing = await measure(() => stage.preemptor.plan(unit!), seconds);
         return { pods: size, ...timing, details: { victims: victims.size } };

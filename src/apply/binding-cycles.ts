@@ -7,14 +7,20 @@ import type { ApiObject } from '../model/kinds.js';
 import type { Plan } from '../model/plan.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
-import { hasClaims } from '../plan/claims/claim-planner.js';
-import type { Placement } from '../plan/trial.js';
+import { hasClaims } from '../model/pod-claims.js';
+import type { Placement } from '../cache/transaction.js';
+import type { ClaimBinder } from './claim-binder.js';
+import { Committer } from './commit/committer.js';
+import type { Extenders } from '../kube/extenders/extenders.js';
 import { claimsFor } from './claims.js';
 import { mayTurnAway } from './crossing.js';
-import type { Parts } from '../loop/parts.js';
-import { membersOf, type Recovery, timeoutOf } from './recovery.js';
+import type { Cache } from '../cache/cache.js';
+import type { Planner } from '../plan/planner.js';
+import type { Backoffs } from '../queue/backoffs.js';
+import type { Effects } from './effects.js';
+import { membersOf, Recovery, timeoutOf } from './recovery.js';
 
-interface Flight {
+interface BindingCycle {
   readonly unit: Unit;
   readonly attempts: number;
   readonly plannedAt: number;
@@ -26,7 +32,7 @@ interface Flight {
 /** Where a member in flight is charged, and how things stood when that was last found good. */
 interface AssumedPod {
   readonly pod: Pod;
-  readonly flight: Flight;
+  readonly cycle: BindingCycle;
   readonly nodeInfo: NodeInfo;
   readonly nodeVersion: number;
   /** Set once someone else has bound a pod that may turn this one away, from whatever node. */
@@ -39,29 +45,38 @@ const STALE: Outcome = { result: 'stale' };
 
 /** Charges plans, hands them to the committer, and books what comes of them. */
 export class BindingCycles implements CommitHost {
-  /** Called with a unit's key when its commit has ended. */
-  onLanded: (key: string) => void = () => {};
-  /** Called with a unit whose commit has ended without binding all of it. */
-  onFailed: (unit: Unit) => void = () => {};
-  readonly #parts: Parts;
-  readonly #recovery: Recovery;
+  readonly committer: Committer;
+  readonly recovery: Recovery;
+  readonly #effects: Effects;
+  readonly #cache: Cache;
+  readonly #planner: Planner;
+  readonly #backoffs: Backoffs;
+  readonly #claimBinder: ClaimBinder;
   readonly #assumedPods = new Map<string, AssumedPod>();
   /** For each gang, the surplus commit of this round that reads its group afresh, on behalf of the others. */
   readonly #rechecks = new Map<Gang, Promise<boolean>>();
 
-  constructor(parts: Parts, recovery: Recovery) {
-    this.#parts = parts;
-    this.#recovery = recovery;
-    const { cache } = parts;
-    const { pods } = cache;
-    let { foreignBinds } = pods;
+  constructor(
+    effects: Effects,
+    planner: Planner,
+    backoffs: Backoffs,
+    claimBinder: ClaimBinder,
+    extenders: Extenders | undefined,
+  ) {
+    const { cache } = planner;
+    this.#effects = effects;
+    this.#cache = cache;
+    this.#planner = planner;
+    this.#backoffs = backoffs;
+    this.#claimBinder = claimBinder;
+    this.committer = new Committer({ ...effects, extenders, host: this });
+    this.recovery = new Recovery(effects, cache, this.committer, backoffs);
+    cache.events.on('foreignBind', (pod) => this.#sawForeign(pod));
     cache.events.on('pod', (after, before) => {
-      if (foreignBinds !== pods.foreignBinds) this.#sawForeign(after!);
-      ({ foreignBinds } = pods);
       if (!after?.nodeName || before?.nodeName) return;
       const assumedPod = this.#assumedPods.get(after.uid);
       if (assumedPod) assumedPod.landed = true;
-      recovery.sawBound(after);
+      this.recovery.sawBound(after);
     });
   }
 
@@ -70,14 +85,23 @@ export class BindingCycles implements CommitHost {
   }
 
   launch(unit: Unit, placements: readonly Placement[], attempts: number): void {
-    const { cache, committer, loop, clock, planner } = this.#parts;
+    const { loop, clock } = this.#effects;
+    const cache = this.#cache;
+    const planner = this.#planner;
+    const { committer } = this;
     const gangs = unit.kind === 'lone' ? [] : unit.names.flatMap((name) => cache.gangs.get(name) ?? []);
     const grows = unit.kind === 'repair' || (unit.kind === 'surplus' && gangs[0]!.spec?.minimum !== 0);
-    const flight: Flight = { unit, attempts, plannedAt: clock.now(), bound: [], joins: grows ? gangs[0] : undefined };
-    const claims = claimsFor(this.#parts, placements);
+    const cycle: BindingCycle = {
+      unit,
+      attempts,
+      plannedAt: clock.now(),
+      bound: [],
+      joins: grows ? gangs[0] : undefined,
+    };
+    const claims = claimsFor(planner, this.#claimBinder, placements);
     for (const { pod, nodeInfo } of placements) {
       cache.pods.assume(pod.uid, nodeInfo);
-      this.#assumedPod(pod, flight, nodeInfo);
+      this.#track(pod, cycle, nodeInfo);
     }
 
     // Surplus members have their room at once, but bind only after the minimum has.
@@ -101,45 +125,47 @@ export class BindingCycles implements CommitHost {
       for (const gang of gangs) gang.committing = completed;
     }
     loop.after(outcome, (ended) => {
-      if (ended.result === 'broken') this.#leaveUnfinished(flight, placements, gangs, ended.commitId);
+      if (ended.result === 'broken') this.#leaveUnfinished(cycle, placements, gangs, ended.commitId);
       for (const { pod } of placements) {
         this.#assumedPods.delete(pod.uid);
         cache.pods.release(pod.uid);
         if (hasClaims(pod)) planner.framework.claims.release(pod);
       }
-      this.#land(flight, plan, gangs, ended);
+      this.#finishBinding(cycle, plan, gangs, ended);
       openGate?.(ended.result === 'completed');
     });
   }
 
   pod(uid: string): Pod | undefined {
-    return this.#parts.cache.pods.get(uid);
+    return this.#cache.pods.get(uid);
   }
 
   roomFor(pod: Pod): string | undefined {
     const assumedPod = this.#assumedPods.get(pod.uid);
     const stands = assumedPod && !assumedPod.crossed && assumedPod.nodeVersion === assumedPod.nodeInfo.version;
-    return stands && !this.#isOrphaned(assumedPod.flight) ? assumedPod.nodeInfo.name : undefined;
+    return stands && !this.#isOrphaned(assumedPod.cycle) ? assumedPod.nodeInfo.name : undefined;
   }
 
   isOrphaned({ uid }: Pod): boolean {
     const assumedPod = this.#assumedPods.get(uid);
-    return assumedPod !== undefined && this.#isOrphaned(assumedPod.flight);
+    return assumedPod !== undefined && this.#isOrphaned(assumedPod.cycle);
   }
 
   placeAgain({ uid }: Pod): Promise<string | undefined> {
-    const { cache, planner, loop } = this.#parts;
+    const { loop } = this.#effects;
+    const cache = this.#cache;
+    const planner = this.#planner;
     return new Promise((resolve) =>
       loop.defer(async () => {
         const pod = cache.pods.get(uid);
         const assumedPod = this.#assumedPods.get(uid);
-        if (!pod || !assumedPod || cache.pods.stateOf(pod) !== 'assumed' || this.#isOrphaned(assumedPod.flight))
+        if (!pod || !assumedPod || cache.pods.stateOf(pod) !== 'assumed' || this.#isOrphaned(assumedPod.cycle))
           return resolve(undefined);
         cache.settle();
-        const nodeInfo = await planner.placeAgain(pod, assumedPod.flight.unit);
+        const nodeInfo = await planner.placeAgain(pod, assumedPod.cycle.unit);
         if (nodeInfo) {
           cache.pods.assume(uid, nodeInfo);
-          this.#assumedPod(pod, assumedPod.flight, nodeInfo);
+          this.#track(pod, assumedPod.cycle, nodeInfo);
         }
         resolve(nodeInfo?.name);
       }),
@@ -147,46 +173,47 @@ export class BindingCycles implements CommitHost {
   }
 
   bound(pod: Pod, node: string): void {
-    const { cache, reporter, observer, loop, clock, log } = this.#parts;
+    const { reporter, observer, loop, clock, log } = this.#effects;
+    const cache = this.#cache;
     loop.defer(() => cache.pods.confirm(pod.uid, node));
     reporter.bound(pod, node);
     log.verbose(2, 'Successfully bound pod to node', { pod: `${pod.namespace}/${pod.name}`, node });
-    const flight = this.#assumedPods.get(pod.uid)?.flight;
-    if (!flight) return;
-    flight.bound.push(pod);
+    const cycle = this.#assumedPods.get(pod.uid)?.cycle;
+    if (!cycle) return;
+    cycle.bound.push(pod);
     const now = clock.now();
     observer.podBound(
       pod.schedulerName,
-      flight.attempts,
+      cycle.attempts,
       Math.max(0, now - pod.createdAt) / 1000,
-      (now - flight.plannedAt) / 1000,
+      (now - cycle.plannedAt) / 1000,
     );
   }
 
   refused(pod: Pod, message: string): void {
-    this.#parts.reporter.waiting(pod, { reason: 'SchedulerError', message });
+    this.#effects.reporter.waiting(pod, { reason: 'SchedulerError', message });
   }
 
   groupChanged({ kind, namespace, name, uid }: PodGroup, object: ApiObject | undefined): void {
-    const store = this.#parts.cache.gangs.groups[kind];
+    const store = this.#cache.gangs.groups[kind];
     const key = `${namespace}/${name}`;
-    this.#parts.loop.defer(() => {
+    this.#effects.loop.defer(() => {
       if (store.items.get(key)?.uid === uid) store.put(key, object && parseGroup(kind, object));
     });
   }
 
-  /** A bind is booked a round after it lands, and until then its pod reads as flying. */
-  #isOrphaned({ joins, bound }: Flight): boolean {
+  /** A bind is booked a round after it lands, and until then its pod reads as assumed. */
+  #isOrphaned({ joins, bound }: BindingCycle): boolean {
     return joins?.live === 0 && !bound.some(({ uid }) => joins.stateOf(uid) === 'assumed');
   }
 
-  #assumedPod(pod: Pod, flight: Flight, nodeInfo: NodeInfo): void {
-    this.#assumedPods.set(pod.uid, { pod, flight, nodeInfo, nodeVersion: nodeInfo.version });
+  #track(pod: Pod, cycle: BindingCycle, nodeInfo: NodeInfo): void {
+    this.#assumedPods.set(pod.uid, { pod, cycle, nodeInfo, nodeVersion: nodeInfo.version });
   }
 
   #sawForeign(other: Pod): void {
     for (const assumedPod of this.#assumedPods.values())
-      if (!assumedPod.landed && mayTurnAway(this.#parts.cache, other, assumedPod.pod)) assumedPod.crossed = true;
+      if (!assumedPod.landed && mayTurnAway(this.#cache, other, assumedPod.pod)) assumedPod.crossed = true;
   }
 
   #plan(unit: Unit, placements: readonly Placement[], gangs: readonly Gang[], recheck: boolean): Plan {
@@ -195,14 +222,14 @@ export class BindingCycles implements CommitHost {
       placements: placements.map(({ pod, nodeInfo }) => ({ pod, node: nodeInfo.name })),
       alreadyBound: unit.kind === 'unfinished' && unfinished ? membersOf(unfinished) : [],
       recheck: recheck ? gangs.flatMap(({ group }) => group ?? []) : [],
-      probe: placements.length > 1 && unit.names.some((name) => this.#parts.backoffs.wasRefused(name)),
+      probe: placements.length > 1 && unit.names.some((name) => this.#backoffs.wasRefused(name)),
       timeoutMs: timeoutOf(gangs),
       rollback: unit.profile.rollback,
     };
   }
 
   #leaveUnfinished(
-    { bound }: Flight,
+    { bound }: BindingCycle,
     placements: readonly Placement[],
     gangs: readonly Gang[],
     commitId: string,
@@ -210,11 +237,13 @@ export class BindingCycles implements CommitHost {
     const known = new Set(bound.map(({ uid }) => uid));
     const members = placements.map(({ pod }) => pod);
     const unbound = members.filter(({ uid }) => !known.has(uid) && !this.#assumedPods.get(uid)!.landed);
-    this.#recovery.broke(gangs, commitId, members, unbound);
+    this.recovery.broke(gangs, commitId, members, unbound);
   }
 
-  #land({ unit, bound }: Flight, plan: Plan, gangs: readonly Gang[], outcome: Outcome): void {
-    const { cache, backoffs, reporter, observer, clock, log } = this.#parts;
+  #finishBinding({ unit, bound }: BindingCycle, plan: Plan, gangs: readonly Gang[], outcome: Outcome): void {
+    const { reporter, observer, clock, log } = this.#effects;
+    const cache = this.#cache;
+    const backoffs = this.#backoffs;
     const { result } = outcome;
     for (const name of unit.needs.length > 0 ? unit.names : [unit.key]) {
       if (result === 'completed') backoffs.succeeded(name);
@@ -230,26 +259,24 @@ export class BindingCycles implements CommitHost {
         if (pod && ['waiting', 'assumed'].includes(cache.pods.stateOf(pod))) reporter.waiting(pod, wait);
       }
     }
-    this.onLanded(unit.key);
-    if (result !== 'completed') this.onFailed(unit);
+    cache.events.emit('commitEnded', unit, result === 'completed');
     if (unit.needs.length === 0) return;
 
     const ended = result === 'completed' || result === 'rolled_back' ? result : 'abandoned';
     observer.gangCommitted(ended, plan.placements.length, Math.max(0, clock.now() - unit.createdAt) / 1000);
     for (const gang of gangs) {
       gang.committing = undefined;
-      cache.signals.raise(`committed ${gang.id}`);
       cache.gangs.touch(gang);
     }
     if (result === 'completed') {
-      this.#recovery.close(gangs);
+      this.recovery.close(gangs);
       for (const { gang: id, spec } of unit.needs) {
         const gang = cache.gangs.get(id);
         if (gang?.live) gang.metMinimum = spec.minimum;
       }
     } else if (result === 'rolled_back') {
-      this.#recovery.close(gangs);
-      if (plan.rollback) this.#recovery.rolledBack([...plan.alreadyBound, ...bound], outcome.message);
+      this.recovery.close(gangs);
+      if (plan.rollback) this.recovery.rolledBack([...plan.alreadyBound, ...bound], outcome.message);
     }
   }
 }

@@ -6,30 +6,26 @@ import type { DeviceClaim } from '../model/claims/device-claim.js';
 import type { VolumeOrder } from '../model/claims/orders.js';
 import type { Stored } from '../model/claims/stored.js';
 import type { ApiObject } from '../model/kinds.js';
-import type { Placement } from '../plan/trial.js';
-import type { Parts } from '../loop/parts.js';
+import type { Placement } from '../cache/transaction.js';
+import type { Cache } from '../cache/cache.js';
+import type { Effects } from './effects.js';
 
 /** Most volumes are bound sooner than this, and their pods are then spared a status write. */
 const EXPLAIN_AFTER_MS = 2000;
 const FENCE_AFTER_MS = 5000;
 
-const desks = new WeakMap<Parts, ClaimBinder>();
-
-/** Made on first use, so that a cluster with no claims has no listeners for them. */
-export function deskOf(parts: Parts): ClaimBinder {
-  if (!desks.has(parts)) desks.set(parts, new ClaimBinder(parts));
-  return desks.get(parts)!;
-}
-
 /** Joins the commits that write claims to the stores, which may be written only within a round. */
 export class ClaimBinder {
   readonly editor: Editor;
-  readonly #parts: Parts;
+  readonly #effects: Effects;
+  readonly #cache: Cache;
   /** By a claim's key, a pod's UID or a node's name. A call too many does no harm. */
   readonly #watchers = new MultiMap<string, () => void>();
 
-  constructor(parts: Parts) {
-    const { api, clock, loop, cache } = (this.#parts = parts);
+  constructor(effects: Effects, cache: Cache) {
+    const { api, clock, loop } = effects;
+    this.#effects = effects;
+    this.#cache = cache;
     this.editor = new Editor(api, clock, (kind, object) => loop.defer(() => this.#storeOf(kind).learn(object)));
     const notify = (key: string): void => this.#watchers.get(key)?.forEach((watcher) => watcher());
     cache.events.on('volumeClaim', notify);
@@ -38,14 +34,14 @@ export class ClaimBinder {
   }
 
   isContested({ uid }: DeviceClaim): boolean {
-    const { picks, inventory } = this.#parts.cache.devices;
+    const { picks, inventory } = this.#cache.devices;
     return picks.get(uid)!.devices.some((id) => inventory.holdersOf(id) > 1 || !inventory.offers(id));
   }
 
   doubt(kind: EditedKind, claim: Stored, target: Stored): void {
-    const { devices: deviceStore, volumes: volumeStore } = this.#parts.cache;
+    const { devices: deviceStore, volumes: volumeStore } = this.#cache;
     const { picks } = kind === 'resourceClaim' ? deviceStore : volumeStore;
-    this.#parts.loop.defer(() => {
+    this.#effects.loop.defer(() => {
       picks.doubt(claim.uid, target);
       picks.saw(target.key, this.#storeOf(kind).items.get(target.key));
       this.#fenceLater(kind, target);
@@ -54,7 +50,7 @@ export class ClaimBinder {
 
   /** A write that never lands would stay in doubt for ever, so the version that it needs is done away with. */
   #fenceLater(kind: EditedKind, target: Stored): void {
-    const { loop } = this.#parts;
+    const { loop } = this.#effects;
     loop.later(FENCE_AFTER_MS, () => {
       const known = this.#storeOf(kind).items.get(target.key);
       if (known?.uid !== target.uid || known.resourceVersion !== target.resourceVersion) return;
@@ -68,7 +64,8 @@ export class ClaimBinder {
     orders: readonly VolumeOrder[],
     stopping: AbortSignal,
   ): Promise<string | undefined> {
-    const { cache, loop } = this.#parts;
+    const { loop } = this.#effects;
+    const cache = this.#cache;
     const pending = new Set(orders);
     const cancels: (() => void)[] = [];
     let ended = false;
@@ -113,11 +110,11 @@ export class ClaimBinder {
   }
 
   #explain(placements: readonly Placement[], message: string): void {
-    for (const { pod } of placements) this.#parts.reporter.waiting(pod, { reason: 'WaitingForClaim', message });
+    for (const { pod } of placements) this.#effects.reporter.waiting(pod, { reason: 'WaitingForClaim', message });
   }
 
   #storeOf(kind: EditedKind): { learn: (object: ApiObject) => void; items: ReadonlyMap<string, Stored> } {
-    const { devices: deviceStore, volumes: volumeStore } = this.#parts.cache;
+    const { devices: deviceStore, volumes: volumeStore } = this.#cache;
     return { resourceClaim: deviceStore.claims, volume: volumeStore.volumes, volumeClaim: volumeStore.claims }[kind];
   }
 }

@@ -1,10 +1,10 @@
 import { Settlement } from './commit/claims/settlement.js';
 import type { Claims } from './commit/contract.js';
 import type { DeviceOrder, VolumeOrder } from '../model/claims/orders.js';
-import { hasClaims } from '../plan/claims/claim-planner.js';
-import type { Placement } from '../plan/trial.js';
-import { deskOf } from './claim-binder.js';
-import type { Parts } from '../loop/parts.js';
+import { hasClaims } from '../model/pod-claims.js';
+import type { Placement } from '../cache/transaction.js';
+import type { Planner } from '../plan/planner.js';
+import type { ClaimBinder } from './claim-binder.js';
 
 const failed = (problem: string): Claims => ({
   settle: () => Promise.resolve(problem),
@@ -12,9 +12,13 @@ const failed = (problem: string): Claims => ({
 });
 
 /** Takes the claims of a plan that is about to be committed. Undefined if none of them needs a write. */
-export function claimsFor(parts: Parts, placements: readonly Placement[]): Claims | undefined {
+export function claimsFor(
+  { cache, framework }: Planner,
+  binder: ClaimBinder,
+  placements: readonly Placement[],
+): Claims | undefined {
   if (!placements.some(({ pod }) => hasClaims(pod))) return undefined;
-  const { claims } = parts.planner.framework;
+  const { claims } = framework;
   const devices = new Map<string, DeviceOrder>();
   const volumes = new Map<string, VolumeOrder>();
   const takings = placements
@@ -26,25 +30,24 @@ export function claimsFor(parts: Parts, placements: readonly Placement[]): Claim
     const consumer = { pod, node: nodeInfo.node! };
     for (const claim of taken.devices) {
       const { uid } = claim;
-      const pick = claim.allocation ? undefined : parts.cache.devices.picks.get(uid);
+      const pick = claim.allocation ? undefined : cache.devices.picks.get(uid);
       if (!devices.has(uid)) devices.set(uid, { claim, allocation: pick?.write(), consumers: [] });
       devices.get(uid)!.consumers.push(consumer);
     }
     for (const claim of taken.volumes) {
-      const { volume, node } = parts.cache.volumes.picks.get(claim.uid)!;
+      const { volume, node } = cache.volumes.picks.get(claim.uid)!;
       if (!volumes.has(claim.uid)) volumes.set(claim.uid, { claim, volume, node, consumers: [] });
       volumes.get(claim.uid)!.consumers.push(consumer);
     }
   }
   if (devices.size + volumes.size === 0) return undefined;
 
-  const desk = deskOf(parts);
   return new Settlement(
     {
-      editor: desk.editor,
-      isContested: (claim) => desk.isContested(claim),
-      doubt: (kind, claim, target) => desk.doubt(kind, claim, target),
-      volumesBound: (orders, stopping) => desk.volumesBound(placements, orders, stopping),
+      editor: binder.editor,
+      isContested: (claim) => binder.isContested(claim),
+      doubt: (kind, claim, target) => binder.doubt(kind, claim, target),
+      volumesBound: (orders, stopping) => binder.volumesBound(placements, orders, stopping),
     },
     { devices: [...devices.values()], volumes: [...volumes.values()] },
   );

@@ -3,7 +3,7 @@ import type { Cache } from '../cache/cache.js';
 import type { Gang } from '../cache/gang.js';
 import { isLive } from '../model/pod.js';
 import type { Pod } from '../model/types.js';
-import { linkedWith } from '../queue/links.js';
+import { linkedWith } from '../cache/links.js';
 
 export interface CutShort {
   readonly commitId: string;

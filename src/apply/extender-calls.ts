@@ -3,10 +3,14 @@ import type { Pod, Status } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { shortfallOf, tallyOf } from '../plan/shortfall.js';
 import { CODE, CODE_TEXT } from '../plan/plugins/codes.js';
-import type { Parts } from '../loop/parts.js';
+import type { Cache } from '../cache/cache.js';
+import type { Planner } from '../plan/planner.js';
+import type { SchedulingQueue } from '../queue/scheduling-queue.js';
+import type { Hint } from '../queue/hint.js';
+import type { Effects } from './effects.js';
 
 /** An extender's state is its own, so a unit that it refuses is simply asked about again. */
-export const CONSULT_AGAIN_MS = 10_000;
+const CONSULT_AGAIN_MS = 10_000;
 /** How long a commit may keep the next unit from being asked about. */
 const COMMIT_PATIENCE_MS = 2000;
 
@@ -22,7 +26,10 @@ interface Consultation {
  * One unit is asked about at a time, until its commit ends or stalls, because an extender judges by the binds before.
  */
 export class ExtenderCalls {
-  readonly #parts: Parts;
+  readonly #effects: Effects;
+  readonly #cache: Cache;
+  readonly #planner: Planner;
+  readonly #queue: SchedulingQueue;
   readonly #extenders: Extenders;
   /** Keys, first come first served. */
   readonly #waiting = new Set<string>();
@@ -30,13 +37,16 @@ export class ExtenderCalls {
   readonly #advised = new Map<string, readonly Pod[]>();
   #current: Consultation | undefined;
 
-  constructor(parts: Parts, extenders: Extenders) {
-    this.#parts = parts;
+  constructor(effects: Effects, planner: Planner, queue: SchedulingQueue, extenders: Extenders) {
+    this.#effects = effects;
+    this.#cache = planner.cache;
+    this.#planner = planner;
+    this.#queue = queue;
     this.#extenders = extenders;
   }
 
   manages(unit: Unit): boolean {
-    return unit.members.some((pod) => this.#extenders.manages(pod));
+    return unit.kind !== 'admission' && unit.members.some((pod) => this.#extenders.manages(pod));
   }
 
   /** `pending` until the answers are in, when the unit is woken by its key. Then a refusal, or undefined to plan. */
@@ -49,14 +59,19 @@ export class ExtenderCalls {
     return 'pending';
   }
 
+  /** When to ask again about a unit that has failed. */
+  hint(): Hint {
+    return { events: ['node', 'roomFreed'], at: this.#effects.clock.now() + CONSULT_AGAIN_MS };
+  }
+
   /** The unit that was answered has started its commit. */
   launched(): void {
-    this.#current!.cancelPatience = this.#parts.loop.later(COMMIT_PATIENCE_MS, () => this.#moveOn());
+    this.#current!.cancelPatience = this.#effects.loop.later(COMMIT_PATIENCE_MS, () => this.#moveOn());
   }
 
   /** The unit has failed, landed or gone. */
   done(key: string): void {
-    for (const { uid } of this.#advised.get(key) ?? []) this.#parts.planner.framework.advice.scores.delete(uid);
+    for (const { uid } of this.#advised.get(key) ?? []) this.#planner.framework.advice.scores.delete(uid);
     this.#advised.delete(key);
     if (this.#current?.unit.key === key) this.#moveOn();
   }
@@ -64,18 +79,21 @@ export class ExtenderCalls {
   #moveOn(): void {
     this.#current?.cancelPatience?.();
     this.#current = undefined;
-    this.#parts.loop.defer(() => this.#next());
+    this.#effects.loop.defer(() => this.#next());
   }
 
   #next(): void {
-    const { line, cache, planner, loop } = this.#parts;
+    const { loop } = this.#effects;
+    const queue = this.#queue;
+    const cache = this.#cache;
+    const planner = this.#planner;
     for (const key of this.#waiting) {
       if (this.#current) return;
       this.#waiting.delete(key);
-      const unit = line.get(key);
+      const unit = queue.get(key);
       if (!unit) continue;
       cache.settle();
-      cache.reservations.viewAs(unit);
+      planner.begin().view(unit);
       const pods = unit.pods.filter((pod) => this.#extenders.manages(pod));
       const current: Consultation = (this.#current = { unit, answered: false });
       const offers = pods.map((pod) => this.#candidates(pod, unit));
@@ -88,7 +106,7 @@ export class ExtenderCalls {
           pods.forEach(({ uid }, index) => planner.framework.advice.scores.set(uid, answers[index]!.scores));
           current.refusal = this.#refusal(unit, answers);
         }
-        cache.signals.raise(key);
+        queue.activate(key);
       });
     }
   }
@@ -96,9 +114,10 @@ export class ExtenderCalls {
   /** A lone pod that the extenders refuse everywhere is told their own words, beside those of the other filters. */
   #refusal(unit: Unit, [advice]: readonly Advice[]): Status | undefined {
     if (unit.pods.length > 1 || !advice || advice.scores.size > 0 || advice.refusals.size === 0) return undefined;
-    const { cache, planner } = this.#parts;
+    const cache = this.#cache;
+    const planner = this.#planner;
     cache.settle();
-    cache.reservations.viewAs(unit);
+    planner.begin().view(unit);
     const reasons = new Map(shortfallOf(planner, unit.pods).reasons);
     reasons.delete(CODE_TEXT[CODE.extender]!);
     for (const reason of advice.refusals.values()) reasons.set(reason, (reasons.get(reason) ?? 0) + 1);
@@ -107,7 +126,8 @@ export class ExtenderCalls {
 
   /** The nodes that pass tutti's own filters. For a gang, also those that its other members could open up. */
   #candidates(pod: Pod, unit: Unit): string[] {
-    const { cache, planner } = this.#parts;
+    const cache = this.#cache;
+    const planner = this.#planner;
     const { engine, nodes } = cache;
     const { framework } = planner;
     return engine.withArena((arena) => {

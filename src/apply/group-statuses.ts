@@ -2,31 +2,34 @@ import type { Source } from '../cache/store.js';
 import type { Gang } from '../cache/gang.js';
 import type { PodGroup } from '../model/gang.js';
 import { isWhole } from '../queue/need.js';
-import type { Parts } from '../loop/parts.js';
+import type { Cache } from '../cache/cache.js';
+import type { Effects } from './effects.js';
 
 /** Tells the reporter how each of tutti's groups is doing. */
 export class GroupStatuses {
-  readonly #parts: Parts;
+  readonly #effects: Effects;
+  readonly #cache: Cache;
   readonly #standsInForVolcano: boolean;
   /** The group last reported for each gang, to be forgotten when it goes. */
   readonly #reported = new WeakMap<Gang, PodGroup>();
   readonly #volcanoQueues: Source;
   #madeQueues = false;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    this.#volcanoQueues = parts.cache.sources.find(({ kind }) => kind === 'volcanoQueue')!;
-    this.#standsInForVolcano = [...parts.cache.profiles.values()].some((profile) => profile.standsInForVolcano);
+  constructor(effects: Effects, cache: Cache) {
+    this.#effects = effects;
+    this.#cache = cache;
+    this.#volcanoQueues = cache.quotas.stores.volcanoQueue;
+    this.#standsInForVolcano = [...cache.profiles.values()].some((profile) => profile.standsInForVolcano);
   }
 
   flush(): void {
-    const { cache, reporter } = this.#parts;
+    const { reporter } = this.#effects;
+    const cache = this.#cache;
     const served = this.#standsInForVolcano && this.#volcanoQueues.availability === 'ready';
     if (served && !this.#madeQueues) reporter.ensureVolcanoQueues();
     this.#madeQueues = served;
 
-    // Oldest first, because each group that is admitted counts against those after it.
-    const gangs = [...cache.gangs.progressed].sort((a, b) => (a.group?.createdAt ?? 0) - (b.group?.createdAt ?? 0));
+    const gangs = [...cache.gangs.progressed];
     cache.gangs.progressed.clear();
     for (const gang of gangs) {
       const { group } = gang;
@@ -35,7 +38,8 @@ export class GroupStatuses {
       const ours = gang.ours || (gang.size === 0 && group?.kind === 'volcanoGroup' && this.#standsInForVolcano);
       if (before && (before.uid !== group?.uid || !ours)) reporter.forget(before.uid);
       // What the last leader wrote of a waiting gang stands until this one has tried it, which brings it back here.
-      const untried = !before && group?.status && gang.waiting.size > 0 && !gang.wait && !isWhole(gang);
+      const waits = gang.size === 0 ? !gang.admitted : gang.waiting.size > 0 && !isWhole(gang);
+      const untried = !before && group?.status && waits && !gang.wait;
       if (group && ours && !untried) this.#report(gang, group);
     }
   }
@@ -43,14 +47,17 @@ export class GroupStatuses {
   #report(gang: Gang, group: PodGroup): void {
     const { running, succeeded, failed, leaving } = gang.count;
     this.#reported.set(gang, group);
-    this.#parts.reporter.group(group, {
+    // A group whose pods exist needs no admission, so its phase only says whether its queue is what holds it up.
+    const awaitsQueue = gang.wait ? gang.wait.reason === 'WaitingForQueue' : gang.waiting.size > 0 && !isWhole(gang);
+    if (gang.size > 0 && !awaitsQueue) gang.admittedGroup = group.uid;
+    this.#effects.reporter.group(group, {
       members: gang.size - leaving,
       bound: gang.live,
       running,
       succeeded,
       failed,
       started: gang.started,
-      admitted: group.kind !== 'volcanoGroup' || this.#parts.cache.quotas.admit(gang),
+      admitted: gang.admitted,
       owner: gang.anyMember?.controller?.name,
       wait: gang.wait,
     });

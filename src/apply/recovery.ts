@@ -1,10 +1,12 @@
 import type { Gang, Unfinished } from '../cache/gang.js';
-import { ROLLBACK_REASON } from './commit/committer.js';
+import { type Committer, ROLLBACK_REASON } from './commit/committer.js';
 import { describeGang } from '../model/group.js';
 import type { Pod } from '../model/types.js';
 import { markDeleting } from './mark-deleting.js';
 import { cutShortIn, minimumOnceMet } from './evidence.js';
-import type { Parts } from '../loop/parts.js';
+import type { Cache } from '../cache/cache.js';
+import type { Backoffs } from '../queue/backoffs.js';
+import type { Effects } from './effects.js';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 const RETRY_MS = 1000;
@@ -21,7 +23,10 @@ export function membersOf({ gangs, commitId, bound }: Unfinished): Pod[] {
 
 /** Commits that were cut short. They go first in the line, and are rolled back if they cannot be completed in time. */
 export class Recovery {
-  readonly #parts: Parts;
+  readonly #effects: Effects;
+  readonly #cache: Cache;
+  readonly #committer: Committer;
+  readonly #backoffs: Backoffs;
   /** With the cancel of each one's deadline, once that is known. */
   readonly #open = new Map<Unfinished, (() => void) | undefined>();
   /** Gangs with a record that names a gang to which they may turn out to be linked, once a PodGroup is known. */
@@ -29,25 +34,28 @@ export class Recovery {
   /** For a commit that this leader saw break, the members that have not been seen bound. A lost bind may yet show. */
   readonly #unseen = new Map<Unfinished, Set<string>>();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(effects: Effects, cache: Cache, committer: Committer, backoffs: Backoffs) {
+    this.#effects = effects;
+    this.#cache = cache;
+    this.#committer = committer;
+    this.#backoffs = backoffs;
   }
 
   /** Reads the commit records. Only a new leader does, from a consistent list. */
   takeOver(): void {
-    const { gangs } = this.#parts.cache;
+    const { gangs } = this.#cache;
     for (const gang of gangs.all()) this.#reopen(gang);
     for (const gang of gangs.all()) {
-      gang.metMinimum ??= minimumOnceMet(this.#parts.cache, gang);
+      gang.metMinimum ??= minimumOnceMet(this.#cache, gang);
       gangs.touch(gang);
     }
-    this.#parts.cache.events.on('group', () => {
+    this.#cache.events.on('group', () => {
       for (const gang of [...this.#unproven]) if (!gang.committing && !gang.rollingBack) this.#reopen(gang);
     });
   }
 
   #reopen(gang: Gang): void {
-    const { commits, unproven } = cutShortIn(this.#parts.cache, gang);
+    const { commits, unproven } = cutShortIn(this.#cache, gang);
     if (unproven) this.#unproven.add(gang);
     else this.#unproven.delete(gang);
     for (const { gangs, commitId, named, bound } of commits) this.#note(gangs, commitId, named, bound);
@@ -87,7 +95,7 @@ export class Recovery {
     if (!this.#open.has(unfinished)) this.#open.set(unfinished, undefined);
     for (const gang of all) {
       gang.unfinished = unfinished;
-      this.#parts.cache.gangs.touch(gang);
+      this.#cache.gangs.touch(gang);
     }
     return unfinished;
   }
@@ -100,20 +108,20 @@ export class Recovery {
     this.#unseen.delete(unfinished);
     for (const gang of unfinished.gangs) {
       gang.unfinished = undefined;
-      this.#parts.cache.gangs.touch(gang);
+      this.#cache.gangs.touch(gang);
     }
   }
 
   rolledBack(members: readonly Pod[], message: string): void {
-    markDeleting(this.#parts, members, Promise.resolve());
-    for (const pod of members) this.#parts.reporter.rolledBack(pod, message);
+    markDeleting(this.#effects, this.#cache, members, Promise.resolve());
+    for (const pod of members) this.#effects.reporter.rolledBack(pod, message);
   }
 
   review(): void {
     for (const [unfinished, deadline] of this.#open) {
       const { gangs } = unfinished;
       if (gangs.some(({ committing }) => committing) || !gangs.every((gang) => this.#isKnown(gang))) continue;
-      if (deadline && !gangs.some((gang) => this.#parts.cache.gangs.changed.has(gang))) continue;
+      if (deadline && !gangs.some((gang) => this.#cache.gangs.changed.has(gang))) continue;
       const members = membersOf(unfinished);
       if (this.#unseen.get(unfinished)?.size === 0) {
         // Every bind landed before a member was lost, so the gangs did start.
@@ -130,7 +138,7 @@ export class Recovery {
   /** In doubt, pods are left alone. */
   #isKnown(gang: Gang): boolean {
     const kind = gang.spec ? undefined : gang.anyMember?.membership?.groupKind;
-    return !kind || !this.#parts.cache.gangs.groups[kind].unknown;
+    return !kind || !this.#cache.gangs.groups[kind].unknown;
   }
 
   #setDeadline(unfinished: Unfinished, delayMs: number): void {
@@ -138,11 +146,14 @@ export class Recovery {
       if (unfinished.gangs.some(({ committing }) => committing)) this.#setDeadline(unfinished, RETRY_MS);
       else this.#rollBack(unfinished, `it could not be completed in ${timeoutOf(unfinished.gangs) / 1000} s`);
     };
-    this.#open.set(unfinished, this.#parts.loop.later(delayMs, expire));
+    this.#open.set(unfinished, this.#effects.loop.later(delayMs, expire));
   }
 
   #rollBack(unfinished: Unfinished, why: string): void {
-    const { cache, committer, loop, backoffs, observer, log } = this.#parts;
+    const { loop, observer, log } = this.#effects;
+    const cache = this.#cache;
+    const committer = this.#committer;
+    const backoffs = this.#backoffs;
     const { gangs, named } = unfinished;
     const members = membersOf(unfinished);
     const allowed = members.every((pod) => cache.profiles.get(pod.schedulerName)?.rollback);

@@ -2,11 +2,13 @@ import { readPod } from './commit/calls.js';
 import { untilProblem } from './commit/claims/settlement.js';
 import { returnDevices } from './commit/claims/steps.js';
 import type { DeviceClaim } from '../model/claims/device-claim.js';
-import type { Pod, Status } from '../model/types.js';
+import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
-import { deskOf } from './claim-binder.js';
-import type { Keeper } from '../loop/keeper.js';
-import type { Parts } from '../loop/parts.js';
+import type { ClaimBinder } from './claim-binder.js';
+import type { Cache } from '../cache/cache.js';
+import type { Planner } from '../plan/planner.js';
+import type { SchedulingQueue } from '../queue/scheduling-queue.js';
+import type { Effects } from './effects.js';
 
 const RETRY_MS = 10_000;
 
@@ -14,41 +16,50 @@ const RETRY_MS = 10_000;
  * Gives back devices that are allocated to a unit that cannot start, as a crash between allocating and binding
  * leaves them. A unit that can start keeps its allocations, and they decide its nodes.
  */
-export class StaleAllocations implements Keeper {
-  readonly #parts: Parts;
+export class StaleAllocations {
+  readonly #effects: Effects;
+  readonly #cache: Cache;
+  readonly #planner: Planner;
+  readonly #queue: SchedulingQueue;
+  readonly #claimBinder: ClaimBinder;
   /** Units that wait for something other than room, to be looked at in the next round. */
   readonly #held = new Set<string>();
   /** Each version of a claim is given back once. In a dry run nothing changes, and the unit would try for ever. */
   readonly #returned = new WeakSet<DeviceClaim>();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(effects: Effects, planner: Planner, queue: SchedulingQueue, claimBinder: ClaimBinder) {
+    this.#effects = effects;
+    this.#cache = planner.cache;
+    this.#planner = planner;
+    this.#queue = queue;
+    this.#claimBinder = claimBinder;
   }
 
-  stuck(unit: Unit, _: Status, provided: boolean): undefined {
-    if (!provided) this.#sweep(unit, true);
-  }
-
-  dropped(key: string): void {
-    if (!this.#parts.line.get(key)?.pods.some(({ deviceClaims }) => deviceClaims.length > 0)) return;
-    this.#held.add(key);
-    this.#parts.loop.ask();
+  /** The unit cannot start. */
+  note(unit: Unit, lacksRoom: boolean): void {
+    if (!unit.pods.some(({ deviceClaims }) => deviceClaims.length > 0)) return;
+    if (lacksRoom) return this.#sweep(unit, true);
+    this.#held.add(unit.key);
+    this.#effects.loop.ask();
   }
 
   review(): void {
     if (this.#held.size === 0) return;
-    const { line, cache } = this.#parts;
+    const queue = this.#queue;
+    const cache = this.#cache;
     // A unit may be waiting for no more than this list, and it is not woken by it if it lacks members.
     if (cache.devices.sources.some(({ availability }) => availability === 'loading')) return;
     for (const key of this.#held) {
-      const unit = line.get(key);
+      const unit = queue.get(key);
       if (unit) this.#sweep(unit, false);
     }
     this.#held.clear();
   }
 
   #sweep(unit: Unit, lacksRoom: boolean): void {
-    const { cache, planner, loop, log } = this.#parts;
+    const { loop, log } = this.#effects;
+    const cache = this.#cache;
+    const planner = this.#planner;
     const { claims } = planner.framework;
     const idle = new Set<DeviceClaim>();
     for (const pod of unit.pods) {
@@ -80,7 +91,7 @@ export class StaleAllocations implements Keeper {
         log.error('Devices could not be given back', { unit: unit.label, cause: problem });
         loop.later(RETRY_MS, () => {
           finish();
-          this.dropped(unit.key);
+          this.note(unit, false);
         });
       },
     );
@@ -89,12 +100,12 @@ export class StaleAllocations implements Keeper {
   async #giveBack(claim: DeviceClaim, pods: readonly Pod[]): Promise<string | undefined> {
     // The watch may not yet show a bind that the last leader sent, and a running pod's devices must never be freed.
     for (const pod of pods) {
-      const seen = await readPod(this.#parts.api, pod);
+      const seen = await readPod(this.#effects.api, pod);
       if (!seen.ok) return seen.message;
       if (seen.node) return `pod ${pod.name} is bound`;
     }
     const step = returnDevices(new Set(claim.reservedFor), pods.length === 0);
-    const { problem } = await deskOf(this.#parts).editor.edit('resourceClaim', claim, step);
+    const { problem } = await this.#claimBinder.editor.edit('resourceClaim', claim, step);
     if (problem === undefined) this.#returned.add(claim);
     return problem;
   }

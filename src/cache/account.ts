@@ -16,6 +16,11 @@ export class Sums {
     return this.#exact[slot] ?? 0n;
   }
 
+  /** Makes no bigint, so it suits a loop over every node. */
+  approximately(slot: number): number {
+    return this.#engine.heap.f64[(this.column.at >> 3) + slot]!;
+  }
+
   add(slot: number, amount: bigint): void {
     this.#engine.heap.f64[(this.column.at >> 3) + slot] = Number(addAt(this.#exact, slot, amount));
   }
@@ -39,6 +44,11 @@ export class Account {
 
   freeAt(slot: number): bigint {
     return this.#free[slot] ?? 0n;
+  }
+
+  /** What no pod is using, whatever is reserved. */
+  unusedAt(slot: number): number {
+    return this.total.approximately(slot) - this.used.approximately(slot);
   }
 
   setTotal(slot: number, total: bigint): void {

@@ -24,7 +24,6 @@ import { Pods } from './pods.js';
 import { Reservations } from './reservations.js';
 import { ExistingPodTerms } from './existing-pod-terms.js';
 import { Quotas } from './quota/quotas.js';
-import { Signals } from './signals.js';
 import { Nodes } from './nodes.js';
 
 /** The live state of a cluster, all of it rebuilt from the API server. */
@@ -34,9 +33,8 @@ export class Cache {
   /** A viewer with no configuration adds one for each scheduler name that it meets. */
   readonly profiles: Map<string, Profile>;
   readonly events: Events = new EventEmitter().setMaxListeners(0) as Events;
-  readonly signals = new Signals();
   readonly gangs = new Gangs(this.events);
-  readonly owners = new Owners(() => this.signals.raise('owners'));
+  readonly owners = new Owners(() => this.events.emit('owner'));
   readonly pods = new Pods(this);
   readonly nodes: Nodes;
   readonly ledger: Ledger;
@@ -75,10 +73,10 @@ export class Cache {
     this.profiles = new Map(settings.profiles.map((profile) => [profile.name, profile]));
     this.nodes = new Nodes(engine);
     this.ledger = new Ledger(engine, this.nodes);
-    this.reservations = new Reservations(this.ledger, this.signals);
+    this.reservations = new Reservations(this);
     this.namespaces = new Namespaces(() => {
       this.podCounts.namespacesChanged();
-      this.signals.raise('namespaces');
+      this.events.emit('namespace');
     });
     this.podCounts = new PodCounts(engine, this.ledger, this.namespaces);
     this.existingPodTerms = new ExistingPodTerms(engine, this.namespaces);
@@ -86,8 +84,6 @@ export class Cache {
     this.ledger.listeners.push(this.podCounts, this.existingPodTerms, this.hostPorts);
     this.quotas = new Quotas(this);
     this.events.on('pod', (after, before) => this.claimSharers.replace(after, before));
-    this.events.on('claim', () => this.signals.raise('claims'));
-    this.events.on('topology', () => this.signals.raise('topology'));
     this.sources = [
       this.pods,
       this.nodeStore,
@@ -127,10 +123,9 @@ export class Cache {
     const before = nodeInfo.node;
     if (node && before && sameNode(before, node)) return;
     // No reservation may be left on a row that another node could take over.
-    if (!node || !before) this.reservations.viewAs(undefined);
+    this.reservations.withhold([]);
     this.ledger.setNode(nodeInfo, node);
     this.nodes.closeIfUnused(nodeInfo);
-    this.signals.raise('nodes');
     this.events.emit('node', node, before);
   }
 
@@ -141,6 +136,6 @@ export class Cache {
 
   #reprioritize(): void {
     for (const gang of this.gangs.all())
-      if (gang.waiting.size > 0 && gang.spec?.priorityClassName) this.gangs.touch(gang);
+      if ((gang.waiting.size > 0 || gang.size === 0) && gang.spec?.priorityClassName) this.gangs.touch(gang);
   }
 }

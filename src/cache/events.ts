@@ -1,8 +1,10 @@
 import type { EventEmitter } from 'node:events';
 import type { Reach } from '../model/claims/reach.js';
 import type { Node, Pod } from '../model/types.js';
+import type { Unit } from '../model/unit.js';
 import type { Gang } from './gang.js';
 import type { NodeInfo } from './nodes.js';
+import type { Reservation } from './reservations.js';
 
 /** Real changes to the cache, with their arguments. What a transaction places, removes or reserves emits none. */
 export interface ClusterEvents {
@@ -13,16 +15,18 @@ export interface ClusterEvents {
   /** A pod has been charged to a node or discharged, or has changed there. */
   assignedPod: [pod: Pod, nodeInfo: NodeInfo];
   /** Someone else has bound a pod, or resized one. */
-  foreignBind: [pod: Pod, nodeInfo: NodeInfo];
+  foreignBind: [pod: Pod];
   /** A pod or a reservation has given up room. */
   roomFreed: [nodeInfo: NodeInfo];
   /** A pod that would never have ended by itself has gone. */
   lastingPodGone: [];
-  /** A pod that will end by itself has been bound. */
-  endingPodBound: [];
+  reservation: [after: Reservation | undefined, before: Reservation | undefined];
+  reservationEnded: [];
+  /** A unit under a cap has begun or ceased to ask for nodes. */
+  demand: [];
+  /** A hold now waits for other pods to end. */
   holdMoved: [];
-  holdEnded: [];
-  commitEnded: [];
+  commitEnded: [unit: Unit, completed: boolean];
   namespace: [];
   /** The selector of a Service or a controller has changed. */
   owner: [];

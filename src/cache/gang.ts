@@ -6,6 +6,9 @@ import { Debounce } from '../util/debounce.js';
 /** `assumed` is planned but not known to be bound. `idle` is gated, or waits for another scheduler. */
 export type PodState = 'idle' | 'waiting' | 'assumed' | 'bound' | 'running' | 'succeeded' | 'failed' | 'leaving';
 
+/** The states in which a member has used up its part of `minResources`. */
+export const PLACED = ['assumed', 'bound', 'running', 'succeeded'] as const;
+
 /** A commit that bound some of a unit and no more. Every gang of the unit shares the one object. */
 export interface Unfinished {
   readonly commitId: string;
@@ -48,6 +51,8 @@ export class Gang {
   rollingBack = false;
   /** Why its minimum waits, for its group's status. */
   wait: Status | undefined;
+  /** The UID of its group, once tutti has admitted that. */
+  admittedGroup: string | undefined;
   readonly debounce = new Debounce();
   readonly #members = new Map<string, { pod: Pod; state: PodState }>();
   /** The roles that went with `metMinimum`. */
@@ -78,6 +83,12 @@ export class Gang {
 
   get started(): boolean {
     return this.metMinimum !== undefined && !this.unfinished;
+  }
+
+  /** False for a Volcano group that is not yet `Inqueue`. Its controller makes no pods until it is. */
+  get admitted(): boolean {
+    const { kind, uid, phase = 'Pending' } = this.group ?? {};
+    return kind !== 'volcanoGroup' || phase !== 'Pending' || this.live > 0 || this.admittedGroup === uid;
   }
 
   /** Whether a started gang asks for more, in all or of some role, than when it was last whole. */
@@ -122,7 +133,7 @@ export class Gang {
     return redeclared || before !== state;
   }
 
-  /** Whether the members with these standings meet the minimum and its roles. */
+  /** Whether the members in these states meet the minimum and its roles. */
   isMetBy(...states: PodState[]): boolean {
     const { spec } = this;
     if (!spec || states.reduce((sum, state) => sum + this.count[state], 0) < spec.minimum) return false;
@@ -131,7 +142,7 @@ export class Gang {
   }
 
   /**
-   * The members with these standings that count towards the minimum. A commit that starts the gang again, with no
+   * The members in these states that count towards the minimum. A commit that starts the gang again, with no
    * member live, is not made complete by those that succeeded before it.
    */
   counted(...states: PodState[]): Pod[] {

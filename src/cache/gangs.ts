@@ -44,7 +44,7 @@ export class Gangs {
     this.progressed.add(gang);
   }
 
-  /** With no standing, the pod leaves its gang. */
+  /** With no state, the pod leaves its gang. */
   setMember(pod: Pod, state: PodState | undefined, ours: boolean): Gang | undefined {
     if (!pod.membership) return undefined;
     const gang = this.#open(pod.membership.gang);
@@ -64,6 +64,7 @@ export class Gangs {
     gang.group = group;
     if (before?.uid !== group?.uid) gang.wasOurs = false;
     this.progressed.add(gang);
+    if (gang.size === 0 && before?.phase !== group?.phase) this.changed.add(gang);
     if (before?.uid !== group?.uid || before?.specKey !== group?.specKey) {
       this.changed.add(gang);
       this.#events.emit('group', gang);

@@ -3,7 +3,7 @@ import type { Node, Pod, Resources } from '../model/types.js';
 import { Account, Sums } from './account.js';
 import type { PodInfo, NodeInfo, Nodes } from './nodes.js';
 
-/** An index over the charged pods. It sees trials too, each undone by the opposite call. */
+/** An index over the charged pods. It sees transactions too, each undone by the opposite call. */
 export interface LedgerListener {
   charged(podInfo: PodInfo, sign: 1 | -1): void;
 }

@@ -2,6 +2,7 @@ import { type Budget, parseBudget } from '../model/budget.js';
 import { NONE } from '../model/raw.js';
 import { matches } from '../model/selector.js';
 import type { Pod } from '../model/types.js';
+import { MultiMap } from '../util/multimap.js';
 import { Store } from './store.js';
 
 /** The PodDisruptionBudgets. */
@@ -9,15 +10,11 @@ export class Pdbs {
   readonly store = new Store<Budget>('disruptionBudget', {
     parse: parseBudget,
     changed: (after, before) => {
-      const { namespace } = (after ?? before)!;
-      const budgets = this.#byNamespace.get(namespace) ?? new Set();
-      if (before) budgets.delete(before);
-      if (after?.selector) budgets.add(after);
-      if (budgets.size > 0) this.#byNamespace.set(namespace, budgets);
-      else this.#byNamespace.delete(namespace);
+      if (before) this.#byNamespace.file(before.namespace, before, -1);
+      if (after?.selector) this.#byNamespace.file(after.namespace, after, 1);
     },
   });
-  readonly #byNamespace = new Map<string, Set<Budget>>();
+  readonly #byNamespace = new MultiMap<string, Budget>();
   /** Evictions that this version of a budget's status does not show yet. */
   readonly #spent = new WeakMap<Budget, number>();
 
@@ -32,7 +29,7 @@ export class Pdbs {
     return budget.allowed - (this.#spent.get(budget) ?? 0);
   }
 
-  spend(pod: Pod): void {
-    for (const budget of this.covering(pod)) this.#spent.set(budget, (this.#spent.get(budget) ?? 0) + 1);
+  spend(pod: Pod, sign: 1 | -1): void {
+    for (const budget of this.covering(pod)) this.#spent.set(budget, (this.#spent.get(budget) ?? 0) + sign);
   }
 }

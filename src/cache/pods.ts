@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ApiObject } from '../model/kinds.js';
-import { isFinished, parsePod } from '../model/pod.js';
+import { canEnd, isFinished, overdueAt, parsePod } from '../model/pod.js';
 import type { Pod } from '../model/types.js';
 import type { Availability, Source } from './store.js';
 import type { Cache } from './cache.js';
@@ -28,6 +28,7 @@ const PLANNED_WITH = [
   'controller',
   'preemptible',
   'terminating',
+  'canEnd',
 ] as const;
 
 /** Most updates, tutti's own writes among them, change nothing that a plan depends on. */
@@ -40,10 +41,8 @@ export class Pods implements Source<Pod> {
   availability: Availability = 'loading';
   /** UIDs of pods that have begun or ceased to wait, or that wait with a new spec. */
   readonly changed = new Set<string>();
-  /** Called with each new version of a pod, and with none when it goes. */
-  readonly onChange: ((after: Pod | undefined, before: Pod | undefined) => void)[] = [];
-  /** Moves whenever someone else binds a pod. */
-  foreignBinds = 0;
+  /** UIDs of the charged pods that are on their way out. */
+  readonly leaving = new Set<string>();
   readonly #cache: Cache;
   readonly #entries = new Map<string, Entry>();
   readonly #pending = { waiting: 0, gated: 0 };
@@ -70,6 +69,11 @@ export class Pods implements Source<Pod> {
 
   isWaiting(uid: string): boolean {
     return this.#entries.get(uid)?.pending === 'waiting';
+  }
+
+  /** Whether the pod is leaving and not stuck, so that its room can be counted on. */
+  isGoing(uid: string): boolean {
+    return this.leaving.has(uid) && overdueAt(this.get(uid)!) > this.#cache.clock.now();
   }
 
   stateOf(pod: Pod): PodState {
@@ -135,7 +139,6 @@ export class Pods implements Source<Pod> {
     } else if (entry) this.#remove(entry);
     else return;
     this.#cache.events.emit('pod', pod, before);
-    for (const listener of this.onChange) listener(pod, before);
   }
 
   #state(pod: Pod, entry: Entry | undefined): PodState {
@@ -146,14 +149,17 @@ export class Pods implements Source<Pod> {
   }
 
   #update(entry: Entry, pod: Pod, before: Pod | undefined): void {
-    const { ledger } = this.#cache;
+    const { ledger, events } = this.#cache;
     const differs = !before || !plansAlike(before, pod);
     entry.pod = pod;
     if (before && before.membership?.gang !== pod.membership?.gang) this.#leaveGang(before);
     if (isFinished(pod)) this.#charge(pod, undefined, differs);
     else if (pod.nodeName) {
       const nodeInfo = this.#charge(pod, pod.nodeName, differs);
-      if (nodeInfo) this.#surprise(nodeInfo);
+      if (nodeInfo) {
+        nodeInfo.version++;
+        events.emit('foreignBind', pod);
+      }
     } else if (entry.assumed) this.#charge(pod, ledger.podInfo(pod.uid)?.nodeInfo, differs);
     if (pod.nodeName || isFinished(pod)) entry.assumed = undefined;
     this.#file(entry, differs);
@@ -165,21 +171,17 @@ export class Pods implements Source<Pod> {
     if (gang?.started) gang.debounce.stir(clock.now());
   }
 
-  #surprise(nodeInfo: NodeInfo): void {
-    nodeInfo.version++;
-    this.foreignBinds++;
-  }
-
   #remove(entry: Entry): void {
     this.#charge(entry.pod, undefined, false);
     this.#leaveGang(entry.pod);
     this.#setPending(entry, undefined);
     this.#entries.delete(entry.pod.uid);
+    this.leaving.delete(entry.pod.uid);
   }
 
   /** Returns the node if the pod is new to it, or has changed size there. */
   #charge(pod: Pod, node: NodeInfo | string | undefined, differs: boolean): NodeInfo | undefined {
-    const { ledger, nodes, signals } = this.#cache;
+    const { ledger, nodes, events } = this.#cache;
     const podInfo = ledger.podInfo(pod.uid);
     const nodeInfo =
       typeof node !== 'string' ? node : podInfo?.nodeInfo.name === node ? podInfo.nodeInfo : nodes.open(node);
@@ -189,18 +191,21 @@ export class Pods implements Source<Pod> {
     }
     if (podInfo) ledger.discharge(pod.uid);
     if (nodeInfo) ledger.charge(pod, nodeInfo);
-    signals.raise('pods');
+    events.emit('assignedPod', pod, nodeInfo ?? podInfo!.nodeInfo);
     if (!podInfo) return nodeInfo;
+    if (!canEnd(podInfo.pod) && (!nodeInfo || canEnd(pod))) events.emit('lastingPodGone');
     if (podInfo.nodeInfo === nodeInfo && podInfo.pod.shape === pod.shape) return undefined;
-    signals.freed(podInfo.nodeInfo);
+    events.emit('roomFreed', podInfo.nodeInfo);
     nodes.closeIfUnused(podInfo.nodeInfo);
     return nodeInfo;
   }
 
   #file(entry: Entry, differs: boolean): void {
-    const { gangs, profiles, clock } = this.#cache;
+    const { gangs, ledger, profiles, clock } = this.#cache;
     const { pod } = entry;
     const state = this.#state(pod, entry);
+    if (state === 'leaving' && ledger.podInfo(pod.uid)) this.leaving.add(pod.uid);
+    else if (this.leaving.size > 0) this.leaving.delete(pod.uid);
     const ours = profiles.has(pod.schedulerName);
     const lost = (state === 'failed' || state === 'leaving') && gangs.of(pod)?.stateOf(pod.uid) !== state;
     const gang = gangs.setMember(pod, state, ours);

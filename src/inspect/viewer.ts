@@ -1,6 +1,5 @@
 import type { Engine } from '../engine/engine.js';
 import type { Api, Failure, Outage, WatchSink } from '../kube/api.js';
-import type { Parts } from '../loop/parts.js';
 import { type ApiObject, type Kind, resourceName } from '../model/kinds.js';
 import { fields, text } from '../model/raw.js';
 import { defaultProfile, defaultSettings, type Settings } from '../model/settings.js';
@@ -27,6 +26,7 @@ export interface ViewerOptions {
 export class Viewer {
   /** Called when anything that is watched may have changed. */
   onChange: () => void = () => {};
+  readonly api: Api;
   readonly scheduler: Scheduler;
   /** Resolves once the cluster has been read, and rejects if its pods or nodes cannot be. */
   readonly loaded: Promise<void>;
@@ -35,6 +35,7 @@ export class Viewer {
   #patient = false;
 
   constructor({ api, clock, engine, settings }: ViewerOptions) {
+    this.api = api;
     this.#adopted = settings ? undefined : new Set();
     const refuse = (): Promise<Failure> => Promise.resolve({ ok: false, status: 403, message: 'a viewer only reads' });
     this.scheduler = new Scheduler({
@@ -52,22 +53,21 @@ export class Viewer {
       host: 'viewer',
     });
     // The default profile has only decided which kinds are watched. Those that count come with the pods.
-    if (!settings) this.scheduler.parts.cache.profiles.clear();
+    if (!settings) this.scheduler.cache.profiles.clear();
     this.loaded = new Promise((resolve, reject) => (this.#load = { resolve, reject }));
     void this.scheduler.failed.then(this.#load.reject);
     this.scheduler.watch();
   }
 
   /** Runs `look` between rounds. Nothing else touches the state until it is done, and it must undo what it tries. */
-  read<T>(look: (parts: Parts) => Promise<T>): Promise<T> {
-    const { parts } = this.scheduler;
-    const { loop, cache } = parts;
+  read<T>(look: (scheduler: Scheduler) => Promise<T>): Promise<T> {
+    const { loop, cache } = this.scheduler;
     return new Promise((resolve, reject) => {
       const attempt = (): Promise<void> | void => {
-        // The line catches up with these at the end of the round.
+        // The queue catches up with these at the end of the round.
         if (cache.pods.changed.size + cache.gangs.changed.size > 0) return loop.defer(attempt);
         cache.settle();
-        return look(parts).then(resolve, reject);
+        return look(this.scheduler).then(resolve, reject);
       };
       loop.defer(attempt);
     });
@@ -81,7 +81,12 @@ export class Viewer {
         pass(...values);
         this.onChange();
       };
-    const adopt = (object: ApiObject): void => void (kind === 'pod' && this.#adopt(object));
+    const adopt = (object: ApiObject): void => {
+      const { nodeName, schedulerName } = fields(object.spec);
+      if (kind === 'pod' && !nodeName) this.#adopt(text(schedulerName) || 'default-scheduler');
+      // A group with no pods names no scheduler, and only one that stands in for Volcano admits it.
+      if (kind === 'volcanoGroup') this.#adopt('volcano');
+    };
     return {
       listStarted: () => sink.listStarted(),
       listed(objects) {
@@ -109,7 +114,7 @@ export class Viewer {
   }
 
   #reviewLoad(): void {
-    const { loop, cache } = this.scheduler.parts;
+    const { loop, cache } = this.scheduler;
     loop.defer(() => {
       if (cache.pods.availability !== 'ready' || cache.nodeStore.availability !== 'ready') return;
       if (cache.sources.every(({ availability }) => availability !== 'loading')) return this.#load.resolve();
@@ -123,18 +128,17 @@ export class Viewer {
   }
 
   /** Makes a profile for a waiting pod's scheduler, before the pod itself is applied. */
-  #adopt(pod: ApiObject): void {
-    const { nodeName, schedulerName } = fields(pod.spec);
-    const name = text(schedulerName) || 'default-scheduler';
-    if (nodeName || !this.#adopted || this.#adopted.has(name) || this.#adopted.size === MOST_PROFILES) return;
+  #adopt(name: string): void {
+    if (!this.#adopted || this.#adopted.has(name) || this.#adopted.size === MOST_PROFILES) return;
     this.#adopted.add(name);
-    const { loop, cache } = this.scheduler.parts;
+    const { loop, cache, planner } = this.scheduler;
     loop.defer(() => {
       // The queue that a pod is charged to depends on whether it has a profile.
-      const podInfos = [...cache.ledger.podInfos()].filter(({ pod }) => pod.schedulerName === name);
-      for (const { pod } of podInfos) cache.ledger.discharge(pod.uid);
+      const tx = planner.begin();
+      for (const { pod } of [...cache.ledger.podInfos()]) if (pod.schedulerName === name) tx.remove(pod);
       cache.profiles.set(name, defaultProfile(name));
-      for (const { pod, nodeInfo } of podInfos) cache.ledger.charge(pod, nodeInfo);
+      tx.rollback();
+      for (const gang of cache.gangs.all()) if (!gang.admitted) cache.gangs.touch(gang);
     });
   }
 }

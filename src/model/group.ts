@@ -11,6 +11,7 @@ import type { ApiObject, GroupKind } from './kinds.js';
 import { labelsOf } from './labels.js';
 import { fields, text, time } from './raw.js';
 import { parseForecast, parseTimeLimit } from './time.js';
+import type { Pod, Resources } from './types.js';
 
 const PARSERS: Record<GroupKind, readonly [family: string, parse: GroupParser]> = {
   koordinatorGroup: ['koordinator', parseKoordinatorGroup],
@@ -56,4 +57,27 @@ export function parseGroup(kind: GroupKind, object: ApiObject): PodGroup {
 /** `namespace/name`, for messages. */
 export function describeGang(id: GangId): string {
   return id.slice(id.indexOf('/') + 1);
+}
+
+/** Volcano's Job controller also lists quota keys in `minResources`, which no node has. */
+const QUOTA_KEY = /^(count\/|requests\.|limits\.)/;
+
+/** What `minResources` asks for beyond these members. */
+export function beyond(minResources: Resources, members: readonly Pod[]): Map<string, bigint> {
+  const rest = new Map<string, bigint>();
+  for (const [name, amount] of minResources) {
+    const left = members.reduce(
+      (sum, { shape }) => sum - (name === 'pods' ? 1n : (shape.requests.get(name) ?? 0n)),
+      amount,
+    );
+    if (left > 0n && !QUOTA_KEY.test(name)) rest.set(name, left);
+  }
+  return rest;
+}
+
+/** A pod like this one that counts against a queue as `amounts`. A queue counts one of `pods` for the pod itself. */
+export function standInFor(pod: Pod, amounts: Resources): Pod {
+  const requests = new Map(amounts);
+  if (requests.has('pods')) requests.set('pods', requests.get('pods')! - 1n);
+  return { ...pod, shape: { ...pod.shape, requests } };
 }

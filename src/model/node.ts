@@ -64,3 +64,13 @@ function sameMap<T>(a: ReadonlyMap<string, T>, b: ReadonlyMap<string, T>): boole
   for (const [key, value] of a) if (b.get(key) !== value) return false;
   return true;
 }
+
+const OUT_OF_SERVICE = /^node\.kubernetes\.io\/(not-ready|unreachable|unschedulable|out-of-service)$/;
+
+/** Whether a node can take pods: it is neither cordoned nor dead. */
+export const isUsable = ({ unschedulable, taints }: Node): boolean =>
+  !unschedulable && !taints.some(({ key }) => OUT_OF_SERVICE.test(key));
+
+/** These say how a node is doing, or that it is on its way out, so a new one would not have them. */
+export const PASSING_TAINT =
+  /^(node\.kubernetes\.io\/|node\.cloudprovider\.kubernetes\.io\/|karpenter\.sh\/disrupt)|ClusterAutoscaler$/;

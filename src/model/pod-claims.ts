@@ -1,6 +1,6 @@
 // The volumes and device claims of a pod that bear on where it can run.
 import { type Fields, NONE, compact, fields, list, text, texts } from './raw.js';
-import type { PodDeviceClaim, PodVolume } from './types.js';
+import type { Pod, PodDeviceClaim, PodVolume } from './types.js';
 
 export function parseVolumes(spec: Fields, podName: string): readonly PodVolume[] {
   let volumes: PodVolume[] | undefined;
@@ -52,3 +52,5 @@ export function parseDeviceClaims(spec: Fields, status: Fields): readonly PodDev
   });
   return compact(claims);
 }
+
+export const hasClaims = (pod: Pod): boolean => pod.volumes.length + pod.deviceClaims.length > 0;

@@ -19,6 +19,15 @@ export function isLive(pod: Pod): boolean {
   return pod.nodeName !== undefined && !pod.terminating && !isFinished(pod);
 }
 
+/** Whether the pod will give up its room without being evicted. */
+export const canEnd = (pod: Pod): boolean => pod.canEnd || pod.terminating;
+
+/** How long past its grace period a terminating pod is still expected to go. */
+const OVERDUE_MS = 45_000;
+
+/** When a terminating pod counts as stuck, as on a dead node or behind a finalizer. */
+export const overdueAt = ({ goneBy = Infinity }: Pod): number => goneBy + OVERDUE_MS;
+
 /** The pod read just before, which is usually a sibling. */
 let latest: Pod | undefined;
 
@@ -64,6 +73,7 @@ export function parsePod(object: ApiObject, previous?: Pod, features = NEWEST_FE
     nominatedNodeName: text(status.nominatedNodeName),
     phase: parsePhase(status.phase),
     terminating: Boolean(metadata.deletionTimestamp),
+    goneBy: time(metadata.deletionTimestamp),
     disruption: disruption && (text(disruption.reason) ?? ''),
     unscheduled: scheduled && { reason: text(scheduled.reason) ?? '', message: text(scheduled.message) ?? '' },
     shape,

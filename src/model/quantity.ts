@@ -70,3 +70,6 @@ function spell(amount: bigint, base: bigint, suffixes: readonly string[]): strin
   for (; steps < suffixes.length && amount % base === 0n; steps++) amount /= base;
   return `${amount}${suffixes[steps - 1] ?? ''}`;
 }
+
+/** Any extended resource counts, because nothing marks one as a GPU. */
+export const isAccelerator = (name: string): boolean => name.includes('/') && !name.includes('kubernetes.io/');

@@ -147,6 +147,8 @@ export interface Pod {
   readonly nominatedNodeName: string | undefined;
   readonly phase: 'Pending' | 'Running' | 'Succeeded' | 'Failed';
   readonly terminating: boolean;
+  /** Its `deletionTimestamp`: when its grace period ends. */
+  readonly goneBy: number | undefined;
   /** The reason of a `DisruptionTarget` condition that is true. */
   readonly disruption: string | undefined;
   /** The `PodScheduled` condition, if it is false. */
@@ -183,7 +185,13 @@ export interface Node {
 export interface Status {
   /** `Unschedulable` only when more nodes would help, because autoscalers buy nodes for it. */
   readonly reason:
-    'Unschedulable' | 'SchedulerError' | 'WaitingForGang' | 'WaitingForQueue' | 'WaitingForClaim' | 'Invalid';
+    | 'Unschedulable'
+    | 'SchedulerError'
+    | 'WaitingForGang'
+    | 'WaitingForQueue'
+    | 'WaitingForClaim'
+    | 'WaitingForReservation'
+    | 'Invalid';
   readonly message: string;
   /** The message without its counts of nodes, if it has any. The pod is written to again only when this changes. */
   readonly cause?: string;

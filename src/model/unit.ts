@@ -19,9 +19,12 @@ export interface Unit {
   readonly key: string;
   /** Its key and the ids of its gangs, by which reservations know their owner. */
   readonly names: readonly string[];
-  /** `repair` is the shortfall of a started gang, and `unfinished` that of a commit that was cut short. */
-  readonly kind: 'lone' | 'surplus' | 'minimum' | 'repair' | 'unfinished';
-  /** Set on a `repair` whose members restore nothing that was lost, so that it takes its turn. */
+  /**
+   * `repair` is the shortfall of a started gang, and `unfinished` that of a commit that was cut short. `admission` is
+   * a Volcano group with no pods yet: its one pod is a stand-in that asks for the group's `minResources`.
+   */
+  readonly kind: 'lone' | 'surplus' | 'minimum' | 'repair' | 'unfinished' | 'admission';
+  /** Set if its gang has its minimum without these members. */
   readonly surplus?: boolean;
   /** Empty for a lone pod or a surplus member. */
   readonly needs: readonly Need[];
@@ -39,4 +42,28 @@ export interface Unit {
   readonly blocked: Status | undefined;
   /** It is left alone until then. */
   readonly notBefore: number;
+}
+
+/** Whether the unit speaks for whole gangs, and not for one pod or subgroup. */
+export const isGang = ({ kind }: Unit): boolean => kind !== 'lone' && kind !== 'surplus';
+
+/** Such as `gang team/train` or `pod team/web-0`. */
+export const describeUnit = (unit: Unit): string => `${isGang(unit) ? 'gang' : 'pod'} ${unit.label}`;
+
+/** Whether the unit replaces members that a running gang has lost. */
+export const isReplacement = ({ kind, surplus }: Unit): boolean => kind === 'repair' && !surplus;
+
+/** How many real pods wait on the unit. */
+export const sizeOf = ({ kind, pods }: Unit): number => (kind === 'admission' ? 0 : pods.length);
+
+/** Unfinished commits first, then by priority. Within one: replacements, minimums and surplus, each by age. */
+export function compareUnits(a: Unit, b: Unit): number {
+  return (
+    Number(b.kind === 'unfinished') - Number(a.kind === 'unfinished') ||
+    b.priority - a.priority ||
+    Number(isReplacement(b)) - Number(isReplacement(a)) ||
+    Number(a.surplus ?? false) - Number(b.surplus ?? false) ||
+    a.createdAt - b.createdAt ||
+    (a.label === b.label ? (a.key < b.key ? -1 : 1) : a.label < b.label ? -1 : 1)
+  );
 }

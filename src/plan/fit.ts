@@ -4,11 +4,11 @@ import type { Arena } from '../engine/arena.js';
 import type { Pointer } from '../engine/kernels.js';
 import { type Demand, SEARCH, writeProblem } from '../engine/search.js';
 import type { Pod } from '../model/types.js';
-import { hasClaims } from './claims/claim-planner.js';
+import { hasClaims } from '../model/pod-claims.js';
 import type { Greedy } from './greedy.js';
 import type { Framework } from './framework.js';
 import { groupAlike, hardestFirst } from './order.js';
-import type { Placement, Trial } from './trial.js';
+import type { Placement, Transaction } from '../cache/transaction.js';
 
 /** `cut-short` means that a bound ended the search, so a fit may exist. */
 export type Fit = 'fits' | 'impossible' | 'cut-short';
@@ -33,14 +33,14 @@ export class Fitter {
     this.#greedy = greedy;
   }
 
-  /** Places the pods in the trial, or leaves it unchanged. `within` is a mask of nodes, or 0 for all. */
-  fit(trial: Trial, pods: readonly Pod[], within: Pointer = 0): Fit {
+  /** Places the pods in the transaction, or leaves it unchanged. `within` is a mask of nodes, or 0 for all. */
+  fit(tx: Transaction, pods: readonly Pod[], within: Pointer = 0): Fit {
     const { claims } = this.#framework;
-    const before = trial.placements.length;
+    const before = tx.savepoint();
     let groups = this.kindsOf(pods);
     let ordered = groups.length === 1 ? groups[0]! : groups.flat();
-    if (this.#greedy.place(trial, ordered, within).length === 0) return 'fits';
-    trial.undo(before);
+    if (this.#greedy.place(tx, ordered, within).length === 0) return 'fits';
+    tx.rollback(before);
     if (pods.length === 1 || (groups.length === 1 && greedyIsExact(pods[0]!) && !this.#hasHiddenRules(pods[0]!)))
       return 'impossible';
 
@@ -48,20 +48,20 @@ export class Fitter {
     if (claimDevices) {
       groups = claims.choosiestFirst(groups);
       ordered = groups.flat();
-      if (this.#greedy.place(trial, ordered, within).length === 0) return 'fits';
-      trial.undo(before);
+      if (this.#greedy.place(tx, ordered, within).length === 0) return 'fits';
+      tx.rollback(before);
     }
 
-    trial.charge();
+    tx.flush();
     const packing = this.#cache.engine.withArena((arena) => this.#search(arena, groups, within));
     if (packing === 'impossible') return packing;
-    if (packing !== 'cut-short' && this.placeAt(trial, packing)) return 'fits';
+    if (packing !== 'cut-short' && this.placeAt(tx, packing)) return 'fits';
     if (!claimDevices && !pods.some((pod) => this.#framework.isConstrained(pod))) return 'cut-short';
-    const inOrder = this.#backtrack(trial, [ordered], within);
+    const inOrder = this.#backtrack(tx, [ordered], within);
     return inOrder === 'impossible' &&
       groups.length > 1 &&
       groups.some(([pod]) => dependsOnOrder(pod!) || hasClaims(pod!) || this.#framework.dependsOnOwners(pod!))
-      ? this.#backtrack(trial, groups, within)
+      ? this.#backtrack(tx, groups, within)
       : inOrder;
   }
 
@@ -71,17 +71,17 @@ export class Fitter {
   }
 
   /** Places pods on the nodes given, if every rule allows it in some order that a greedy pass finds. */
-  placeAt(trial: Trial, placements: readonly Placement[]): boolean {
-    const before = trial.placements.length;
+  placeAt(tx: Transaction, placements: readonly Placement[]): boolean {
+    const before = tx.savepoint();
     for (let left = placements; left.length > 0;) {
       const refused = left.filter(({ pod, nodeInfo }) => {
-        trial.charge();
+        tx.flush();
         const allowed = this.#framework.allows(pod, nodeInfo);
-        if (allowed) trial.add(pod, nodeInfo);
+        if (allowed) tx.place(pod, nodeInfo);
         return !allowed;
       });
       if (refused.length === left.length) {
-        trial.undo(before);
+        tx.rollback(before);
         return false;
       }
       left = refused;
@@ -153,8 +153,8 @@ export class Fitter {
    * For members that constrain one another, which the kernel cannot see. Tries each node for each, best first, and
    * each way to interleave the lists.
    */
-  #backtrack(trial: Trial, lists: readonly (readonly Pod[])[], within: Pointer): Fit {
-    const before = trial.placements.length;
+  #backtrack(tx: Transaction, lists: readonly (readonly Pod[])[], within: Pointer): Fit {
+    const before = tx.savepoint();
     const total = lists.reduce((sum, { length }) => sum + length, 0);
     const slots = lists.map((): number[] => []);
     const path: { list: number; below: number }[] = [];
@@ -166,9 +166,9 @@ export class Fitter {
         if (lists.length > 1) failed.add(slots.join(';'));
         ({ list, below } = path.pop()!);
         slots[list]!.pop();
-        trial.undo(before + path.length);
+        tx.rollback(before + path.length);
       }
-      trial.charge();
+      tx.flush();
       const pod = lists[list]![slots[list]!.length];
       const best: { nodeInfo: NodeInfo; key: number } | undefined = pod && this.#greedy.bestNode(pod, within, below);
       if (pod) passes--;
@@ -176,12 +176,12 @@ export class Fitter {
         [list, below] = [list + 1, Infinity];
         continue;
       }
-      trial.add(pod!, best.nodeInfo);
+      tx.place(pod!, best.nodeInfo);
       slots[list]!.push(best.nodeInfo.slot);
       if (path.push({ list, below: best.key }) === total) return 'fits';
       [list, below] = [failed.size > 0 && failed.has(slots.join(';')) ? lists.length : 0, Infinity];
     }
-    trial.undo(before);
+    tx.rollback(before);
     return 'cut-short';
   }
 }

@@ -4,7 +4,9 @@ import type { Arena } from '../engine/arena.js';
 import { type FitTerm, type ScoreRequest, writeScoreRequest } from '../engine/score-request.js';
 import type { Pointer } from '../engine/kernels.js';
 import type { Pod, Status } from '../model/types.js';
-import { ClaimPlanner, hasClaims } from './claims/claim-planner.js';
+import { hasClaims } from '../model/pod-claims.js';
+import { ClaimPlanner } from './claims/claim-planner.js';
+import { groupAlike } from './order.js';
 import { AdvicePlugin } from './plugins/advice.js';
 import { ImageLocality } from './plugins/images.js';
 import { NodeRules } from './plugins/node-rules.js';
@@ -55,14 +57,14 @@ export class Framework {
   /** Why the pod can go nowhere, whatever room there is. */
   refusal(pod: Pod): Status | undefined {
     if (pod.problem) return { reason: 'Invalid', message: pod.problem };
-    const unknown = this.#podAffinity.cannotFramework(pod);
+    const unknown = this.#podAffinity.cannotEvaluate(pod);
     if (unknown) return { reason: 'SchedulerError', message: `an affinity term selects namespaces, and ${unknown}` };
     const unread = this.dependsOnOwners(pod) && this.#cache.owners.unknownFor(pod);
     if (unread) return { reason: 'SchedulerError', message: `a default spread constraint may apply, and ${unread}` };
     return hasClaims(pod) ? this.claims.refusal(pod) : undefined;
   }
 
-  /** Whether Services and controllers have a say in where the pod may go. It is then woken by the topic `owners`. */
+  /** Whether Services and controllers have a say in where the pod may go. */
   dependsOnOwners(pod: Pod): boolean {
     return hasHardDefaults(pod, this.#cache.profileOf(pod));
   }
@@ -169,6 +171,25 @@ export class Framework {
     return engine.withArena((arena) => {
       const codes = this.codes(arena, pod, filters, 0);
       return engine.heap.u8[codes + nodeInfo.slot] === 0;
+    });
+  }
+
+  /** Whether a node's labels and taints suit the pod. The result is good until a node changes. */
+  suits(pod: Pod): (nodeInfo: NodeInfo) => boolean {
+    const codes = this.nodeRules.codes(pod.shape, this.#cache.profileOf(pod));
+    const { heap } = this.#cache.engine;
+    return ({ slot, node }) => node !== undefined && heap.u8[codes + slot] === 0;
+  }
+
+  /** The nodes whose labels and taints suit at least one of the pods. */
+  usableNodes(pods: readonly Pod[], among: readonly NodeInfo[] = this.#cache.nodes.ordered): NodeInfo[] {
+    const { engine } = this.#cache;
+    return engine.withArena((arena) => {
+      const usable = arena.mask(1);
+      for (const [pod] of groupAlike(pods))
+        engine.kernels.either(usable, this.nodeRules.codes(pod!.shape, this.#cache.profileOf(pod!)), engine.count);
+      const { u8 } = engine.heap;
+      return among.filter(({ slot, node }) => node && u8[usable + slot] === 0);
     });
   }
 

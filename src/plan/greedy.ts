@@ -5,7 +5,7 @@ import type { Pointer } from '../engine/kernels.js';
 import type { Pod } from '../model/types.js';
 import type { Framework } from './framework.js';
 import { Rankings } from './rankings.js';
-import type { Trial } from './trial.js';
+import type { Transaction } from '../cache/transaction.js';
 
 /** Gives each pod in turn its best node, as kube-scheduler would. */
 export class Greedy {
@@ -20,9 +20,9 @@ export class Greedy {
   }
 
   /** Places what it can and returns the rest. Those are retried while that helps, as pod affinity may need. */
-  place(trial: Trial, pods: readonly Pod[], within: Pointer): readonly Pod[] {
+  place(tx: Transaction, pods: readonly Pod[], within: Pointer): readonly Pod[] {
     for (let left = pods; ;) {
-      const misfits = this.#pass(trial, left, within);
+      const misfits = this.#pass(tx, left, within);
       if (
         misfits.length === left.length ||
         !misfits.some((pod) => this.#framework.states(pod).some(({ filter }) => filter))
@@ -48,20 +48,20 @@ export class Greedy {
       : { nodeInfo: nodes.at(engine.heap.i32[(nodes.slotByTie.at >> 2) + (key % KEY_SCALE)]!), key };
   }
 
-  #pass(trial: Trial, pods: readonly Pod[], within: Pointer): Pod[] {
+  #pass(tx: Transaction, pods: readonly Pod[], within: Pointer): Pod[] {
     const framework = this.#framework;
     const misfits: Pod[] = [];
     let refused: Pod | undefined;
     for (let index = 0; index < pods.length;) {
       const pod = pods[index]!;
-      trial.charge();
+      tx.flush();
       const states = framework.states(pod);
       if (states.length > 0) {
         // Once a pod finds no node, equivalent pods are skipped, so that 10,000 of them do not each cost a pass.
         const best =
           refused && areTwins(refused, pod, framework) ? undefined : this.bestNode(pod, within, Infinity, states);
         refused = best ? undefined : pod;
-        if (best) trial.add(pod, best.nodeInfo);
+        if (best) tx.place(pod, best.nodeInfo);
         else misfits.push(pod);
         index++;
         continue;
@@ -73,7 +73,7 @@ export class Greedy {
         (areTwins(pod, pods[end]!, framework) || framework.states(pods[end]!).length === 0)
       )
         end++;
-      for (index += this.rankings.place(trial, pods.slice(index, end), within); index < end; index++)
+      for (index += this.rankings.place(tx, pods.slice(index, end), within); index < end; index++)
         misfits.push(pods[index]!);
       refused = undefined;
     }

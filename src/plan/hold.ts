@@ -1,100 +1,233 @@
-import type { PodInfo, NodeInfo } from '../cache/nodes.js';
+// Where a unit would go once the pods that can end have ended: on idle nodes first, then on those nearest to free.
+import { olderFirst } from '../cache/gang.js';
+import type { NodeInfo } from '../cache/nodes.js';
+import type { Placement, Transaction } from '../cache/transaction.js';
 import type { DeviceClaim } from '../model/claims/device-claim.js';
+import { canEnd } from '../model/pod.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
-import { groupAlike } from './order.js';
+import { withLaterMembers } from './later-members.js';
+import { groupAlike, hardestFirst } from './order.js';
 import type { Planner } from './planner.js';
-import type { Placement } from './trial.js';
+import { readAmount } from './preemption/sizes.js';
+
+export interface HoldPlan {
+  readonly placements: readonly Placement[];
+  /** The pods that have to end first. */
+  readonly blockers: readonly Pod[];
+}
 
 const SHAPES_CHECKED = 4;
+const DOMAINS_TRIED = 4;
+/** Each check of a constrained pod on one node costs a pass over all of them. After this many fail, a search is cheaper. */
+const MOST_REFUSALS = 64;
 
-export const canEnd = (pod: Pod): boolean => pod.canEnd || pod.terminating;
+/** One search for one unit's hold, under the present view. It leaves the cache as it found it. */
+export class HoldSearch {
+  readonly #planner: Planner;
+  readonly #unit: Unit;
+  readonly #members: readonly Pod[];
+  readonly #groups: readonly (readonly Pod[])[];
+  readonly #held: ReadonlySet<NodeInfo>;
+  readonly #tx: Transaction;
+  /** The allocated claims that will come free, under one of their users, or under '' if those have all ended. */
+  readonly #claims = new Map<string, DeviceClaim[]>();
+  readonly #removed: Pod[] = [];
 
-/** Where a gang would go once the pods that can end have ended, on the nodes with the fewest to wait for. */
-export async function planHold(planner: Planner, unit: Unit): Promise<readonly Placement[] | undefined> {
-  const { ledger } = planner.cache;
-  const usable = usableNodes(planner, unit.members);
-  if (
-    !groupAlike(unit.members)
-      .slice(0, SHAPES_CHECKED)
-      .every((group) => mayEverFit(planner, group, usable))
-  )
+  /** Among equals, the nodes that are already `held` come first, so that a hold moves only to better ones. */
+  constructor(planner: Planner, unit: Unit, held: ReadonlySet<NodeInfo>) {
+    this.#planner = planner;
+    this.#unit = unit;
+    this.#members = withLaterMembers(planner, unit).members;
+    this.#groups = planner.fitter.kindsOf(this.#members);
+    this.#held = held;
+    this.#tx = planner.begin();
+    if (unit.members.some(({ deviceClaims }) => deviceClaims.length > 0)) this.#findClaims();
+  }
+
+  /** False if the unit is too large whatever ends and whatever is reserved. */
+  mayEverFit(nodes: readonly NodeInfo[] = this.#planner.cache.nodes.ordered): boolean {
+    const groups = hardestFirst(groupAlike(this.#members)).slice(0, SHAPES_CHECKED);
+    return groups.every((group) => this.#groupMayEverFit(group, nodes));
+  }
+
+  /** Looks only at the held nodes and at these, on which room has come free. No other can have become better. */
+  improve(freed: Iterable<NodeInfo>): HoldPlan | undefined {
+    const nodes = new Set([...this.#held, ...freed]);
+    const domains = this.#planner.topology.requiredDomains(this.#members);
+    return this.#gatherInBest(
+      domains?.filter((domain) => domain.some((nodeInfo) => nodes.has(nodeInfo))) ?? [[...nodes]],
+    );
+  }
+
+  async run(): Promise<HoldPlan | undefined> {
+    const { cache, topology } = this.#planner;
+    const domains = topology.requiredDomains(this.#members) ?? [cache.nodes.ordered];
+    return this.#gatherInBest(domains) ?? this.#bisect();
+  }
+
+  #gatherInBest(domains: readonly (readonly NodeInfo[])[]): HoldPlan | undefined {
+    const ranked = domains
+      .map((domain) => this.#rank(domain))
+      .sort((a, b) => b.seats - a.seats || b.held - a.held || b.nearness - a.nearness);
+    let tries = DOMAINS_TRIED;
+    for (const { nodes } of ranked) {
+      if (domains.length > 1 && !this.mayEverFit(nodes)) continue;
+      const plan = this.#gather(nodes);
+      if (plan || --tries === 0) return plan;
+    }
     return undefined;
-  const blockers = blockersByNode(usable, unit);
-  const lifted: PodInfo[] = [];
-  const { claims } = planner.framework;
-  const { byUser, unused } = deviceClaimsInTheWay(planner, unit);
-  const restorers = [claims.lift(unused)];
-  const trial = planner.trial();
-  let placements: Placement[] | undefined;
-  // In doubling batches, so that the cost follows the gang's size and not the cluster's. A gang that only its queue
-  // holds up may have no pod in its way.
-  for (let from = 0, size = 1; from < Math.max(1, blockers.length) && !placements; from += size, size *= 2) {
-    const batch = blockers.slice(from, from + size).flat();
-    restorers.push(claims.lift(batch.flatMap(({ pod }) => byUser.get(pod.uid) ?? [])));
-    for (const podInfo of batch) {
-      ledger.discharge(podInfo.pod.uid);
-      lifted.push(podInfo);
+  }
+
+  /** The usable nodes, best first, with how many of the hardest members they take now. */
+  #rank(among: readonly NodeInfo[]): { nodes: NodeInfo[]; seats: number; held: number; nearness: number } {
+    const { cache, framework } = this.#planner;
+    const terms = framework
+      .allFitTerms(this.#groups[0]![0]!)
+      .map(({ free, amount }) => [free.at >> 3, Number(amount)] as const);
+    const usable = framework.usableNodes(this.#members, among);
+    const { i32 } = cache.engine.heap;
+    const sums = { seats: 0, held: 0, nearness: 0 };
+    const rated = usable.map((nodeInfo) => {
+      const copies = terms.reduce(
+        (least, [at, amount]) => Math.min(least, readAmount(i32, at + nodeInfo.slot) / amount),
+        1e9,
+      );
+      const [nearness, held] = [Math.min(1, copies), Number(this.#held.has(nodeInfo))];
+      sums.seats += Math.floor(copies);
+      sums.held += held;
+      sums.nearness += nearness;
+      return { nodeInfo, nearness, held };
+    });
+    rated.sort(
+      (a, b) =>
+        b.nearness - a.nearness ||
+        b.held - a.held ||
+        a.nodeInfo.podInfos.length - b.nodeInfo.podInfos.length ||
+        (a.nodeInfo.name < b.nodeInfo.name ? -1 : 1),
+    );
+    return {
+      ...sums,
+      seats: Math.min(sums.seats, this.#groups[0]!.length),
+      nodes: rated.map(({ nodeInfo }) => nodeInfo),
+    };
+  }
+
+  /** Takes the room that is free now, and then clears one node after another until every member has a place. */
+  #gather(nodes: readonly NodeInfo[]): HoldPlan | undefined {
+    const { framework, topology } = this.#planner;
+    const tx = this.#tx;
+    const left = this.#groups.map((group) => group.toReversed());
+    let refusals = 0;
+    const isDone = (): boolean => tx.placements.length === this.#members.length;
+    const fill = (nodeInfo: NodeInfo, groups = left): boolean => {
+      for (const group of groups) {
+        for (let pod; (pod = group.at(-1)) && framework.hasRoom(pod, nodeInfo) && refusals < MOST_REFUSALS;) {
+          if (!framework.allows(pod, nodeInfo)) {
+            refusals += Number(framework.isConstrained(pod));
+            break;
+          }
+          tx.place(group.pop()!, nodeInfo);
+          tx.flush();
+        }
+      }
+      return isDone();
+    };
+    const clear = (nodeInfo: NodeInfo): boolean =>
+      this.#blockersOn(nodeInfo).some((pod) => {
+        this.#remove(pod);
+        // Small members wait until the node is clear, so that they do not take what a large one is gathering.
+        return fill(nodeInfo, left.filter(({ length }) => length > 0).slice(0, 1));
+      }) || fill(nodeInfo);
+    tx.deallocate(this.#claims.get('') ?? []);
+    for (const group of left) nodes.some((nodeInfo) => group.length === 0 || fill(nodeInfo, [group]));
+    const placed =
+      isDone() || nodes.some(clear) || (this.#releaseKeptRoom() && nodes.some((nodeInfo) => fill(nodeInfo)));
+    const plan = this.#finish(placed);
+    return plan && topology.allows(plan.placements) ? plan : undefined;
+  }
+
+  /** For members that need a real search: the shortest run of nodes that has to be cleared. */
+  async #bisect(): Promise<HoldPlan | undefined> {
+    const { cache, topology } = this.#planner;
+    const nodes = this.#rank(cache.nodes.ordered).nodes.filter((nodeInfo) => this.#blockersOn(nodeInfo).length > 0);
+    let plan: HoldPlan | undefined;
+    for (let [tooFew, enough] = [-1, Infinity]; tooFew < nodes.length && enough - tooFew > 1;) {
+      const count = plan ? (tooFew + enough) >> 1 : Math.min(nodes.length, 2 * tooFew + 2);
+      this.#tx.deallocate(this.#claims.get('') ?? []);
+      for (const nodeInfo of nodes.slice(0, count)) for (const pod of this.#blockersOn(nodeInfo)) this.#remove(pod);
+      if (count === nodes.length) this.#releaseKeptRoom();
+      const found = this.#finish((await topology.fit(this.#tx, this.#members)) === 'fits');
+      if (found) [plan, enough] = [found, count];
+      else tooFew = count;
     }
-    if ((await planner.topology.fit(trial, unit.members)) === 'fits') placements = trial.placements.slice();
+    return plan;
   }
-  trial.undo();
-  for (const { pod, nodeInfo } of lifted) ledger.charge(pod, nodeInfo);
-  for (const restore of restorers) restore();
-  return placements;
-}
 
-/** The allocated claims that will come free: each under one of its users, or as unused if they have all ended. */
-function deviceClaimsInTheWay(
-  { cache }: Planner,
-  unit: Unit,
-): { byUser: Map<string, DeviceClaim[]>; unused: DeviceClaim[] } {
-  const found = { byUser: new Map<string, DeviceClaim[]>(), unused: [] as DeviceClaim[] };
-  if (unit.members.every(({ deviceClaims }) => deviceClaims.length === 0)) return found;
-  for (const claim of cache.devices.claims.items.values()) {
-    const { allocation, reservedFor } = claim;
-    if (!allocation || reservedFor.length === 0 || reservedFor.some((uid) => cache.pods.isWaiting(uid))) continue;
-    const users = reservedFor.flatMap((uid) => cache.ledger.podInfo(uid)?.pod ?? []);
-    const [first] = users;
-    if (!first) found.unused.push(claim);
-    else if (users.every(canEnd)) found.byUser.set(first.uid, [...(found.byUser.get(first.uid) ?? []), claim]);
+  #finish(placed: boolean): HoldPlan | undefined {
+    const placements = this.#tx.placements.slice();
+    const removed = this.#removed.splice(0);
+    this.#tx.rollback();
+    if (!placed) return undefined;
+    const nodes = new Set(placements.map(({ nodeInfo }) => nodeInfo));
+    const { ledger } = this.#planner.cache;
+    // A pod on another node of the same zone can be in the way too.
+    const isWide = this.#groups.some(([pod]) => this.#planner.framework.isConstrained(pod!));
+    return { placements, blockers: removed.filter(({ uid }) => isWide || nodes.has(ledger.podInfo(uid)!.nodeInfo)) };
   }
-  return found;
-}
 
-/** A quick bound, which spares a gang that is plainly too large the lifting of every pod in the cluster. */
-function mayEverFit({ framework }: Planner, group: readonly Pod[], nodes: readonly NodeInfo[]): boolean {
-  const { requests } = group[0]!.shape;
-  const names = framework.fitTerms(group[0]!).flatMap(({ name }) => (requests.has(name) ? name : []));
-  let missing = group.length;
-  for (const { node, podInfos } of nodes) {
-    let copies = missing;
-    for (const name of names) {
-      let lasting = node!.allocatable.get(name) ?? 0n;
-      for (const { pod } of podInfos) if (!canEnd(pod)) lasting -= pod.shape.requests.get(name) ?? 0n;
-      copies = Math.min(copies, Math.max(0, Number(lasting / requests.get(name)!)));
+  #remove(pod: Pod): void {
+    this.#tx.remove(pod);
+    this.#tx.deallocate(this.#claims.get(pod.uid) ?? []);
+    this.#removed.push(pod);
+  }
+
+  /** Room that is kept for the later members of a gang comes free when that gang ends. */
+  #releaseKeptRoom(): boolean {
+    const kept = [...this.#planner.cache.reservations.withheld].filter(
+      ({ kind, owner }) => kind === 'minResources' && canEnd(owner.pods[0]!),
+    );
+    for (const { rooms } of kept) this.#tx.take(new Map([...rooms].filter(([{ node }]) => node)), -1);
+    return kept.length > 0;
+  }
+
+  /** Those that are leaving come first, and then the oldest. */
+  #blockersOn({ podInfos }: NodeInfo): Pod[] {
+    const pods = podInfos.flatMap(({ pod }) => (this.#willEnd(pod) ? pod : []));
+    return pods.sort((a, b) => Number(b.terminating) - Number(a.terminating) || olderFirst(a, b));
+  }
+
+  #willEnd(pod: Pod): boolean {
+    if (pod.terminating) return this.#planner.cache.pods.isGoing(pod.uid);
+    return pod.canEnd && !(pod.membership && this.#unit.names.includes(pod.membership.gang));
+  }
+
+  #groupMayEverFit(group: readonly Pod[], nodes: readonly NodeInfo[]): boolean {
+    const { framework } = this.#planner;
+    const { requests } = group[0]!.shape;
+    const names = framework.fitTerms(group[0]!).flatMap(({ name }) => (requests.has(name) ? name : []));
+    const suits = framework.suits(group[0]!);
+    let missing = group.length;
+    for (const nodeInfo of nodes) {
+      let copies = suits(nodeInfo) ? missing : 0;
+      for (const name of copies > 0 ? names : []) {
+        let lasting = nodeInfo.node!.allocatable.get(name) ?? 0n;
+        for (const { pod } of nodeInfo.podInfos) if (!this.#willEnd(pod)) lasting -= pod.shape.requests.get(name) ?? 0n;
+        copies = Math.min(copies, Math.max(0, Number(lasting / requests.get(name)!)));
+      }
+      if ((missing -= copies) === 0) return true;
     }
-    if ((missing -= copies) === 0) return true;
+    return false;
   }
-  return false;
-}
 
-function blockersByNode(nodes: readonly NodeInfo[], { names }: Unit): PodInfo[][] {
-  const blocks = ({ pod }: PodInfo): boolean => canEnd(pod) && !names.includes(pod.membership?.gang ?? '');
-  return nodes
-    .map(({ podInfos }) => podInfos.filter(blocks))
-    .filter((podInfos) => podInfos.length > 0)
-    .sort((a, b) => a.length - b.length);
-}
-
-/** The nodes whose labels and taints suit at least one of the pods, by name. */
-export function usableNodes({ cache, framework }: Planner, pods: readonly Pod[]): NodeInfo[] {
-  const { engine, nodes } = cache;
-  return engine.withArena((arena) => {
-    const usable = arena.mask(1);
-    for (const [pod] of groupAlike(pods))
-      engine.kernels.either(usable, framework.nodeRules.codes(pod!.shape, cache.profileOf(pod!)), engine.count);
-    const { u8 } = engine.heap;
-    return nodes.ordered.filter(({ slot }) => u8[usable + slot] === 0);
-  });
+  #findClaims(): void {
+    const { devices, pods, ledger } = this.#planner.cache;
+    for (const claim of devices.claims.items.values()) {
+      const { allocation, reservedFor } = claim;
+      if (!allocation || reservedFor.length === 0 || reservedFor.some((uid) => pods.isWaiting(uid))) continue;
+      const users = reservedFor.flatMap((uid) => ledger.podInfo(uid)?.pod ?? []);
+      const key = users[0]?.uid ?? '';
+      if (users.every(canEnd)) this.#claims.set(key, [...(this.#claims.get(key) ?? []), claim]);
+    }
+  }
 }

@@ -1,30 +1,39 @@
 import type { Cache } from '../cache/cache.js';
 import type { NodeInfo } from '../cache/nodes.js';
+import type { Rooms } from '../cache/reservations.js';
+import { type Placement, Transaction } from '../cache/transaction.js';
+import type { GangId } from '../model/gang.js';
 import { chooseMinimum } from '../model/minimum.js';
+import { hasClaims } from '../model/pod-claims.js';
 import type { Pod, Status } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
-import { hasClaims } from './claims/claim-planner.js';
 import { type Fit, Fitter } from './fit.js';
-import { Greedy } from './greedy.js';
 import { Framework } from './framework.js';
+import { Greedy } from './greedy.js';
+import { chargedFor } from './later-members.js';
 import { mixesOf } from './mixes.js';
 import { groupAlike, smallestFirst } from './order.js';
 import { describeShortfall } from './shortfall.js';
+import { spareRoomFor } from './spare-room.js';
 import { Topology } from './topology/topology.js';
-import { type Placement, Trial } from './trial.js';
 
-export type Decision =
-  | { readonly result: 'start'; readonly placements: readonly Placement[] }
-  /** `no-room` is a matter of nodes, `over-cap` of a queue, `vetoed` of an adviser and `refused` of anything else. */
-  | { readonly result: 'no-room' | 'over-cap' | 'vetoed' | 'refused'; readonly wait: Status };
-
-/** Has a say in a plan, on behalf of room that is kept or promised. */
-export interface Adviser {
-  /** Placements to try before any others, such as the nodes on which the unit was nominated. */
-  propose?(unit: Unit): readonly Placement[] | undefined;
-  /** Why the unit must wait although its members fit. The trial holds their placements, and is undone afterwards. */
-  vet?(unit: Unit, trial: Trial): Status | undefined;
+export interface Start {
+  readonly result: 'start';
+  readonly placements: readonly Placement[];
+  /** The room found for the members that each gang's `minResources` stand for. */
+  readonly spare: ReadonlyMap<GangId, Rooms>;
 }
+
+/** `no-room` is a matter of nodes, `over-cap` of a queue and `refused` of anything else. */
+export interface Failure {
+  readonly result: 'no-room' | 'over-cap' | 'refused';
+  readonly status: Status;
+}
+
+/** A bare reason means that the members do not fit, and that no message has been worded yet. */
+type Outcome = Start | Failure | Exclude<Fit, 'fits'>;
+
+export const starts = (outcome: Outcome): outcome is Start => typeof outcome !== 'string' && outcome.result === 'start';
 
 /** How many pods, in all, are tried in further mixes of a gang's members. */
 const MIXED_PODS_MAX = 1024;
@@ -36,7 +45,6 @@ export class Planner {
   readonly greedy: Greedy;
   readonly fitter: Fitter;
   readonly topology: Topology;
-  readonly advisers: Adviser[] = [];
 
   constructor(cache: Cache) {
     this.cache = cache;
@@ -46,8 +54,8 @@ export class Planner {
     this.topology = new Topology(cache, this.framework, this.fitter);
   }
 
-  trial(): Trial {
-    return new Trial(this.cache.ledger, this.framework.claims);
+  begin(): Transaction {
+    return new Transaction(this.cache, this.framework.claims);
   }
 
   /** Starts a round. The batch is a guess at the units to come: a wrong one costs time, and changes no plan. */
@@ -59,70 +67,69 @@ export class Planner {
     );
   }
 
-  async plan(unit: Unit): Promise<Decision> {
-    if (unit.blocked) return { result: 'refused', wait: unit.blocked };
-    this.cache.reservations.viewAs(unit);
-    const first = await this.#try(unit, unit.members);
-    if (typeof first !== 'string' && first.result === 'start') return first;
+  /** Plans under the present view. The placements on which the unit was `nominated` are tried before any others. */
+  async plan(unit: Unit, nominated?: readonly Placement[]): Promise<Start | Failure> {
+    const outcome = await this.search(unit, nominated);
+    if (typeof outcome !== 'string') return outcome;
+    return { result: 'no-room', status: describeShortfall(this, unit, outcome === 'cut-short') };
+  }
 
-    let cutShort = first === 'cut-short';
+  /** As `plan`, without the cost of saying why the members do not fit. */
+  async search(unit: Unit, nominated?: readonly Placement[]): Promise<Outcome> {
+    if (unit.blocked) return { result: 'refused', status: unit.blocked };
+    const first = this.#refusal(unit.members) ?? (await this.tryMembers(unit, unit.members, nominated));
+    if (starts(first)) return first;
+
+    let cutShort = false;
     for (const members of this.#otherChoices(unit)) {
-      const other = members === 'cut-short' ? members : await this.#try(unit, members);
-      if (typeof other !== 'string' && other.result === 'start') return other;
+      const other =
+        members === 'cut-short' ? members : (this.#refusal(members) ?? (await this.tryMembers(unit, members)));
+      if (starts(other)) return other;
       cutShort ||= other === 'cut-short';
     }
-    return typeof first === 'string' ? { result: 'no-room', wait: describeShortfall(this, unit, cutShort) } : first;
+    return cutShort && first === 'impossible' ? 'cut-short' : first;
+  }
+
+  /** Whether these members can start as the cache stands: within quota, on nodes, and with room for `minResources`. */
+  async tryMembers(unit: Unit, members: readonly Pod[], preferred?: readonly Placement[]): Promise<Outcome> {
+    const overCap = this.cache.quotas.refusal(chargedFor(unit, members));
+    if (overCap) return { result: 'over-cap', status: overCap };
+
+    const tx = this.begin();
+    const kept =
+      preferred?.length === members.length && this.topology.allows(preferred) && this.fitter.placeAt(tx, preferred);
+    const fit = kept ? 'fits' : await this.topology.fit(tx, members);
+    if (fit !== 'fits') return fit;
+    const placements = tx.placements.slice();
+    const spare = spareRoomFor(this, tx, unit, members);
+    tx.rollback();
+    return 'reason' in spare ? { result: 'no-room', status: spare } : { result: 'start', placements, spare };
   }
 
   /** A node for a member in mid-commit: its own if that still takes it. Its claims may tie it to that one. */
   async placeAgain(pod: Pod, unit: Unit): Promise<NodeInfo | undefined> {
-    const { ledger, reservations } = this.cache;
-    const nodeInfo = ledger.discharge(pod.uid)!;
-    const trial = this.trial();
-    reservations.viewAs(undefined);
+    const { nodeInfo } = this.cache.ledger.podInfo(pod.uid)!;
+    const tx = this.begin();
+    tx.remove(pod);
+    tx.view(undefined);
     let found = this.framework.allows(pod, nodeInfo) ? nodeInfo : undefined;
     if (!found && !hasClaims(pod)) {
-      reservations.viewAs(unit);
-      if ((await this.topology.fit(trial, [pod])) === 'fits') found = trial.placements[0]!.nodeInfo;
+      tx.view(unit);
+      if ((await this.topology.fit(tx, [pod])) === 'fits') found = tx.placements[0]!.nodeInfo;
     }
-    trial.undo();
-    ledger.charge(pod, nodeInfo);
+    tx.rollback();
     return found;
   }
 
-  async #try(unit: Unit, members: readonly Pod[]): Promise<Decision | Exclude<Fit, 'fits'>> {
-    const refusal = this.#refusal(members);
-    if (refusal) return { result: 'refused', wait: refusal };
-    const overCap = this.cache.quotas.refusal(members);
-    if (overCap) return { result: 'over-cap', wait: overCap };
-
-    const trial = this.trial();
-    const fit =
-      members === unit.members && this.#placeAsProposed(unit, trial) ? 'fits' : await this.topology.fit(trial, members);
-    if (fit !== 'fits') return fit;
-    const placements = trial.placements.slice();
-    let wait: Status | undefined;
-    for (const adviser of this.advisers) wait ??= adviser.vet?.(unit, trial);
-    trial.undo();
-    return wait ? { result: 'vetoed', wait } : { result: 'start', placements };
-  }
-
-  #refusal(members: readonly Pod[]): Status | undefined {
+  #refusal(members: readonly Pod[]): Failure | undefined {
     for (const pod of members) {
-      const wait = this.framework.refusal(pod);
-      if (wait)
-        return members.length === 1
-          ? wait
-          : { ...wait, message: `member ${pod.namespace}/${pod.name}: ${wait.message}`, cause: undefined };
+      const status = this.framework.refusal(pod);
+      if (!status) continue;
+      const message = `member ${pod.namespace}/${pod.name}: ${status.message}`;
+      return { result: 'refused', status: members.length === 1 ? status : { reason: status.reason, message } };
     }
-    return this.topology.refusal(members);
-  }
-
-  #placeAsProposed(unit: Unit, trial: Trial): boolean {
-    return this.advisers.some((adviser) => {
-      const placements = adviser.propose?.(unit);
-      return placements !== undefined && this.topology.allows(placements) && this.fitter.placeAt(trial, placements);
-    });
+    const status = this.topology.refusal(members);
+    return status && { result: 'refused', status };
   }
 
   /** When a gang has members to spare and they differ, others than the first may fit: the smallest, or any that do. */
@@ -149,10 +156,10 @@ export class Planner {
     if (!smallest) return;
     yield smallest;
 
-    const trial = this.trial();
-    this.greedy.place(trial, groups.flat(), 0);
-    const fitting = choose(trial.placements.map(({ pod }) => pod));
-    trial.undo();
+    const tx = this.begin();
+    this.greedy.place(tx, groups.flat(), 0);
+    const fitting = choose(tx.placements.map(({ pod }) => pod));
+    tx.rollback();
     if (fitting) yield fitting;
 
     let budget = MIXED_PODS_MAX;

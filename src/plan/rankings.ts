@@ -4,7 +4,7 @@ import type { Column } from '../engine/engine.js';
 import type { Call, Pointer } from '../engine/kernels.js';
 import type { Pod, Shape } from '../model/types.js';
 import type { Framework } from './framework.js';
-import type { Trial } from './trial.js';
+import type { Transaction } from '../cache/transaction.js';
 
 /** A snapshot of a pod's best nodes. The current best is among these or among the nodes changed since. */
 interface Ranking {
@@ -70,7 +70,7 @@ export class Rankings {
   }
 
   /** Places as many as fit of pods that rank alike, in order, and returns how many. */
-  place(trial: Trial, pods: readonly Pod[], within: Pointer): number {
+  place(tx: Transaction, pods: readonly Pod[], within: Pointer): number {
     const { engine, ledger } = this.#cache;
     const pod = pods[0]!;
     return engine.withArena((arena) => {
@@ -97,7 +97,7 @@ export class Rankings {
       }
       const { i32 } = engine.heap;
       for (let index = 0; index < placed; index++)
-        trial.add(pods[index]!, this.#cache.nodes.at(i32[(out >> 2) + index]!));
+        tx.place(pods[index]!, this.#cache.nodes.at(i32[(out >> 2) + index]!));
       return placed;
     });
   }

@@ -3,13 +3,12 @@ import { describeGang } from '../model/group.js';
 import { formatQuantity } from '../model/quantity.js';
 import type { Pod, Status } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
-import { usableNodes } from './hold.js';
 import { groupAlike, hardestFirst } from './order.js';
 import type { Planner } from './planner.js';
 import { namesConflict } from './plugins/node-rules.js';
 
 export interface Shortfall {
-  /** How many members a greedy pass placements. */
+  /** How many members a greedy pass places. */
   readonly fitted: number;
   /** The first that it does not, and the nodes that each reason turns away for it. */
   readonly misfit: Pod | undefined;
@@ -38,15 +37,15 @@ export function tallyOf(nodes: number, reasons: ReadonlyMap<string, number>): St
 
 export function shortfallOf(planner: Planner, members: readonly Pod[]): Shortfall {
   const { cache, framework, greedy, topology } = planner;
-  const trial = planner.trial();
+  const tx = planner.begin();
   return cache.engine.withArena((arena) => {
     const { within = 0, phrase } = topology.closest(arena, members) ?? {};
     const [misfit] =
-      members.length === 1 ? members : greedy.place(trial, hardestFirst(groupAlike(members)).flat(), within);
-    const fitted = trial.placements.length;
-    trial.charge();
+      members.length === 1 ? members : greedy.place(tx, hardestFirst(groupAlike(members)).flat(), within);
+    const fitted = tx.placements.length;
+    tx.flush();
     const reasons = misfit ? framework.diagnose(arena, misfit, within).reasons : new Map<string, number>();
-    trial.undo();
+    tx.rollback();
     return { fitted, misfit, reasons, phrase };
   });
 }
@@ -115,7 +114,7 @@ function exceedsEveryNode(planner: Planner, pod: Pod): string | undefined {
 
 /** Only the nodes whose labels and taints suit it, if any do. */
 function exceedsItsNodes(planner: Planner, pod: Pod): string | undefined {
-  const nodes = usableNodes(planner, [pod]);
+  const nodes = planner.framework.usableNodes([pod]);
   if (nodes.length === 0) return undefined;
   return exceeds(planner, pod, (name, enough) => {
     let largest = 0n;

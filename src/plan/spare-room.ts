@@ -1,51 +1,63 @@
 // Room for the members that a gang's `minResources` promises, but that do not exist yet.
-import type { Reservation } from '../cache/reservations.js';
 import type { NodeInfo } from '../cache/nodes.js';
-import type { Pod, Resources } from '../model/types.js';
-import { usableNodes } from './hold.js';
+import type { Rooms } from '../cache/reservations.js';
+import type { Transaction } from '../cache/transaction.js';
+import type { GangId } from '../model/gang.js';
+import { describeGang } from '../model/group.js';
+import { formatQuantity } from '../model/quantity.js';
+import type { Pod, Resources, Status } from '../model/types.js';
+import type { Unit } from '../model/unit.js';
+import { type LaterMembers, laterMembersOf, membersIn, modelsOf } from './later-members.js';
 import type { Planner } from './planner.js';
 
-/** Volcano's Job controller also lists quota keys, which no node has. */
-const QUOTA_KEY = /^(count\/|requests\.|limits\.)/;
+const NO_SPARE: ReadonlyMap<GangId, Rooms> = new Map();
 
-/** What `minResources` asks for beyond these members. */
-export function beyond(minResources: Resources, members: readonly Pod[]): Map<string, bigint> {
-  const rest = new Map<string, bigint>();
-  for (const [name, amount] of minResources) {
-    const left = members.reduce(
-      (sum, { shape }) => sum - (name === 'pods' ? 1n : (shape.requests.get(name) ?? 0n)),
-      amount,
-    );
-    if (left > 0n && !QUOTA_KEY.test(name)) rest.set(name, left);
+const describe = (amounts: Resources): string =>
+  [...amounts].map(([name, amount]) => `${formatQuantity(name, amount)} ${name}`).join(', ');
+
+/** Takes room for each gang's later members in a transaction that has placed the first ones, or says what it lacks. */
+export function spareRoomFor(
+  planner: Planner,
+  tx: Transaction,
+  unit: Unit,
+  members: readonly Pod[],
+): ReadonlyMap<GangId, Rooms> | Status {
+  let spare = NO_SPARE;
+  for (const later of laterMembersOf(unit, members)) {
+    const { gang } = later.first[0]!.membership!;
+    tx.flush();
+    const { rooms, lacking } = findSpareRoom(planner, later);
+    if (lacking.size > 0) {
+      const cause = `gang ${describeGang(gang)}: its minResources need room for ${describe(later.wanted)} besides its first members`;
+      const message = `${cause}, and the nodes that they could use lack ${describe(lacking)}.`;
+      return { reason: 'Unschedulable', message, cause };
+    }
+    tx.take(rooms);
+    spare = new Map(spare).set(gang, rooms);
   }
-  return rest;
+  return spare;
 }
 
 /**
  * Finds `wanted` on as few nodes as it can, and on each in the same proportions, since cpu on one node and memory on
  * another would suit no pod. `lacking` is what could not be found.
  */
-export function findSpareRoom(
-  planner: Planner,
-  members: readonly Pod[],
-  wanted: Resources,
-): { rooms: Reservation['rooms']; lacking: Map<string, bigint> } {
-  const { ledger, nodes } = planner.cache;
+export function findSpareRoom(planner: Planner, later: LaterMembers): { rooms: Rooms; lacking: Resources } {
+  const { ledger } = planner.cache;
+  const { first: members, wanted } = later;
   const amounts = [...wanted].map(([name, amount]) => ({ name, amount, account: ledger.account(name) }));
-  const usable = usableNodes(planner, members);
-  // A driver kept off the GPU nodes says nothing of where its executors may go.
-  const elsewhere = amounts.some(({ account }) => !usable.some(({ slot }) => account.total.at(slot) > 0n));
   const own = new Set(members.map(({ uid }) => ledger.podInfo(uid)?.nodeInfo));
   const shareOf = ({ slot }: NodeInfo): number =>
     amounts.reduce((least, { amount, account }) => Math.min(least, Number(account.freeAt(slot)) / Number(amount)), 1);
-  const offers = (elsewhere ? nodes.ordered : usable)
+  const offers = planner.framework
+    .usableNodes(modelsOf(planner, later))
     .map((nodeInfo) => ({ nodeInfo, share: shareOf(nodeInfo) }))
     .filter(({ share }) => share > 0);
   offers.sort((a, b) => b.share - a.share || Number(own.has(b.nodeInfo)) - Number(own.has(a.nodeInfo)));
 
   const gather = (partOf: (share: number, amount: bigint) => bigint): ReturnType<typeof findSpareRoom> => {
     const lacking = new Map(wanted);
-    const rooms = [];
+    const rooms = new Map<NodeInfo, Resources>();
     for (const { nodeInfo, share } of offers) {
       if (lacking.size === 0) break;
       const room = new Map<string, bigint>();
@@ -54,7 +66,7 @@ export function findSpareRoom(
         if (part > 0n) room.set(name, part);
         takeFrom(lacking, name, part);
       }
-      rooms.push({ nodeInfo, room });
+      rooms.set(nodeInfo, room);
     }
     return { rooms, lacking };
   };
@@ -64,16 +76,6 @@ export function findSpareRoom(
   return whole && whole.lacking.size === 0
     ? whole
     : gather((share, amount) => BigInt(Math.ceil(share * Number(amount))));
-}
-
-/** How many members `wanted` is for, if it says so or is a multiple of what this one asks for. */
-function membersIn(wanted: Resources, { shape: { requests } }: Pod): bigint | undefined {
-  if (wanted.has('pods')) return wanted.get('pods');
-  const [first, ...rest] = [...wanted].map(([name, amount]) => {
-    const each = requests.get(name);
-    return each && amount % each === 0n ? amount / each : undefined;
-  });
-  return rest.every((count) => count === first) ? first : undefined;
 }
 
 const least = (a: bigint, b: bigint): bigint => (a < b ? a : b);

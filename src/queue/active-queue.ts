@@ -1,20 +1,7 @@
 import TinyQueue from 'tinyqueue';
 import type { Quotas } from '../cache/quota/quotas.js';
 import type { QueueId } from '../model/gang.js';
-import type { Unit } from '../model/unit.js';
-
-const restores = ({ kind, surplus }: Unit): boolean => kind === 'repair' && !surplus;
-
-/** Unfinished commits first, then priority, with repairs first among it, then age. */
-export function compareUnits(a: Unit, b: Unit): number {
-  return (
-    Number(b.kind === 'unfinished') - Number(a.kind === 'unfinished') ||
-    b.priority - a.priority ||
-    Number(restores(b)) - Number(restores(a)) ||
-    a.createdAt - b.createdAt ||
-    (a.label === b.label ? (a.key < b.key ? -1 : 1) : a.label < b.label ? -1 : 1)
-  );
-}
+import { compareUnits, type Unit } from '../model/unit.js';
 
 /** The units that are ready to be tried, in order: fairly between queues, and by `compareUnits` within one. */
 export class ActiveQueue {

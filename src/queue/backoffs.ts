@@ -1,5 +1,6 @@
 import type { Settings } from '../model/settings.js';
 import type { Clock } from '../runtime/clock.js';
+import { backoffMs } from '../util/backoff.js';
 
 interface Backoff {
   readonly failures: number;
@@ -37,7 +38,7 @@ export class Backoffs {
     const { backoffInitialMs, backoffMaxMs } = this.#settings;
     const before = this.#records.get(name);
     const failures = refused && !before?.refused ? 0 : (before?.failures ?? 0);
-    const delay = Math.min((refused ? backoffInitialMs : STALE_MS) * 2 ** failures, backoffMaxMs);
+    const delay = backoffMs(failures, refused ? backoffInitialMs : STALE_MS, backoffMaxMs);
     this.#records.delete(name);
     this.#records.set(name, {
       failures: failures + 1,

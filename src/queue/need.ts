@@ -54,7 +54,7 @@ export function isWhole(gang: Gang): boolean {
   return gang.spec?.links.length === 0 && gang.spec.minResources.size === 0 && gang.isMetBy();
 }
 
-/** Whether what it lacks is not known until a commit ends. Surplus in flight falls with the minimum that it followed. */
+/** Whether what it lacks is not known until a commit ends. If the minimum's binds fail, so do those of its surplus. */
 export const isInDoubt = (gang: Gang): boolean =>
   gang.committing !== undefined || (gang.count.assumed > 0 && !gang.started && !gang.unfinished);
 

@@ -1,7 +1,8 @@
 // Makes the unit for a lone pod, or for gangs that start together.
 import type { Cache } from '../cache/cache.js';
 import type { Gang } from '../cache/gang.js';
-import { describeGang } from '../model/group.js';
+import { beyond, describeGang, standInFor } from '../model/group.js';
+import { parsePod } from '../model/pod.js';
 import type { Pod, Status } from '../model/types.js';
 import type { Need, Unit } from '../model/unit.js';
 import type { Backoffs } from './backoffs.js';
@@ -11,7 +12,7 @@ import { hasStarted, needOf, specProblem, waitForGang } from './need.js';
 const GROUPING_GRACE_MS = 3000;
 const NO_NEEDS: readonly Need[] = [];
 
-export function loneUnit(cache: Cache, backoffs: Backoffs, pod: Pod): Unit {
+export function loneUnit(cache: Cache, pod: Pod, notBefore = 0): Unit {
   const profile = cache.profileOf(pod);
   const gang = pod.membership?.gang;
   const mayBeGrouped =
@@ -23,6 +24,7 @@ export function loneUnit(cache: Cache, backoffs: Backoffs, pod: Pod): Unit {
     key: pod.uid,
     names: gang ? [pod.uid, gang] : [pod.uid],
     kind: gang ? 'surplus' : 'lone',
+    surplus: gang !== undefined && cache.gangs.get(gang)?.spec?.minimum !== 0,
     needs: NO_NEEDS,
     members: pods,
     pods,
@@ -32,8 +34,20 @@ export function loneUnit(cache: Cache, backoffs: Backoffs, pod: Pod): Unit {
     createdAt: pod.createdAt,
     label: `${pod.namespace}/${pod.name}`,
     blocked: undefined,
-    notBefore: Math.max(graceEnds, backoffs.until(pod.uid)),
+    notBefore: Math.max(graceEnds, notBefore),
   };
+}
+
+/** For a Volcano group that has no pods and is not yet admitted. Undefined unless a profile stands in for Volcano. */
+export function admissionUnit(cache: Cache, gang: Gang): Unit | undefined {
+  const profile = [...cache.profiles.values()].find(({ standsInForVolcano }) => standsInForVolcano);
+  if (!profile || gang.admitted || gang.size > 0) return undefined;
+  const { uid, namespace, name, createdAt, spec } = gang.group!;
+  const metadata = { uid, namespace, name, annotations: { 'scheduling.k8s.io/group-name': name } };
+  const empty = parsePod({ apiVersion: 'v1', kind: 'Pod', metadata, spec: { schedulerName: profile.name } });
+  const pod = standInFor({ ...empty, createdAt, canEnd: true }, beyond(spec.minResources, []));
+  const blocked = spec.problem ? undefined : specProblem(cache, gang);
+  return { ...loneUnit(cache, pod), key: gang.id, names: [gang.id], kind: 'admission', surplus: false, blocked };
 }
 
 /** Undefined if none of the gangs has a pod waiting. */
@@ -57,7 +71,7 @@ export function gangUnit(cache: Cache, backoffs: Backoffs, gangs: readonly Gang[
   }
   blocked ??= linkProblem(cache, gangs);
   if (blocked) notBefore = gangs.reduce((latest, { debounce }) => Math.max(latest, debounce.tellAt(pods.length)), 0);
-  // Gangs that all ask for no one still have to start somewhere. With a minimum of 1, the planner may pick another.
+  // If no gang needs a new member (minMember 0), schedule one pod, so that links and minResources are checked.
   const first = needs.find(({ waiting }) => waiting.length > 0);
   if (first && needs.every(({ chosen }) => chosen.length === 0)) {
     const spec = { ...first.spec, minimum: Math.max(1, first.spec.minimum) };

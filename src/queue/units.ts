@@ -5,45 +5,46 @@ import { describeGang } from '../model/group.js';
 import { LARGEST_LINK_SET } from '../model/limits.js';
 import type { Backoffs } from './backoffs.js';
 import type { SchedulingQueue } from './scheduling-queue.js';
-import { Backlinks, LinkSets } from './links.js';
+import { Backlinks, LinkSets } from '../cache/links.js';
 import { hasStarted, isInDoubt, isWhole, specProblem } from './need.js';
 import { Subgroups } from './subgroups.js';
-import { gangUnit, loneUnit } from './unit-builder.js';
+import { admissionUnit, gangUnit, loneUnit } from './unit-builder.js';
 
-/** Keeps the line in step with the pods and gangs that wait. */
+/** Keeps the queue in step with the pods and gangs that wait. */
 export class Units {
-  /** Called with the key of a unit that has left the line without starting. */
-  onDropped: (key: string) => void = () => {};
   readonly #cache: Cache;
-  readonly #line: SchedulingQueue;
+  readonly #queue: SchedulingQueue;
   readonly #backoffs: Backoffs;
   readonly #subgroups: Subgroups;
   readonly #backlinks = new Backlinks();
   /** The gangs of the unit that each gang was last put in. The first is the unit's key. */
   readonly #queuedWith = new Map<GangId, readonly GangId[]>();
-  /** Gangs whose waiting members are in the line one by one. */
+  /** Gangs whose waiting members are in the queue one by one. */
   readonly #whole = new WeakSet<Gang>();
+  readonly #dropped: string[] = [];
 
-  constructor(cache: Cache, line: SchedulingQueue, backoffs: Backoffs) {
+  constructor(cache: Cache, queue: SchedulingQueue, backoffs: Backoffs) {
     this.#cache = cache;
-    this.#line = line;
+    this.#queue = queue;
     this.#backoffs = backoffs;
     this.#subgroups = new Subgroups(cache);
     cache.events.on('group', (gang) => gang.waiting.forEach(({ uid }) => cache.pods.changed.add(uid)));
   }
 
-  refresh(): void {
+  /** Returns the keys of the units that have left the queue without starting. */
+  refresh(): string[] {
     const { gangs, pods } = this.#cache;
     if (gangs.changed.size > 0) this.#refreshGangs();
     for (const uid of pods.changed) {
       const pod = pods.isWaiting(uid) ? pods.get(uid) : undefined;
       const gang = pod && gangs.of(pod);
-      const alone = pod && (!gang || this.#whole.has(gang)) && loneUnit(this.#cache, this.#backoffs, pod);
+      const alone = pod && (!gang || this.#whole.has(gang)) && loneUnit(this.#cache, pod, this.#backoffs.until(uid));
       const unit = alone && gang ? this.#subgroups.unitFor(gang, alone) : alone;
-      if (unit) this.#line.put(unit);
+      if (unit) this.#queue.put(unit);
       else this.#drop(uid);
     }
     pods.changed.clear();
+    return this.#dropped.splice(0);
   }
 
   #refreshGangs(): void {
@@ -63,13 +64,18 @@ export class Units {
     const linkSets = new LinkSets(gangs, (other) => !hasStarted(other) && !isInDoubt(other) && !other.unfinished);
     for (const id of ids) {
       const gang = gangs.get(id);
-      if (gang && !this.#queuedWith.has(id)) this.#queue(gang, linkSets);
+      if (gang && !this.#queuedWith.has(id)) this.#enqueue(gang, linkSets);
     }
     for (const key of oldKeys) if (this.#queuedWith.get(key)?.[0] !== key) this.#drop(key);
   }
 
-  #queue(gang: Gang, linkSets: LinkSets): void {
+  #enqueue(gang: Gang, linkSets: LinkSets): void {
     const cache = this.#cache;
+    const admission = gang.size === 0 ? admissionUnit(cache, gang) : undefined;
+    if (admission) {
+      this.#queuedWith.set(gang.id, admission.names);
+      return this.#queue.put(admission);
+    }
     const whole = isWhole(gang) && !specProblem(cache, gang);
     this.#setWhole(gang, whole);
     if (whole) gang.debounce.end();
@@ -87,7 +93,7 @@ export class Units {
     )!;
     for (const member of together ?? []) this.#setWhole(member, false);
     for (const id of unit.names) this.#queuedWith.set(id, unit.names);
-    this.#line.put(unit);
+    this.#queue.put(unit);
   }
 
   #setWhole(gang: Gang, whole: boolean): void {
@@ -98,8 +104,8 @@ export class Units {
   }
 
   #drop(key: string): void {
-    if (!this.#line.get(key)) return;
-    this.#line.remove(key);
-    this.onDropped(key);
+    if (!this.#queue.get(key)) return;
+    this.#queue.remove(key);
+    this.#dropped.push(key);
   }
 }

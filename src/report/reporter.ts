@@ -49,10 +49,8 @@ export class Reporter {
     );
   }
 
-  preempted(victim: Pod, by: Pod, node: string): void {
-    this.#announce((events, at) =>
-      events.compose(victim, 'Preempted', `Preempted by pod ${by.uid} on node ${node}`, at, by),
-    );
+  preempted(victim: Pod, by: Pod, message: string): void {
+    this.#announce((events, at) => events.compose(victim, 'Preempted', message, at, by));
   }
 
   rolledBack(pod: Pod, message: string): void {

@@ -26,7 +26,7 @@ test("a nominee's devices are held while its victims leave, and other nodes' are
   );
   await (await world.start()).add(times(2, (at) => pod(`small-${at}`, oneDevice()))).settle();
   expect([evicted(world), world.where('small')]).toEqual([['victim'], ['n0']]);
-  expect(world.why('small').message).toContain('1 node(s) had their devices held');
+  expect(world.why('small').message).toContain('Room is held for gang default/job');
   await drain(world);
   expect(world.where('job')).toEqual(['n1', 'n1']);
 });

@@ -10,6 +10,8 @@ const isMarked = ({ object }) => object.status.conditions?.some(({ type }) => ty
 export class Evictions {
   /** Every pod that a scheduler has set out to evict. */
   victims = new Set();
+  /** The victims of one decision share one `{ revision }`, which says when it was made. */
+  rounds = new Map();
   #run;
   /** The victims chosen at this instant, which are judged together. */
   #batch = [];
@@ -25,12 +27,13 @@ export class Evictions {
     const victim = history.pods.get(patch.metadata.uid);
     if (this.victims.has(victim) || (api.dead && this.#batch.length === 0)) return;
     this.victims.add(victim);
+    this.rounds.set(victim, this.rounds.get(this.#batch[0]) ?? { revision: history.revision });
     if (this.#batch.push(victim) > 1) return;
     const view = {
       horizon: api.horizon('pod'),
       nodes: history.openNodes(api.horizon('node')),
       residents: residentsKnownAt(history, api.horizon('pod')).filter(isLive),
-      unbound: history.where((pod) => !pod.node),
+      unbound: new Set(history.where((pod) => !pod.node)),
     };
     clock.after(0, () => {
       for (const pod of this.#batch.splice(0)) this.#judge(pod, view);
@@ -63,7 +66,8 @@ export class Evictions {
   #judge(victim, view) {
     const { history, fail } = this.#run;
     const claimants = history.jobs.filter(
-      (job) => job.priority > victim.job.priority || (job.queue?.deserved && job.queue !== victim.job.queue),
+      (job) =>
+        !job.polite && (job.priority > victim.job.priority || (job.queue?.deserved && job.queue !== victim.job.queue)),
     );
     if (!claimants.some((job) => this.#wouldStart(job, view)))
       fail('eviction', `evicting ${victim.name} lets no unit start that has the right to its room`);
@@ -79,10 +83,8 @@ export class Evictions {
     const staying = residents.filter(({ uid }) => !this.victims.has(history.pods.get(uid)));
     const needOf = (one) => ({
       job: one,
-      counted: history
-        .members(one)
-        .filter((pod) => !unbound.includes(pod) && (pod.endedAt > horizon || hasSucceeded(pod))),
-      waiting: unbound.filter((pod) => pod.job === one && pod.endedAt > horizon),
+      counted: history.members(one).filter((pod) => !unbound.has(pod) && (pod.endedAt > horizon || hasSucceeded(pod))),
+      waiting: history.members(one).filter((pod) => unbound.has(pod) && pod.endedAt > horizon),
       minimum: one.firstMinimum,
     });
     const { counted, waiting } = needOf(job);

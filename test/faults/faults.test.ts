@@ -19,7 +19,7 @@ test.each(batches)('every promise is kept under the faults of seeds %i to %i', a
 test('a seed replays step for step', async () => {
   const steps = async () => {
     const lines = [];
-    await runSeed(3, (line) => lines.push(line));
+    await runSeed(3, { print: (line) => lines.push(line) });
     return lines;
   };
   const first = await steps();

@@ -1,12 +1,13 @@
 // Whether pods fit, by trying everything.
 import { meet } from './history.js';
+import { leastCpuOf } from './ranks.js';
 import type { Node, Pod } from './types.js';
 
 /** The pods on a node, and those elsewhere in its zone that keep others out, which take none of its room. */
 export const neighboursOn = ({ name, zone }: Node, residents: readonly Pod[]): Pod[] =>
-  residents.flatMap((pod) =>
-    pod.node === name ? pod : pod.job.shuns && pod.zone === zone ? { ...pod, shape: { asks: {} } } : [],
-  );
+  residents
+    .filter((pod) => pod.node === name || (pod.job.shuns && pod.zone === zone))
+    .map((pod) => (pod.node === name ? pod : { ...pod, shape: { asks: {} } }));
 
 /** The rule that a pod breaks on a node beside these neighbours, if any. */
 export function brokenRule({ job, shape }, node, neighbours) {
@@ -15,7 +16,7 @@ export function brokenRule({ job, shape }, node, neighbours) {
   if (node.tainted && !shape.tolerant) return 'a taint';
   for (const resource in shape.asks) {
     const used = neighbours.reduce((sum, other) => sum + (other.shape.asks[resource] ?? 0), shape.asks[resource]);
-    if (used > node.room[resource]) return `the node's ${resource}`;
+    if (shape.asks[resource] > 0 && used > node.room[resource]) return `the node's ${resource}`;
   }
   if (shape.hostPort && neighbours.some((other) => other.shape.hostPort)) return 'a host port';
   if (neighbours.some((other) => other.job === job && (shape.apart || other.shape.apart))) return 'anti-affinity';
@@ -40,6 +41,10 @@ export function canMeet(needs, nodes, residents, accepts?: (placed: Pod[]) => bo
 }
 
 function canSeat(needs, nodes, residents, accepts) {
+  // Without this bound, a unit that only its cap keeps out would be tried in every placement.
+  const job = needs.flatMap(({ waiting }) => waiting)[0]?.job;
+  const least = { job, shape: { asks: { cpu: leastCpuOf({ needs }) } }, endedAt: Infinity };
+  if (job && !withinCap([...residents, least], [least])) return false;
   const seated = nodes.map((node) => neighboursOn(node, residents));
   const placed = (pod: Pod): Pod => ({ ...pod, node: nodes[seated.findIndex((pods) => pods.includes(pod))].name });
   const search = (at, chosen, next, firstNode) => {

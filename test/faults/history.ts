@@ -25,7 +25,11 @@ export class History {
   pods = new Map();
   /** Every version of every node, with the revision at which it was replaced. */
   #nodeVersions = [];
+  /** When each job's PodGroup was made, by the job's name. */
+  groupCreatedMs = new Map<string, number>();
   #members = new Map();
+  #jobsByName;
+  #clock;
   #nodes;
   /** Called with each pod that has changed, and whether that was its bind. */
   onPod = [];
@@ -33,11 +37,15 @@ export class History {
   constructor(cluster, { nodes, jobs }) {
     this.jobs = jobs;
     this.#nodes = nodes;
+    this.#clock = cluster.clock;
+    this.#jobsByName = new Map(jobs.map((job) => [job.name, job]));
     for (const job of jobs) this.#members.set(job, []);
     cluster.onChange(({ kind, before, after }) => {
       const object = after ?? before;
       this.revision = Number(object.metadata.resourceVersion);
       if (kind === 'pod') this.#seePod(object, !after);
+      if (kind.endsWith('Group'))
+        this.groupCreatedMs.set(object.metadata.name, Date.parse(object.metadata.creationTimestamp));
       if (kind === 'node')
         this.#seeNode(
           nodes.find(({ name }) => name === object.metadata.name),
@@ -84,18 +92,25 @@ export class History {
     const { metadata, spec, status } = object;
     const pod = this.pods.get(metadata.uid) ?? this.#add(metadata);
     const bound = pod.node === undefined && spec.nodeName !== undefined;
+    if (status.nominatedNodeName && status.nominatedNodeName !== pod.object?.status.nominatedNodeName)
+      pod.nominatedAt = this.revision;
     Object.assign(pod, { object, gone, node: spec.nodeName, phase: status.phase });
     if (bound) {
       const { zone } = this.#nodes.find(({ name }) => name === pod.node);
-      Object.assign(pod, { record: recordIn(metadata.annotations), boundAt: this.revision, zone });
+      Object.assign(pod, {
+        record: recordIn(metadata.annotations),
+        boundAt: this.revision,
+        boundMs: this.#clock.now(),
+        zone,
+      });
     }
     if (gone || ['Succeeded', 'Failed'].includes(status.phase)) pod.leftAt = Math.min(pod.leftAt, this.revision);
     if (pod.leftAt < Infinity || metadata.deletionTimestamp) pod.endedAt = Math.min(pod.endedAt, this.revision);
     for (const listener of this.onPod) listener(pod, bound);
   }
 
-  #add({ uid, namespace, name, labels }) {
-    const job = this.jobs.find((candidate) => candidate.name === labels.job);
+  #add({ uid, namespace, name, labels, creationTimestamp }) {
+    const job = this.#jobsByName.get(labels.job);
     const index = Number(labels.index);
     const pod = {
       uid,
@@ -106,9 +121,11 @@ export class History {
       shape: job.shapes[index],
       claim: labels.claim,
       createdAt: this.revision,
+      createdMs: Date.parse(creationTimestamp),
       /** The job's minimum when the pod was made. */
       minimum: job.minimum,
       boundAt: Infinity,
+      boundMs: Infinity,
       endedAt: Infinity,
       leftAt: Infinity,
     };

@@ -6,23 +6,25 @@ import { FaultyApi, LATEST_LANDING_MS } from './faulty-api.js';
 import { KEPT_ROOM_MS } from './promises.js';
 import { spinGuard } from '../support/spin-guard.js';
 
+/** Longer than any run, so that no deadlock is undone by a hold's expiry. */
+const HOLD_MAX_AGE_MS = 86_400_000;
+
 export class Leaders {
   /** Undefined between a death and the next takeover. */
   current;
+  settings;
   #run;
 
   constructor(run) {
     this.#run = run;
+    const times = { keptRoomExpiryMs: KEPT_ROOM_MS, holdMaxAgeMs: HOLD_MAX_AGE_MS };
+    this.settings = defaultSettings([{ ...defaultProfile(), ...times, ...run.scenario.settings }]);
     this.#lead(this.#spawn());
   }
 
   /** Whether a leader has caught up, and so has seen whatever evidence there is. */
   get inCharge() {
     return Boolean(this.current && (this.current.caughtUp ||= this.current.scheduler.ready));
-  }
-
-  get holdsRoom() {
-    return this.current?.scheduler.census().heldIdle.size > 0;
   }
 
   watches(kinds?) {
@@ -68,8 +70,16 @@ export class Leaders {
     const say = (message, fields) => run.logged(message, fields);
     const log = { error: say, info: say, verbose: (_, message, fields) => say(message, fields) };
     const engine = new Engine({ workers: 0 });
-    const settings = defaultSettings([{ ...defaultProfile(), keptRoomExpiryMs: KEPT_ROOM_MS }]);
-    const options = { api, clock, log, engine, settings, observer: spinGuard(clock), host: 'test' };
+    const { settings } = this;
+    const options = {
+      api,
+      clock,
+      log,
+      engine,
+      settings,
+      observer: spinGuard(clock, 200 * run.scenario.jobs.length),
+      host: 'test',
+    };
     const scheduler = new Scheduler(options);
     void scheduler.failed.then((error) => run.fail('crash', error.stack));
     return { api, scheduler };

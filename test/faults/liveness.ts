@@ -1,18 +1,30 @@
-// What must hold once the faults have stopped and the scheduler has had its time.
-import { allOf, canMeet } from './fit.js';
-import { hasSucceeded, isLive, isWaiting, meet, takesRoom } from './history.js';
-import { mustFollow, partnersOf } from './links.js';
-import { hasRoomFor } from './promises.js';
-import { keepsSpread } from './spread.js';
+// What must hold once the faults have stopped and the scheduler has had its time. Nothing here asks the scheduler.
+import { brokenRule, neighboursOn } from './fit.js';
+import { isLive, isWaiting, takesRoom } from './history.js';
+import { mayBeBarredBy, mostCpuOf } from './ranks.js';
+import type { Run } from './run.js';
+import type { Job, Node, Pod } from './types.js';
+import { conditionOf, fitsBeside, type Unit, waitingUnits } from './units.js';
 
-const conditionOf = ({ object }) => object.status.conditions?.find(({ type }) => type === 'PodScheduled');
+/** A waiting unit that may have a hold, and the most that it could be holding, as pods that take that room. */
+interface Holder {
+  unit: Unit;
+  held: Pod[];
+}
 
-export function checkNoneIsPartial({ history, safety, fail }) {
+interface HeldUp {
+  /** The units that fit, and wait for a hold. */
+  excused: Set<Unit>;
+  /** The units that may have one. */
+  owners: Unit[];
+}
+
+export function checkNoneIsPartial({ history, safety, fail }: Run): void {
   for (const pod of history.where((pod) => isLive(pod) && !safety.settled.has(pod)))
     fail('partial', `${pod.name} is left bound by a commit that neither completed nor was rolled back`);
 }
 
-export function checkEveryWaitHasAReason({ history, fail }) {
+export function checkEveryWaitHasAReason({ history, fail }: Run): void {
   for (const pod of history.where(isWaiting)) {
     const { name } = pod;
     const condition = conditionOf(pod);
@@ -21,67 +33,86 @@ export function checkEveryWaitHasAReason({ history, fail }) {
   }
 }
 
-/** A hold keeps a node's or a queue's room idle on purpose, but only while there are pods that can end. */
-export function isHeldUp({ history, leaders }) {
-  const saysSo = (pod) => isWaiting(pod) && / is held for gang /.test(conditionOf(pod)?.message);
-  const held = leaders.holdsRoom || history.where(saysSo).length > 0;
-  return held && history.where((pod) => isLive(pod) && pod.job.finite).length > 0;
+/**
+ * A unit that fits may wait only for a hold: that of a unit which may bar it, and which can start once the work that
+ * can end has ended.
+ *
+ * Excuses build on one another, starting from none, so that a ring of units that wait for each other has none.
+ */
+export function checkNothingThatFitsWaits(run: Run): HeldUp {
+  const { history, fail } = run;
+  const residents: Pod[] = history.where(takesRoom);
+  const units = waitingUnits(history);
+  const unexcused = new Set(units.filter((unit) => fitsBeside(run, unit, residents)));
+  const excused = new Set<Unit>();
+  const verified = new Map<Unit, Holder>();
+  for (let before = Infinity; unexcused.size > 0 && unexcused.size < before;) {
+    before = unexcused.size;
+    const stalled = new Set([...unexcused].filter(isNeededByItsGang).map(({ job }) => job));
+    for (const unit of units) {
+      const holder = !unexcused.has(unit) && !verified.has(unit) && asHolder(run, unit, residents, stalled);
+      if (holder) verified.set(unit, holder);
+    }
+    for (const unit of unexcused) {
+      const mayBar = mayBeBarredBy(unit, residents);
+      const holders = [...verified.values()].filter((holder) => mayBar(holder.unit));
+      if (!isKeptOut(run, unit, residents, holders)) continue;
+      unexcused.delete(unit);
+      excused.add(unit);
+    }
+  }
+  for (const { pods } of unexcused) fail('waiting', `${pods.map(({ name }) => name)} could start`);
+  return { excused, owners: [...new Set([...verified.keys(), ...excused])] };
 }
 
-export function checkNothingThatFitsWaits({ history, scenario, cluster, claims, fail }) {
-  // A waiting pod that has been given a volume keeps it, and can go nowhere else.
-  const withVolume = history.where((pod) => isWaiting(pod) && claims.volumeNodeOf(pod));
-  const volumes = withVolume.map((pod) => ({
-    node: claims.volumeNodeOf(pod),
-    job: {},
-    shape: { asks: { volume: 1 } },
-  }));
-  const pin = (pod) =>
-    withVolume.includes(pod)
-      ? { ...pod, shape: { ...pod.shape, asks: { ...pod.shape.asks, volume: 0 }, pinned: claims.volumeNodeOf(pod) } }
-      : pod;
-  const residents = [...history.where(takesRoom), ...volumes];
-  const existing = scenario.nodes.filter(({ name }) => cluster.get({ kind: 'node', name }));
+/** A few holders are nearly always enough, and are far cheaper to try than hundreds. */
+const isKeptOut = (run: Run, unit: Unit, residents: Pod[], holders: Holder[]): boolean =>
+  [holders.slice(0, 4), holders].some(
+    (some) => !fitsBeside(run, unit, [...residents, ...some.flatMap(({ held }) => held)]),
+  );
 
-  for (const job of history.jobs) {
-    const anchors = scenario.nodes.filter(
-      ({ name }) => job.oneZone && history.members(job).some((pod) => isLive(pod) && pod.node === name),
-    );
-    const nodes = history.openNodes().filter((node) => anchors.every(({ zone }) => zone === node.zone));
-    for (const needs of waysForward(history, job))
-      if (
-        canMeet(
-          needs.map((need) => ({ ...need, waiting: need.waiting.map(pin) })),
-          nodes,
-          residents,
-          (placed) => keepsSpread(existing, residents, placed),
-        )
-      )
-        fail('waiting', `${needs.flatMap(({ waiting }) => waiting.map(({ name }) => name))} could start`);
+/** A unit that only a hold keeps out must say whose it is, and must not make an autoscaler buy nodes. */
+export function checkHoldsAreNamed({ history, fail }: Run, { excused, owners }: HeldUp): void {
+  const residents: Pod[] = history.where(takesRoom);
+  for (const unit of excused) {
+    const { pods } = unit;
+    const { reason, message = '' } = conditionOf(pods[0]) ?? {};
+    const names = new Set(message.match(/[\w-]+\/[\w-]+/g));
+    const isNamed = ({ job, name }: Pod): boolean =>
+      [job.name, name].some((one) => names.has(`${job.namespace}/${one}`));
+    if (
+      reason === 'Unschedulable' ||
+      !owners.filter((owner) => owner.pods.some(isNamed)).some(mayBeBarredBy(unit, residents))
+    )
+      fail('reason', `${pods[0].name} fits but for a hold, and says ${reason}: ${message}`);
   }
 }
 
-/** Each set of needs that entitles some of the job's pods to start, by the life of a gang in docs/gangs.md. */
-function waysForward(history, job) {
-  const waiting = history.members(job).filter(isWaiting);
-  if (waiting.length === 0) return [];
-  const counted = history.members(job).filter((pod) => isLive(pod) || hasSucceeded(pod));
-  const started = counted.some(isLive);
-  if (!job.dialect || (started && meet(job, counted))) return waiting.map((pod) => [allOf([pod])]);
-  if (!started) {
-    const unstarted = partnersOf(history, job, (other) => history.members(other).some(isLive));
-    if (!mustFollow(history, unstarted) || !hasRoomFor(job, history.openNodes(), history.where(takesRoom))) return [];
-    return [unstarted.map((other) => firstNeed(history, other))];
-  }
-  if (meet(job, [...counted, ...waiting])) return [[{ job, counted, waiting, minimum: job.minimum }]];
-  // Too few exist. They go ahead if the gang is short by a loss that its records show, and not by a raised minimum.
-  const showsLoss = counted.some(({ record }) => record && history.pods.get(record.next).endedAt < Infinity);
-  return showsLoss && job.minimum === job.firstMinimum ? [[allOf(waiting)]] : [];
+/** Whether a running gang cannot finish without the unit. */
+const isNeededByItsGang = ({ kind, job, pods }: Unit): boolean =>
+  kind === 'replacement' || (kind === 'surplus' && pods[0].index < job.firstSize && job.promised !== undefined);
+
+/** `stalled` are the jobs that cannot end, because they wait for members of their own. */
+function asHolder(run: Run, unit: Unit, residents: Pod[], stalled: ReadonlySet<Job>): Holder | undefined {
+  if (unit.kind === 'lone' && !unit.job.queue) return undefined;
+  const canEnd = ({ job, endedAt }: Pod): boolean =>
+    endedAt < Infinity || (job.finite && !stalled.has(job) && !(job === unit.job && unit.kind === 'replacement'));
+  const lasting = residents.filter((pod) => !canEnd(pod));
+  if (!fitsBeside(run, unit, lasting)) return undefined;
+  const onNodes = run.history.openNodes().flatMap((node: Node) => mostHeldOn(node, unit, lasting));
+  const quota = { job: { queue: unit.job.queue }, shape: { asks: { cpu: mostCpuOf(unit) } }, endedAt: Infinity };
+  return { unit, held: [...onNodes, quota] };
 }
 
-/** With no live member the whole minimum is needed, unless only the last retries of a job are left. */
-function firstNeed(history, job) {
-  const waiting = history.members(job).filter(isWaiting);
-  const lastRetries = !meet(job, waiting) && meet(job, [...waiting, ...history.members(job).filter(hasSucceeded)]);
-  return lastRetries ? allOf(waiting) : { job, counted: [], waiting, minimum: job.minimum };
+/** As a pod in no queue. A hold takes every free device of a node on which it claims any. */
+function mostHeldOn(node: Node, unit: Unit, lasting: Pod[]): object[] {
+  const neighbours = neighboursOn(node, lasting);
+  const asks = { cpu: 0, gpu: 0, pods: 0, device: 0 };
+  for (const { shape } of unit.pods.filter((pod) => !brokenRule(pod, node, neighbours))) {
+    for (const name of ['cpu', 'gpu', 'pods']) asks[name] += shape.asks[name];
+    if (shape.asks.device) asks.device = node.room.device;
+  }
+  if (unit.kind === 'minimum' && unit.job.promised) [asks.cpu, asks.pods] = [unit.job.promised, unit.job.shapes.length];
+  for (const name in asks) asks[name] = Math.min(asks[name], node.room[name] ?? 0);
+  return asks.pods > 0 ? [{ node: node.name, job: {}, shape: { asks } }] : [];
 }

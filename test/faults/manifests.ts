@@ -7,9 +7,12 @@ export function nodeManifest({ name, room: { cpu, gpu, pods }, zone, tainted }) 
 }
 
 /** Queues limit cpu only. */
-export const queueManifest = ({ name, cap, deserved }) =>
+export const queueManifest = ({ name, cap, deserved, sharesGpus }) =>
   object('volcanoQueue', name, {
-    spec: { capability: { cpu: `${cap}` }, ...(deserved && { deserved: { cpu: `${deserved}` } }) },
+    spec: {
+      capability: { cpu: `${cap}` },
+      ...(deserved && { deserved: { cpu: `${deserved}`, ...(sharesGpus && { 'nvidia.com/gpu': `${deserved}` }) } }),
+    },
   });
 
 function gangOf({
@@ -41,7 +44,7 @@ function gangOf({
 export const groupManifest = (job) => job.dialect && gangOf(job).group;
 
 export function podManifest(job, index, suffix, claim?) {
-  const { asks, zone, tolerant, hostPort, apart } = job.shapes[index];
+  const { asks, zone, tolerant, hostPort, apart, memory } = job.shapes[index];
   const term = (topologyKey: string, matchLabels: object): object => ({ topologyKey, labelSelector: { matchLabels } });
   const terms = [apart && term(HOSTNAME, { job: job.name }), job.shuns && term(ZONE, { job: job.shuns.name })].filter(
     Boolean,
@@ -51,6 +54,7 @@ export function podManifest(job, index, suffix, claim?) {
     namespace: job.namespace,
     cpu: asks.cpu,
     gpu: asks.gpu || undefined,
+    memory,
     labels: { job: job.name, index: `${index}`, spread: (job.joins ?? job).name, ...(claim && { claim }) },
     annotations: {
       ...(job.needsHead && { 'volcano.sh/task-spec': index === 0 ? 'head' : 'worker' }),
@@ -60,6 +64,7 @@ export function podManifest(job, index, suffix, claim?) {
     ownerReferences: [{ apiVersion: 'example.com/v1', kind: 'Owner', name: job.name, uid: job.name, controller: true }],
     spec: {
       priority: job.priority,
+      ...(job.polite && { preemptionPolicy: 'Never' }),
       ...(asks.device && { resourceClaims: [{ name: 'gpus', resourceClaimName: claim }] }),
       ...(asks.volume && { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: claim } }] }),
       restartPolicy: job.finite ? 'Never' : 'Always',

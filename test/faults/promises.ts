@@ -1,13 +1,12 @@
 // `minResources`: the room must be there before a driver binds, and is then kept for its executors.
 import { withinCap } from './fit.js';
 import { type History, isLive, takesRoom } from './history.js';
+import { cpuOf } from './ranks.js';
 import type { Run } from './run.js';
 import type { Job, Node, Pod } from './types.js';
 
 /** Shorter than the default, so that kept room also expires during the storm. */
 export const KEPT_ROOM_MS = 60_000;
-
-const cpuOf = (pods: readonly Pod[]): number => pods.reduce((sum, { shape }) => sum + shape.asks.cpu, 0);
 
 /** The least that a gang with no live member may need: those that succeeded can count towards its last retries. */
 export const leastOwed = (history: History, job: Job): number =>

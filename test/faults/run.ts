@@ -4,13 +4,22 @@ import { EmbeddedCluster } from '../../src/sim/cluster.js';
 import { runKubelet } from '../../src/sim/kubelet.js';
 import { seeded } from '../support/random.js';
 import { Budgets } from './budgets.js';
+import { playBursts } from './bursts.js';
 import { Claims } from './claims.js';
+import { EvictionRounds } from './eviction-rounds.js';
 import { Evictions } from './evictions.js';
+import { checkExplainAgrees } from './explaining.js';
 import { Weather } from './faulty-api.js';
 import { ForeignScheduler } from './foreign.js';
+import { drawFullCluster } from './full-cluster.js';
 import { History, isLive } from './history.js';
 import { Leaders } from './leaders.js';
-import { checkEveryWaitHasAReason, checkNoneIsPartial, checkNothingThatFitsWaits, isHeldUp } from './liveness.js';
+import {
+  checkEveryWaitHasAReason,
+  checkHoldsAreNamed,
+  checkNoneIsPartial,
+  checkNothingThatFitsWaits,
+} from './liveness.js';
 import { nodeManifest, queueManifest } from './manifests.js';
 import { collectOrphans, MISHAPS } from './mishaps.js';
 import { Owners } from './owners.js';
@@ -25,9 +34,19 @@ const FOREIGN_BINDS = 3;
 /** Far more than any seed needs, so that a scheduler that spins fails instead of hanging. */
 const CALLS_MAX = 50_000;
 
-/** Resolves with the first violation, as `{ kind, message }`, or with undefined. `print` is given every step. */
-export async function runSeed(seed, print?) {
-  const run = new Run(seed, print);
+/** One seed in this many is a full cluster, which costs as much as dozens of small ones. */
+const FULL_EVERY = 100;
+
+export const profileOf = (seed: number): 'small' | 'full' => (seed % FULL_EVERY === 0 ? 'full' : 'small');
+
+interface Options {
+  /** Is given every step. */
+  print?: (line: string) => void;
+}
+
+/** Resolves with the first violation, as `{ kind, message }`, or with undefined. */
+export async function runSeed(seed: number, options: Options = {}) {
+  const run = new Run(seed, options);
   await run.play();
   return run.violation;
 }
@@ -46,15 +65,16 @@ export class Run {
   #calls = 0;
   #mustBeQuiet = false;
 
-  constructor(seed, print) {
+  constructor(seed: number, { print }: Options) {
     this.#print = print;
     this.random = seeded(seed);
-    this.scenario = drawScenario(this.random);
+    this.scenario = (profileOf(seed) === 'full' ? drawFullCluster : drawScenario)(this.random);
     this.weather = new Weather(seeded(~seed), this.scenario.rates);
     this.history = new History(this.cluster, this.scenario);
     if (print) this.#narrate();
     this.safety = new Safety(this);
     this.evictions = new Evictions(this);
+    this.evictionRounds = new EvictionRounds(this);
     this.claims = new Claims(this);
     this.promises = new Promises(this);
     this.budgets = new Budgets(this);
@@ -76,7 +96,12 @@ export class Run {
     this.weather.stormy = false;
     this.trace(() => 'the faults stop');
     await this.#comeToRest();
-    const { latecomer } = this.scenario;
+    this.evictionRounds.startCounting();
+    const { latecomer, large } = this.scenario;
+    if (large) {
+      await playBursts(this);
+      return this.#comeToRest();
+    }
     if (latecomer && !this.violation) await this.budgets.checkArrival(latecomer, () => this.#comeToRest());
     // Whatever waits behind jobs that can end must get its turn when they do.
     for (
@@ -104,7 +129,8 @@ export class Run {
   }
 
   sending(api, verb, args) {
-    if (verb !== 'emit') this.trace(() => `send ${verb} ${JSON.stringify(args)}`);
+    if (verb === 'emit') this.evictionRounds.emitted(args[0]);
+    else this.trace(() => `send ${verb} ${JSON.stringify(args)}`);
     if (this.#mustBeQuiet) this.fail('noise', `${verb} ${JSON.stringify(args)} was sent at rest`);
     if (++this.#calls > CALLS_MAX) this.fail('noise', 'the scheduler keeps calling the API server');
     if (verb === 'bind') this.lastBind = { job: this.history.pods.get(args[0].uid).job, node: args[0].node };
@@ -128,10 +154,13 @@ export class Run {
     checkNoneIsPartial(this);
     this.evictions.checkNoneIsHalfDone();
     this.claims.checkDevicesGivenBack();
-    if (!isHeldUp(this)) checkNothingThatFitsWaits(this);
+    const heldUp = checkNothingThatFitsWaits(this);
     checkEveryWaitHasAReason(this);
+    checkHoldsAreNamed(this, heldUp);
     this.#mustBeQuiet = true;
-    await this.clock.advance(QUIET_MS);
+    const quietUntil = this.clock.now() + QUIET_MS;
+    if (!this.violation) await checkExplainAgrees(this);
+    await this.clock.advance(quietUntil - this.clock.now());
     this.#mustBeQuiet = false;
   }
 

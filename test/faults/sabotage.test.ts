@@ -4,10 +4,10 @@ import { Pdbs } from '../../src/cache/pdbs.js';
 import { Ledger } from '../../src/cache/ledger.js';
 import { Pods } from '../../src/cache/pods.js';
 import { Quotas } from '../../src/cache/quota/quotas.js';
-import { Signals } from '../../src/cache/signals.js';
 import { Committer } from '../../src/apply/commit/committer.js';
 import { BindingCycles } from '../../src/apply/binding-cycles.js';
-import { KeptRoom } from '../../src/loop/kept-room.js';
+import { MinResources } from '../../src/cycle/min-resources.js';
+import { SchedulingQueue } from '../../src/queue/scheduling-queue.js';
 import { Recovery } from '../../src/apply/recovery.js';
 import { Planner } from '../../src/plan/planner.js';
 import { Spread } from '../../src/plan/plugins/spread.js';
@@ -61,7 +61,7 @@ const cases = [
   },
   {
     name: 'freed room wakes nobody',
-    sabotage: () => patch(Signals, 'freed', () => {}),
+    sabotage: () => patch(SchedulingQueue, 'wake', () => {}),
     want: /^waiting: /,
   },
   {
@@ -98,12 +98,13 @@ const cases = [
   },
   {
     name: 'minResources need not fit',
-    sabotage: () => patch(KeptRoom, 'vet', () => undefined),
+    sabotage: () =>
+      patch(Planner, 'tryMembers', (tryMembers, unit, ...rest) => tryMembers({ ...unit, needs: [] }, ...rest)),
     want: /^promise: .* could not fit/,
   },
   {
     name: 'no room is kept for executors',
-    sabotage: () => patch(KeptRoom, 'started', () => {}),
+    sabotage: () => patch(MinResources, 'after', () => []),
     want: /^promise: .* into the room kept/,
   },
   {

@@ -7,15 +7,15 @@ import type { Job } from './types.js';
 export const STORM_MS = 150_000;
 
 const LINKABLE = ['koordinator', 'koordinatorGroup'];
-const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
 export function drawScenario(random) {
   const nodes = times(2 + random.below(4), (index) => drawNode(random, `node-${index}`));
   const jobs = times(2 + random.below(5), (index) => drawUnit(random, `job${index}`)).flat();
-  const scenario = { nodes, jobs, queues: [], features: {}, rates: drawRates(random) };
+  const scenario = { nodes, jobs, queues: [], features: {}, settings: {}, rates: drawRates(random) };
   for (const [feature, add] of Object.entries(FEATURES))
     if ((scenario.features[feature] = random.chance(0.3))) add(random, scenario);
-  for (const job of jobs) job.firstMinimum = job.minimum;
+  for (const job of jobs) Object.assign(job, { firstMinimum: job.minimum, firstSize: job.shapes.length });
   return scenario;
 }
 
@@ -122,6 +122,13 @@ const FEATURES = {
       });
     }
   },
+  // Important work that evicts no one must wait for jobs to end, which is what holds are for.
+  polite(random: Random, { jobs, latecomer }) {
+    for (const unit of unitsOf(jobs.filter((job) => !job.foreign && job !== latecomer))) {
+      const more = random.chance(0.4) ? { polite: true, priority: random.pick([10, 50]) } : { finite: true };
+      for (const job of unit) Object.assign(job, more);
+    }
+  },
 };
 
 function drawNode(random, name) {
@@ -192,7 +199,7 @@ function drawGang(random, name, dialect, largest) {
 }
 
 /** Each kind of fault is off for many seeds, so that it cannot hide what another would show. */
-function drawRates(random) {
+export function drawRates(random) {
   const sometimes = (...rates) => (random.chance(0.5) ? 0 : random.pick(rates));
   return {
     latencyMs: sometimes(5, 100, 800),

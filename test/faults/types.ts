@@ -14,6 +14,17 @@ export interface Shape {
   tolerant?: boolean;
   hostPort?: boolean;
   apart?: boolean;
+  /** Asked for, but never short. */
+  memory?: string;
+}
+
+/** Its amounts are cpus. */
+export interface Queue {
+  name: string;
+  cap: number;
+  deserved?: number;
+  /** Whether it deserves as many GPUs as cpus. */
+  sharesGpus?: boolean;
 }
 
 export interface Job {
@@ -23,8 +34,17 @@ export interface Job {
   shapes: Shape[];
   minimum: number;
   firstMinimum: number;
+  firstSize: number;
   priority: number;
-  queue?: { name: string; cap: number };
+  /** Its `preemptionPolicy` is `Never`. */
+  polite?: boolean;
+  /** Its pods can end. */
+  finite: boolean;
+  /** Its members must share a zone. */
+  oneZone?: boolean;
+  /** The burst in which it is submitted. */
+  burst?: number;
+  queue?: Queue;
   /** The gang that it names, and that does not name it. */
   follows?: Job;
   /** Set if linked gangs form a ring, in which each names only this one. */
@@ -59,4 +79,17 @@ export interface Pod {
   boundAt: number;
   endedAt: number;
   leftAt: number;
+  /** When it was last given a `nominatedNodeName`, if ever. */
+  nominatedAt?: number;
+  /** By the clock. */
+  createdMs: number;
+  boundMs: number;
+}
+
+/** The members of a job that count already, and those to choose from. */
+export interface Need {
+  job: Job;
+  counted: Pod[];
+  waiting: Pod[];
+  minimum: number;
 }

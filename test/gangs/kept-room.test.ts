@@ -11,7 +11,7 @@ test('drivers start only while their executors would fit the nodes that they can
   const pool = ['n0', 'n1'].map((name) => node(name, { cpu: 4, labels: { pool: 'spark' } }));
   const world = await new World(pool, node('elsewhere', { cpu: 64 }), apps).start();
   expect(['a', 'b', 'c'].map((name) => world.where(name).length)).toEqual([1, 1, 0]);
-  expect(world.why('c').reason).toBe('Unschedulable');
+  expect(world.why('c')).toMatchObject({ reason: 'WaitingForReservation', message: /held for gang default\/a/ });
   await world.add(apps.slice(0, 2).map((app) => [1, 2, 3].map((index) => app.member(index)))).settle();
   expect(['a', 'b', 'c'].map((name) => world.where(name).length)).toEqual([4, 4, 0]);
   await world.finish('a').settle();

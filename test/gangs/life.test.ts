@@ -172,8 +172,8 @@ test("YuniKorn's task groups hold without an application id", async () => {
 test('a minimum that members in flight already meet gives no empty plan', async () => {
   const job = gang('job', 0, { minimum: 1 });
   const world = await new World(node('n'), job, job.member('a', { cpu: 20 }), job.member('b', { cpu: 30 })).start();
-  const { line, planner } = world.scheduler.parts;
-  const [unit] = line.units();
+  const { queue, planner } = world.scheduler;
+  const [unit] = queue.units();
   const counted = [{ ...unit.pods[0], uid: 'in-flight' }];
   expect(await planner.plan({ ...unit, needs: [{ ...unit.needs[0], counted }] })).toMatchObject({ result: 'no-room' });
 });

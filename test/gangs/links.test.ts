@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Gangs } from '../../src/cache/gangs.js';
 import { parseGroup } from '../../src/model/group.js';
-import { LinkSets } from '../../src/queue/links.js';
+import { LinkSets } from '../../src/cache/links.js';
 import { gang, node, pod } from '../support/objects.js';
 import { World } from '../support/world.js';
 

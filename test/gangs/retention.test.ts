@@ -43,7 +43,7 @@ test('20,000 short-lived gangs leave no more behind than 2,000', { timeout: 300_
     // Weak tables are swept in a later turn of the event loop.
     for (let turn = 0; turn < 3; turn++) await sleep(20, collect());
     const text = await metrics.render({ census: () => world.scheduler.census(), lease: undefined });
-    const bytes = process.memoryUsage().heapUsed + world.scheduler.parts.cache.engine.heap.u8.length;
+    const bytes = process.memoryUsage().heapUsed + world.scheduler.cache.engine.heap.u8.length;
     return { bytes, series: text.split('\n').filter((line) => /^[a-z]/.test(line)).length };
   }
 

@@ -55,5 +55,5 @@ test.each([false, true])('room is kept on the nodes that the executors name (aft
   if (restart) world.crash();
   world.add(member('b')('driver', 0, drivers));
   await (restart ? world.start() : world.settle());
-  expect([world.where('a'), world.where('b'), world.why('b').reason]).toEqual([['small'], [], 'Unschedulable']);
+  expect([world.where('a'), world.where('b'), world.why('b').reason]).toEqual([['small'], [], 'WaitingForReservation']);
 });

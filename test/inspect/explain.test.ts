@@ -31,7 +31,7 @@ const inOneRack = { each: { annotations: { 'kueue.x-k8s.io/podset-required-topol
 async function ask(world, subject, options = {}) {
   const [kind, name] = subject.split('/');
   const viewer = options.viewer ?? (await viewerOn(world, options));
-  return readFrom(world, viewer, (parts) => explain(parts, { kind, namespace: 'default', name }));
+  return readFrom(world, viewer, (scheduler) => explain(scheduler, viewer.api, { kind, namespace: 'default', name }));
 }
 
 describe('the remedy', () => {
@@ -51,9 +51,9 @@ describe('the remedy', () => {
       wantNodes: [6, 'gpu-0'],
     },
     {
-      name: 'counts the surplus of a gang ahead',
+      name: 'counts the minimum of a gang ahead, and not its surplus',
       objects: [gpuNodes(2), job('first', 4, { minimum: 3 }), job('job', 5)],
-      wantNodes: [7, 'gpu-0'],
+      wantNodes: [6, 'gpu-0'],
     },
     {
       name: 'does not count a gang behind',
@@ -230,7 +230,10 @@ test.each([
     [grown, grown.member('more', { gpu: 8, spec: { nodeName: undefined } })],
   );
   await world.finish('done').settle();
-  expect(await ask(world, subject, { profiles: ['default-scheduler'] })).toMatchObject({ formatVersion: 1, ...want });
+  expect(await ask(world, subject, { profiles: ['default-scheduler', 'volcano'] })).toMatchObject({
+    formatVersion: 1,
+    ...want,
+  });
 });
 
 test('with no configuration, a scheduler name that turns up later gets a profile', async () => {

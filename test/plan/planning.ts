@@ -9,6 +9,7 @@ import { Backoffs } from '../../src/queue/backoffs.js';
 import { SchedulingQueue } from '../../src/queue/scheduling-queue.js';
 import { Units } from '../../src/queue/units.js';
 import { silentLog } from '../../src/runtime/log.js';
+import { EventLoop } from '../../src/runtime/event-loop.js';
 import { blindObserver } from '../../src/runtime/observer.js';
 import { VirtualClock } from '../../src/sim/clock.js';
 
@@ -19,7 +20,7 @@ export class Planning {
   hops = 0;
   cache;
   planner;
-  #line;
+  #queue;
   #units;
 
   constructor(profile = plainProfile(), workers = 0) {
@@ -28,8 +29,10 @@ export class Planning {
     const [clock, settings] = [new VirtualClock(), defaultSettings([profile])];
     this.cache = new Cache(engine, clock, settings);
     this.planner = new Planner(this.cache);
-    this.#line = new SchedulingQueue(this.cache, blindObserver, () => true);
-    this.#units = new Units(this.cache, this.#line, new Backoffs(clock, settings));
+    this.#queue = new SchedulingQueue(this.cache, new EventLoop(clock, async () => {}), blindObserver, () => ({
+      passes: () => true,
+    }));
+    this.#units = new Units(this.cache, this.#queue, new Backoffs(clock, settings));
     for (const source of this.cache.sources) source.setAvailability('ready');
   }
 
@@ -48,12 +51,12 @@ export class Planning {
     const outcomes = new Map<string, { node: string } | { message: string }>();
     this.cache.settle();
     this.#units.refresh();
-    await this.planner.prepare(this.#line.ready.peek(64));
-    for (let unit; (unit = this.#line.ready.take());) {
+    await this.planner.prepare(this.#queue.active.peek(64));
+    for (let unit; (unit = this.#queue.active.take());) {
       const decision = await this.planner.plan(unit);
-      this.#line.remove(unit.key);
+      this.#queue.remove(unit.key);
       if (decision.result !== 'start')
-        for (const { name } of unit.pods) outcomes.set(name, { message: decision.wait.message });
+        for (const { name } of unit.pods) outcomes.set(name, { message: decision.status.message });
       for (const { pod, nodeInfo } of decision.placements ?? []) {
         this.cache.pods.assume(pod.uid, nodeInfo);
         outcomes.set(pod.name, { node: nodeInfo.node.name });

@@ -105,7 +105,7 @@ describe('events', () => {
     const world = new World();
     const [pod, victim] = [world.add('p'), world.add('v')];
     world.reporter.bound(pod, 'n');
-    world.reporter.preempted(victim, pod, 'n');
+    world.reporter.preempted(victim, pod, 'Preempted by pod default/p on node n');
     world.reporter.rolledBack(victim, 'it stalled');
     await world.settle();
     expect(world.cluster.events.recent()).toMatchObject([
@@ -119,7 +119,7 @@ describe('events', () => {
         reportingInstance: 'default-scheduler-here',
         regarding: { kind: 'Pod', name: 'p', uid: pod.uid },
       },
-      { reason: 'Preempted', note: `Preempted by pod ${pod.uid} on node n`, related: { name: 'p' } },
+      { reason: 'Preempted', note: 'Preempted by pod default/p on node n', related: { name: 'p' } },
       { type: 'Warning', reason: 'GangRolledBack', note: 'it stalled' },
     ]);
   });

@@ -4,7 +4,7 @@ import { counts, gpuNodes, gpus, job, lone, queue, quota, times } from '../suppo
 import { World } from '../support/world.js';
 
 const usedBy = (world, name) =>
-  world.scheduler.parts.cache.quotas
+  world.scheduler.cache.quotas
     .describe()
     .find((one) => one.name === name)
     ?.used.get(GPU) ?? 0n;

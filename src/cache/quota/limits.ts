@@ -68,7 +68,7 @@ function idleBelow(queue: Queue, resource: string, load: Load): bigint {
   return idle;
 }
 
-export function describeExcess(tree: QueueTree, excess: Excess): Status {
+export function describeExcess(tree: QueueTree, excess: Excess, taken = 'in use'): Status {
   const { queue, resource, wanted, used, limit, guaranteed, guaranteedTo } = excess;
   const format = (amount: bigint): string => formatQuantity(resource, amount);
   let rule = `${describeQueue(queue.spec)} has a ${isQuota(queue.spec.id) ? 'max' : 'cap'} of`;
@@ -78,7 +78,7 @@ export function describeExcess(tree: QueueTree, excess: Excess): Status {
   const kept = guaranteed > 0n ? `, ${format(guaranteed)} guaranteed to ${owners.slice(0, 3).join(', ')}` : '';
   const head = `${rule} ${format(limit)} ${resource}`;
   return {
-    ...waitForQueue(`${head}: ${format(used)} in use${kept}, and ${format(wanted)} more needed`),
+    ...waitForQueue(`${head}: ${format(used)} ${taken}${kept}, and ${format(wanted)} more needed`),
     // What is in use moves all the time, and every waiting pod would be written to.
     cause: `${queue === tree.root ? resource : head} ${wanted} ${owners.slice(0, 3).join()}`,
   };

@@ -2,7 +2,7 @@ import type { Resources } from '../../model/types.js';
 import type { Excess } from './limits.js';
 import { amountOf, type Amounts, larger, type Queue } from './queue.js';
 
-/** Remembers which limits have turned work away, to tell when trying again could help. Trials never show here. */
+/** Remembers which limits have turned work away, to tell when trying again could help. Transactions never show here. */
 export class Pressure {
   /** The highest load at which something that was refused would pass. */
   readonly #thresholds = new Map<Queue, Amounts>();

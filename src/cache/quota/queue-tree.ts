@@ -34,6 +34,8 @@ export class QueueTree {
   /** The parent of every ElasticQuota. They borrow only from one another, so its cap is the sum of their minimums. */
   readonly elasticQuotas: Queue;
   readonly default: Queue;
+  /** Whether any queue has a cap or a guarantee. */
+  readonly hasLimits: boolean;
   /** The queues that have an object. */
   readonly specs: ReadonlyMap<QueueId, QueueSpec>;
   readonly #queues = new Map<QueueId, Queue>();
@@ -48,6 +50,7 @@ export class QueueTree {
       this.#queues.set(DEFAULT_QUEUE, new Queue(unlimited(DEFAULT_QUEUE, 'default'), this.root));
     for (const spec of this.specs.values()) this.#grow(spec);
     this.default = this.#queues.get(DEFAULT_QUEUE)!;
+    this.hasLimits = minimums.size > 0 || specs.some(({ cap, guarantee }) => cap.size + guarantee.size > 0);
   }
 
   get(id: QueueId): Queue | undefined {

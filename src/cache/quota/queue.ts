@@ -38,8 +38,12 @@ export class Queue {
   readonly problem: Status | undefined;
   /** What charged pods ask for. */
   readonly used: Amounts = new Map();
-  /** Room kept for pods that are not charged yet. */
+  /** What nominations and `minResources` keep for pods that are not charged yet. */
   readonly kept: Amounts = new Map();
+  /** What the reservations in view keep from the unit that is being planned. */
+  readonly withheld: Amounts = new Map();
+  /** What its `Unschedulable` units ask for. */
+  readonly demanded: Amounts = new Map();
   /** Cached by `Quotas`, and cleared when a sum changes. */
   rank: { readonly share: number; readonly belowDeserved: boolean } | undefined;
 

@@ -1,17 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { GangId, QueueId } from '../../model/gang.js';
+import type { QueueId } from '../../model/gang.js';
 import { resourceName } from '../../model/kinds.js';
 import { parseQueue, type QueueKind, type QueueSpec } from '../../model/queue.js';
+import { isUsable } from '../../model/node.js';
 import type { Pod, Resources, Status } from '../../model/types.js';
 import { Store } from '../store.js';
 import type { Cache } from '../cache.js';
-import type { Gang } from '../gang.js';
-import { Admissions } from './admissions.js';
+import { Demands } from './demands.js';
 import { addDemand, type QuotaDemand, describeExcess, type Excess, excessOf } from './limits.js';
 import { Pressure } from './pressure.js';
 import { addPods, addTo, amountOf, type Amounts, type Queue } from './queue.js';
 import { DEFAULT_QUEUE, isQuota, nameIn, QueueTree, waitForQueue } from './queue-tree.js';
-import { type Kept, type Route, Usage } from './usage.js';
+import { type QuotaPart, type Route, Usage } from './usage.js';
 
 export interface QueueSummary {
   readonly id: QueueId;
@@ -25,12 +25,14 @@ export interface QueueSummary {
   readonly share: number;
 }
 
+const loadInView = ({ used, withheld }: Queue, name: string): bigint => amountOf(used, name) + amountOf(withheld, name);
+
 /** The queues: what each uses, which goes next, and what may not start. */
 export class Quotas {
   readonly usage: Usage;
+  readonly demands: Demands;
   readonly #cache: Cache;
   readonly stores: Readonly<Record<QueueKind, Store<QueueSpec>>>;
-  readonly #admissions: Admissions;
   readonly #pressure = new Pressure();
   readonly #totals: Amounts = new Map();
   #edited = false;
@@ -39,7 +41,7 @@ export class Quotas {
   constructor(cache: Cache) {
     this.#cache = cache;
     this.usage = new Usage(cache);
-    this.#admissions = new Admissions(cache, this.usage);
+    this.demands = new Demands(cache);
     const store = (kind: QueueKind): Store<QueueSpec> =>
       new Store(kind, {
         parse: (object) => parseQueue(kind, object),
@@ -52,13 +54,10 @@ export class Quotas {
       elasticQuota: store('elasticQuota'),
     };
     cache.ledger.listeners.push(this.usage);
-    cache.events.on('group', (gang) => {
-      this.usage.regrouped(gang);
-      this.#admissions.regrouped(gang);
-    });
+    cache.events.on('group', (gang) => this.usage.regrouped(gang));
     cache.events.on('node', (after, before) => {
-      if (before) addTo(this.#totals, before.allocatable, -1n);
-      if (after) addTo(this.#totals, after.allocatable);
+      if (before && isUsable(before)) addTo(this.#totals, before.allocatable, -1n);
+      if (after && isUsable(after)) addTo(this.#totals, after.allocatable);
       this.#resized = true;
     });
   }
@@ -67,19 +66,13 @@ export class Quotas {
   settle(): void {
     const edited = this.#edited;
     if (edited) this.#replant();
-    if (edited) this.#cache.signals.raise('queue edits');
+    if (edited) this.#cache.events.emit('queueSpec');
     const { tree } = this.usage;
     if (this.#resized) for (const queue of [tree.elasticQuotas, ...tree.all()]) queue.rank = undefined;
     this.#edited = this.#resized = false;
-    this.#admissions.settle();
     if (!this.#pressure.hasEased(tree.root, this.#totals) && !edited) return;
     this.#pressure.clear();
-    this.#admissions.reconsider();
-    this.#cache.signals.raise('queues');
-  }
-
-  stop(): void {
-    this.#admissions.stop();
+    this.#cache.events.emit('quotaFreed');
   }
 
   /** The queue that orders a pod. */
@@ -105,9 +98,15 @@ export class Quotas {
     );
   }
 
-  /** Why these pods, not yet charged, may not start together. They are woken by the topic `queues`. */
-  refusal(pods: readonly Pod[]): Status | undefined {
-    return this.problem(pods) ?? this.#refuse(this.excess(pods)[0]);
+  /** Why these pods, not yet charged, may not start together. `quotaFreed` is emitted when that may have changed. */
+  refusal(pods: readonly Pod[], capsOnly = false): Status | undefined {
+    // What the cluster has plays no part in admission, because an autoscaler needs to see the pods.
+    return this.problem(pods) ?? this.#refuse(this.excess(pods).find(({ queue }) => queue.parent ?? !capsOnly));
+  }
+
+  /** Whether the queue, or one above it, has a cap. */
+  isCapped(id: QueueId): boolean {
+    return this.usage.tree.get(id)?.path.some(({ spec }) => spec.cap.size > 0) ?? false;
   }
 
   /** Why the queue of one of these pods lets nothing start, whatever is in use. */
@@ -121,82 +120,30 @@ export class Quotas {
   }
 
   /** Every limit that these pods, not yet charged, would pass, and by how much. */
-  excess(pods: readonly Pod[]): Excess[] {
-    if (!this.usage.counting) return [];
+  excess(pods: readonly Pod[], load = loadInView): Excess[] {
+    const { tree, counting } = this.usage;
     // A guarantee holds up no system-critical pod.
-    if (pods.every((pod) => this.usage.routeOf(pod).leaf === this.usage.tree.root)) return [];
+    if (!counting || !tree.hasLimits || pods.every((pod) => this.usage.routeOf(pod).leaf === tree.root)) return [];
     const demand = this.demandOf(pods);
-    const excess = excessOf(demand, this.#totals, (queue, name) => queue.load(name));
-    return excess.length > 0 && this.usage.earmarks.size > 0
-      ? excessOf(demand, this.#totals, this.loadSeenBy(pods))
-      : excess;
+    const excess = excessOf(demand, this.#totals, load);
+    if (excess.length > 0 || tree.root.guarded.size === 0 || tree.root.withheld.size === 0) return excess;
+    // Reservations can make the cluster look simply full, which would hide a guarantee.
+    return excessOf(demand, this.#totals, (queue, name) => load(queue, name) - amountOf(queue.withheld, name));
   }
 
   /** Whether these pods would be within every limit once the pods that can end have ended. */
-  mayEverPass(pods: readonly Pod[]): boolean {
+  mayEverPass(pods: readonly Pod[], capsOnly: boolean): boolean {
     if (this.excess(pods).length === 0) return true;
-    const [load, ending] = [this.loadSeenBy(pods), this.usage.ending()];
-    const lasting = (queue: Queue, name: string): bigint => load(queue, name) - amountOf(ending.get(queue), name);
-    return excessOf(this.demandOf(pods), this.#totals, lasting).length === 0;
-  }
-
-  /** Whether a queue is below what it deserves, or is guaranteed. */
-  isBelowDeserved(id: QueueId): boolean {
-    const queue = this.usage.tree.get(id);
-    return queue !== undefined && this.#rankOf(queue).belowDeserved;
+    const ending = this.usage.ending();
+    const lasting = this.excess(pods, (queue, name) => loadInView(queue, name) - amountOf(ending.get(queue), name));
+    return !lasting.some(({ queue }) => queue.parent ?? !capsOnly);
   }
 
   demandOf(pods: readonly Pod[]): QuotaDemand {
     const demand: QuotaDemand = new Map();
-    for (const { named, namespace, room } of this.#partsOf(pods))
+    for (const { named, namespace, room } of this.partsOf(pods))
       addDemand(demand, this.usage.route(named, namespace).chain, room);
     return demand;
-  }
-
-  /** A queue's load, less the kept room that these pods may use. */
-  loadSeenBy(pods: readonly Pod[]): (queue: Queue, resource: string) => bigint {
-    const usable: QuotaDemand = new Map();
-    for (const earmark of this.usage.earmarks.values()) {
-      if (!earmark.yieldsTo(pods)) continue;
-      for (const { named, namespace, room } of earmark.parts)
-        addDemand(usable, this.usage.route(named, namespace).chain, room);
-    }
-    return (queue, resource) => queue.load(resource) - amountOf(usable.get(queue), resource);
-  }
-
-  /** Charges room that is kept for a gang's future members to a queue. It yields to them, and to higher priority. */
-  keep(id: GangId, queue: QueueId, room: Resources | undefined): void {
-    const cache = this.#cache;
-    const member = cache.gangs.get(id)?.anyMember;
-    const priority = member ? cache.priorityOf(member) : 0;
-    const named = member ? this.usage.namedBy(member) : queue;
-    const yieldsTo = (pods: readonly Pod[]): boolean =>
-      pods.some((pod) => pod.membership?.gang === id) || pods.every((pod) => cache.priorityOf(pod) > priority);
-    const parts = room && [{ named, namespace: member?.namespace ?? '', room }];
-    if (this.usage.earmark(id, parts && { parts, yieldsTo })) cache.signals.onRaised();
-  }
-
-  /** Keeps quota for pods that wait for their victims to leave. With no pods, gives it back. */
-  promise(key: string, pods: readonly Pod[], yieldsTo: (pods: readonly Pod[]) => boolean = () => false): void {
-    const earmark = pods.length > 0 ? { parts: this.#partsOf(pods), yieldsTo } : undefined;
-    if (this.usage.earmark(`nominated ${key}`, earmark)) this.#cache.signals.onRaised();
-  }
-
-  /** Whether a Volcano group may be `Inqueue`. One that is refused is put back in `gangs.progressed` when that may change. */
-  admit(gang: Gang): boolean {
-    const group = gang.group!;
-    if (this.#admissions.isAdmitted(gang, group)) return true;
-    const route = this.usage.route(group.spec.queue, group.namespace);
-    const demand: QuotaDemand = new Map();
-    // What the cluster has free plays no part, because an autoscaler needs to see the pods.
-    addDemand(demand, route.chain.slice(0, -1), group.spec.minResources);
-    const expected = gang.size === 0 ? this.#admissions.expected : undefined;
-    const load = (queue: Queue, name: string): bigint => queue.load(name) + amountOf(expected?.get(queue), name);
-    const wait = this.#problemOf(group.spec.queue, route) ?? this.#refuse(excessOf(demand, this.#totals, load)[0]);
-    if (gang.size === 0) gang.wait = wait;
-    if (wait) this.#admissions.refuse(gang);
-    else this.#admissions.accept(gang, group);
-    return !wait;
   }
 
   /** The queues that have an object, and the default one if it has none but is in use. */
@@ -229,8 +176,8 @@ export class Quotas {
     return leaf?.problem ?? chain[0]!.problem;
   }
 
-  #partsOf(pods: readonly Pod[]): Kept[] {
-    const parts = new Map<string, Kept & { room: Amounts }>();
+  partsOf(pods: readonly Pod[]): QuotaPart[] {
+    const parts = new Map<string, QuotaPart & { room: Amounts }>();
     for (let start = 0, end = 1; start < pods.length; start = end++) {
       const pod = pods[start]!;
       const named = this.usage.namedBy(pod);
@@ -259,10 +206,11 @@ export class Quotas {
     const before = this.usage.tree;
     const tree = new QueueTree(Object.values(this.stores).flatMap(({ items }) => [...items.values()]));
     this.usage.replant(tree);
-    this.#admissions.replanted();
     const sameQueues =
       before.specs.size === tree.specs.size && [...tree.specs.keys()].every((id) => before.specs.has(id));
-    if (sameQueues || pods.waitingCount === 0) return;
+    if (sameQueues) return;
+    for (const gang of gangs.all()) if (!gang.admitted) gangs.touch(gang);
+    if (pods.waitingCount === 0) return;
     for (const pod of pods.all()) {
       if (!pods.isWaiting(pod.uid)) continue;
       const named = this.usage.namedBy(pod);

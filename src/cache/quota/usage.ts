@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { GangId, QueueId } from '../../model/gang.js';
 import { isCritical } from '../../model/budget.js';
 import type { Pod, Resources } from '../../model/types.js';
@@ -6,6 +5,7 @@ import type { Cache } from '../cache.js';
 import type { Gang } from '../gang.js';
 import type { LedgerListener } from '../ledger.js';
 import type { PodInfo } from '../nodes.js';
+import { isCharged } from '../reservations.js';
 import { addDemand, type QuotaDemand } from './limits.js';
 import { addPods, addTo, type Amounts, type Queue } from './queue.js';
 import { DEFAULT_QUEUE, nameIn, NO_QUEUE, QueueTree } from './queue-tree.js';
@@ -19,16 +19,10 @@ export interface Route {
 }
 
 /** Room that counts against queues, though no pod is charged for it. */
-export interface Kept {
+export interface QuotaPart {
   readonly named: QueueId | undefined;
   readonly namespace: string;
   readonly room: Resources;
-}
-
-export interface Earmark {
-  readonly parts: readonly Kept[];
-  /** Whether these pods, starting together, may use the room. */
-  yieldsTo(pods: readonly Pod[]): boolean;
 }
 
 /** The pods of one namespace that name one queue. Its sum outlives any tree, so a queue's edit recounts no pod. */
@@ -42,7 +36,6 @@ interface Lot {
 /** What each queue uses, derived from the ledger. With no queue objects it counts nothing. */
 export class Usage implements LedgerListener {
   tree = new QueueTree([]);
-  readonly earmarks = new Map<string, Earmark>();
   readonly #cache: Cache;
   readonly #lots = new Map<QueueId | undefined, Map<string, Lot>>();
   /** The queue under which each group's members are booked. */
@@ -116,18 +109,9 @@ export class Usage implements LedgerListener {
     for (const podInfo of podInfos) this.charged(podInfo, 1);
   }
 
-  /** Returns whether the amounts have changed. */
-  earmark(key: string, earmark: Earmark | undefined): boolean {
-    const before = this.earmarks.get(key);
-    if (before) this.#keep(before, -1n);
-    if (earmark) this.#keep(earmark, 1n);
-    if (earmark) this.earmarks.set(key, earmark);
-    else this.earmarks.delete(key);
-    return !isDeepStrictEqual(before?.parts, earmark?.parts);
-  }
-
   replant(tree: QueueTree): void {
     const counted = this.counting;
+    this.#cache.reservations.withhold([]);
     this.tree = tree;
     if (!this.counting) this.#lots.clear();
     for (const [named, lots] of this.#lots) {
@@ -137,14 +121,16 @@ export class Usage implements LedgerListener {
       }
     }
     if (!counted && this.counting) for (const podInfo of this.#cache.ledger.podInfos()) this.charged(podInfo, 1);
-    for (const earmark of this.earmarks.values()) this.#keep(earmark, 1n);
+    for (const reservation of this.#cache.reservations.all())
+      if (isCharged(reservation)) this.book(reservation.quota, 'kept', 1);
+    for (const { quota } of this.#cache.quotas.demands.all()) this.book(quota, 'demanded', 1);
   }
 
-  #keep({ parts }: Earmark, times: bigint): void {
+  book(parts: readonly QuotaPart[], sum: 'kept' | 'withheld' | 'demanded', sign: 1 | -1): void {
     for (const { named, namespace, room } of parts) {
       for (const queue of this.route(named, namespace).chain) {
-        addTo(queue.kept, room, times);
-        queue.rank = undefined;
+        addTo(queue[sum], room, BigInt(sign));
+        if (sum === 'kept') queue.rank = undefined;
       }
     }
   }

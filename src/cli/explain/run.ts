@@ -14,7 +14,9 @@ export async function runExplain(subject: Omit<Subject, 'namespace'>, flags: Exp
     await viewer.loaded;
     progress.show('Planning');
     answer = await Promise.race([
-      viewer.read((parts) => explain(parts, { ...subject, namespace: flags.namespace || namespace })),
+      viewer.read((scheduler) =>
+        explain(scheduler, viewer.api, { ...subject, namespace: flags.namespace || namespace }),
+      ),
       viewer.scheduler.failed.then((fault) => Promise.reject(fault)),
     ]);
   } finally {

@@ -1,22 +1,24 @@
 // Finds the pod or gang that was asked about, and says where it stands.
 import type { Cache } from '../../cache/cache.js';
 import { type Gang, olderFirst } from '../../cache/gang.js';
-import type { Parts } from '../../loop/parts.js';
+import type { Decider } from '../../cycle/in-order.js';
+import type { Api } from '../../kube/api.js';
 import { describeGang } from '../../model/group.js';
 import { resourceName } from '../../model/kinds.js';
 import { isFinished } from '../../model/pod.js';
 import { fields, list, text } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
 import type { Explanation, Subject } from './explanation.js';
+import { Rehearsal } from './rehearsal.js';
 import { explainWaiting, type Finding } from './waiting.js';
 
 /** Call it between rounds. Throws if there is no such pod or gang. */
-export async function explain(parts: Parts, subject: Subject): Promise<Explanation> {
-  const { cache } = parts;
+export async function explain(decider: Decider, api: Api, subject: Subject): Promise<Explanation> {
+  const { cache } = decider.planner;
   const { kind, namespace, name } = subject;
   const [found] = (kind === 'pod' ? podsNamed : gangsNamed)(cache, name).filter((one) => one.namespace === namespace);
   if (!found) throw new Error(`there is no ${kind} ${name} in the namespace ${namespace}${hintFor(cache, subject)}`);
-  const finding = await ('pod' in found ? explainPod(parts, found.pod) : explainGang(parts, found.gang));
+  const finding = await ('pod' in found ? explainPod(decider, api, found.pod) : explainGang(decider, api, found.gang));
   const { state, reason = null, message, reported = null, line = null, fit = null, remedy = null } = finding;
   const notes = [...(finding.notes ?? []), ...(state === 'waiting' || state === 'fits' ? unread(cache) : [])];
   return { formatVersion: 1, kind, namespace, name, state, reason, message, reported, line, fit, remedy, notes };
@@ -50,8 +52,11 @@ function unread({ sources }: Cache): string[] {
   return names ? [`These could not be read with your credentials, so the scheduler may know better: ${names}.`] : [];
 }
 
-async function explainPod(parts: Parts, pod: Pod): Promise<Finding> {
-  const { cache, line, api } = parts;
+async function explainPod(decider: Decider, api: Api, pod: Pod): Promise<Finding> {
+  const {
+    queue,
+    planner: { cache },
+  } = decider;
   const { nodeName, namespace, name, schedulerName, phase } = pod;
   if (isFinished(pod)) return { state: 'finished', message: `it has ${phase.toLowerCase()}` };
   if (pod.terminating) return { state: 'terminating', message: 'it is being deleted' };
@@ -72,16 +77,16 @@ async function explainPod(parts: Parts, pod: Pod): Promise<Finding> {
     const message = `no scheduler considers it until its scheduling gates are removed: ${gates.join(', ')}`;
     return { state: 'gated', message: message.replace(/: $/, '') };
   }
-  const unit = line.get(pod.uid) ?? line.units().find(({ pods }) => pods.some(({ uid }) => uid === pod.uid))!;
-  return explainWaiting(parts, unit, pod);
+  const unit = queue.get(pod.uid) ?? queue.units().find(({ pods }) => pods.some(({ uid }) => uid === pod.uid))!;
+  return explainWaiting(decider, unit, pod);
 }
 
-async function explainGang(parts: Parts, gang: Gang): Promise<Finding> {
-  const { count, live, size, group } = gang;
+async function explainGang(decider: Decider, api: Api, gang: Gang): Promise<Finding> {
+  const { count, live, size } = gang;
   const [unbound] = [...gang.members('waiting').sort(olderFirst), ...gang.members('idle').sort(olderFirst)];
   const tally = `${live} of its ${size} members ${live === 1 ? 'is' : 'are'} bound, and its minimum is ${gang.spec?.minimum ?? 'unknown'}`;
   if (unbound) {
-    const finding = await explainPod(parts, unbound);
+    const finding = await explainPod(decider, api, unbound);
     const about = live > 0 || count.waiting === 0 ? [`This is about its member ${unbound.name}: ${tally}.`] : [];
     return { ...finding, notes: [...about, ...(finding.notes ?? [])] };
   }
@@ -91,8 +96,11 @@ async function explainGang(parts: Parts, gang: Gang): Promise<Finding> {
     return { state: 'finished', message: `${count.succeeded} of its members succeeded, and ${count.failed} failed` };
 
   // Volcano's controllers make no pods until the group has been admitted.
-  const wait = group!.kind === 'volcanoGroup' && !parts.cache.quotas.admit(gang) ? gang.wait : undefined;
-  if (wait)
-    return { state: 'waiting', reason: wait.reason, message: `its PodGroup cannot be admitted: ${wait.message}` };
+  const unit = decider.queue.get(gang.id);
+  const decision = unit && (await new Rehearsal(decider, unit).run(({ decision }) => decision));
+  if (decision?.type === 'wait') {
+    const { reason, message } = decision.status;
+    return { state: 'waiting', reason, message: `its PodGroup cannot be admitted: ${message}` };
+  }
   return { state: 'empty', message: 'its PodGroup has no pods, so look at the controller that should make them' };
 }

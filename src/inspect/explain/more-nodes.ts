@@ -3,7 +3,8 @@ import type { Cache } from '../../cache/cache.js';
 import type { NodeInfo } from '../../cache/nodes.js';
 import type { Node, Pod } from '../../model/types.js';
 import type { Planner } from '../../plan/planner.js';
-import { PASSING_TAINT } from '../../sim/input/added-nodes.js';
+import { PASSING_TAINT } from '../../model/node.js';
+import type { Transaction } from '../../cache/transaction.js';
 
 const MOST_MODELS = 6;
 const HOSTNAME = 'kubernetes.io/hostname';
@@ -49,10 +50,13 @@ export class Copies {
   readonly #cache: Cache;
   readonly #model: Node;
   readonly #daemons: readonly Pod[];
-  #count = 0;
+  readonly #tx: Transaction;
+  /** One from before each copy was added. */
+  readonly #savepoints: number[] = [];
 
-  constructor(cache: Cache, { node, podInfos }: NodeInfo) {
-    this.#cache = cache;
+  constructor(planner: Planner, { node, podInfos }: NodeInfo) {
+    this.#cache = planner.cache;
+    this.#tx = planner.begin();
     this.#model = { ...node!, taints: lastingTaints(node!), unschedulable: false, images: new Map() };
     this.#daemons = podInfos.flatMap(({ pod }) =>
       pod.controller?.kind === 'DaemonSet' && !pod.terminating ? pod : [],
@@ -60,22 +64,23 @@ export class Copies {
   }
 
   resize(count: number): void {
-    const { nodeStore, ledger, nodes } = this.#cache;
-    while (this.#count < count) {
-      const name = this.#nameOf(this.#count++);
-      nodeStore.put(name, { ...this.#model, name, uid: name, labels: new Map(this.#model.labels).set(HOSTNAME, name) });
-      for (const pod of this.#daemons) ledger.charge({ ...pod, uid: pod.uid + name, nodeName: name }, nodes.open(name));
+    const { nodeStore, nodes } = this.#cache;
+    const tx = this.#tx;
+    while (this.#savepoints.length < count) {
+      // No real node has a space in its name.
+      const name = `${this.#model.name} copy ${this.#savepoints.length}`;
+      this.#savepoints.push(tx.savepoint());
+      tx.put(nodeStore, name, {
+        ...this.#model,
+        name,
+        uid: name,
+        labels: new Map(this.#model.labels).set(HOSTNAME, name),
+      });
+      for (const pod of this.#daemons)
+        tx.place({ ...pod, uid: pod.uid + name, nodeName: name, volumes: [], deviceClaims: [] }, nodes.named(name)!);
     }
-    while (this.#count > count) {
-      const name = this.#nameOf(--this.#count);
-      for (const { uid } of this.#daemons) ledger.discharge(uid + name);
-      nodeStore.put(name, undefined);
-    }
+    tx.rollback(this.#savepoints.splice(count)[0] ?? tx.savepoint());
+    tx.flush();
     this.#cache.settle();
-  }
-
-  /** No real node has a space in its name. */
-  #nameOf(index: number): string {
-    return `${this.#model.name} copy ${index}`;
   }
 }

@@ -23,21 +23,27 @@ export async function findRemedy(rehearsal: Rehearsal, models: readonly NodeInfo
 
 /** Undefined if no quota would do. Units ahead may take what is added, so it adds until enough is left. */
 async function quotaToStart(rehearsal: Rehearsal): Promise<QuotaRaise[] | undefined> {
-  const { parts, unit } = rehearsal;
-  const raises = new Raises(parts.cache);
-  const lacking = (): Lack | undefined => quotaLacking(parts.cache, unit);
+  const {
+    decider: { planner },
+    unit,
+  } = rehearsal;
+  const raises = new Raises(planner);
+  const lacking = (): Lack | undefined => {
+    planner.begin().view(unit);
+    return quotaLacking(planner.cache, unit);
+  };
   let steps = 0;
   let outcome: 'starts' | 'stuck' | undefined;
   while (!outcome && !rehearsal.isSpent) {
-    outcome = await rehearsal.run(({ decision: { result } }) => {
-      if (result !== 'start') {
+    outcome = await rehearsal.run(({ decision: { type } }) => {
+      if (type !== 'bind') {
         const lack = lacking();
         if (!lack) return 'stuck';
         raises.add({ ...lack, short: lack.short << BigInt(2 * Math.max(0, ++steps - EXACT_STEPS)) });
       } else if (steps > EXACT_STEPS) {
         // The strides went too far. This turn shows how much was used, and the next run checks that it is enough.
         raises.undo();
-        for (let lack = lacking(); lack; lack = lacking()) raises.add(lack);
+        for (let lack; (lack = lacking());) raises.add(lack);
         steps = 0;
       } else return 'starts';
       return undefined;
@@ -49,9 +55,9 @@ async function quotaToStart(rehearsal: Rehearsal): Promise<QuotaRaise[] | undefi
 
 /** Doubles the count until it is enough, and then halves the gap. */
 async function withCopiesOf(model: NodeInfo, rehearsal: Rehearsal): Promise<Remedy | undefined> {
-  const { cache } = rehearsal.parts;
-  const most = Math.min(NODES_TRIED.most, Math.max(NODES_TRIED.least, 2 * cache.pods.waitingCount));
-  const copies = new Copies(cache, model);
+  const { planner } = rehearsal.decider;
+  const most = Math.min(NODES_TRIED.most, Math.max(NODES_TRIED.least, 2 * planner.cache.pods.waitingCount));
+  const copies = new Copies(planner, model);
   let tooFew = 0;
   let enough: { readonly count: number; readonly quota: QuotaRaise[] } | undefined;
   while (!rehearsal.isSpent && (enough ? enough.count - tooFew > 1 : tooFew < most)) {

@@ -1,10 +1,10 @@
-// Explains a unit that is in the line.
-import { KeptRoom } from '../../loop/kept-room.js';
-import type { Parts } from '../../loop/parts.js';
+// Explains a unit that is in the queue.
+import type { Cache } from '../../cache/cache.js';
+import type { Decider } from '../../cycle/in-order.js';
 import { compareText } from '../../model/intern.js';
 import type { Pod } from '../../model/types.js';
-import type { Unit } from '../../model/unit.js';
-import { hasClaims } from '../../plan/claims/claim-planner.js';
+import { isGang, sizeOf, type Unit } from '../../model/unit.js';
+import { hasClaims } from '../../model/pod-claims.js';
 import { groupAlike, hardestFirst } from '../../plan/order.js';
 import type { Planner } from '../../plan/planner.js';
 import { type Shortfall, shortfallOf } from '../../plan/shortfall.js';
@@ -19,25 +19,26 @@ const RIVALS_NAMED = 10;
 export type Finding = Pick<Explanation, 'state' | 'message'> & Partial<Explanation>;
 
 /** `pod` is the member that was asked about. */
-export async function explainWaiting(parts: Parts, unit: Unit, pod: Pod): Promise<Finding> {
-  const { cache, planner } = parts;
-  // Only a leader keeps room for `minResources`, so it is worked out here as a new leader would.
-  planner.advisers.find((adviser) => adviser instanceof KeptRoom)!.takeOver();
-  const rehearsal = new Rehearsal(parts, unit);
+export async function explainWaiting(decider: Decider, unit: Unit, pod: Pod): Promise<Finding> {
+  const { planner } = decider;
+  const { cache } = planner;
+  const rehearsal = new Rehearsal(decider, unit);
   const { decision, ahead, shortfall } = await rehearsal.run((turn) => ({
     ...turn,
     shortfall:
-      turn.decision.result === 'refused' || cache.quotas.problem(unit.members)
+      !('obstacle' in turn.decision) || turn.decision.obstacle === 'refused' || cache.quotas.problem(unit.members)
         ? undefined
         : shortfallAt(turn, planner, unit),
   }));
-  const common = { reported: pod.unscheduled ?? null, line: placeOf(parts, unit, ahead) };
+  const common = { reported: pod.unscheduled ?? null, line: placeOf(decider, unit, ahead) };
   const notes = pod.nominatedNodeName
     ? [`The scheduler is making room for ${pod.name} on ${pod.nominatedNodeName}.`]
     : [];
 
-  if (decision.result === 'start') {
-    const placement = decision.placements.find((placement) => placement.pod.uid === pod.uid);
+  if (decision.type === 'bind' || decision.type === 'admit') {
+    const placement = (decision.type === 'bind' ? decision.placements : []).find(
+      (placement) => placement.pod.uid === pod.uid,
+    );
     const where = placement
       ? `${pod.name} would go to ${placement.nodeInfo.name}`
       : `${pod.name} would take its turn after the gang's minimum`;
@@ -47,7 +48,11 @@ export async function explainWaiting(parts: Parts, unit: Unit, pod: Pod): Promis
     return { ...common, state: 'fits', message: `nothing is in its way, and ${where}`, notes };
   }
 
-  const { reason, message } = decision.wait;
+  const { reason, message } = decision.status;
+  if (decision.type === 'preempt' && decision.victims.length > 0)
+    notes.push(
+      `It can start once the scheduler has evicted ${decision.victims.length === 1 ? '1 pod' : `${decision.victims.length} pods`} for it.`,
+    );
   if (!shortfall) return { ...common, state: 'waiting', reason, message, notes };
   const neediest = shortfall.misfit ?? hardestFirst(groupAlike(unit.members))[0]![0]!;
   const remedy = await findRemedy(rehearsal, modelsFor(planner, neediest, unit.members));
@@ -56,37 +61,41 @@ export async function explainWaiting(parts: Parts, unit: Unit, pod: Pod): Promis
   else if (!remedy && unit.members.some(hasClaims))
     notes.push('No count of nodes was found, but more may still help: the copies tried have no devices or volumes.');
   else if (!remedy) notes.push('Neither more quota nor copies of the nodes that suit it best would let it start.');
-  return { ...common, state: 'waiting', reason, message, fit: fitOf(parts, unit, shortfall), remedy, notes };
+  return { ...common, state: 'waiting', reason, message, fit: fitOf(cache, unit, shortfall), remedy, notes };
 }
 
 /** `shortfallOf` takes a lone pod not to fit, but one that its queue holds back may. */
 function shortfallAt({ decision }: Turn, planner: Planner, { members }: Unit): Shortfall {
   const shortfall = shortfallOf(planner, members);
-  const fits = members.length === 1 && decision.result !== 'no-room' && planner.greedy.bestNode(members[0]!, 0);
+  const fits =
+    members.length === 1 &&
+    'obstacle' in decision &&
+    decision.obstacle !== 'no-room' &&
+    planner.greedy.bestNode(members[0]!, 0);
   return fits ? { ...shortfall, fitted: 1, misfit: undefined, reasons: new Map() } : shortfall;
 }
 
-function placeOf({ cache, line }: Parts, unit: Unit, loop: Turn['ahead']): Place {
-  // Surplus members join the line only in the rehearsal.
-  const ahead = loop.filter(({ unit }) => line.get(unit.key) === unit);
+function placeOf({ planner: { cache }, queue }: Decider, unit: Unit, turns: Turn['ahead']): Place {
+  // Surplus members join the queue only in the rehearsal.
+  const ahead = turns.filter(({ unit }) => queue.get(unit.key) === unit);
   const rivalOf = ({ unit, starts }: Turn['ahead'][number]): Rival => ({
-    kind: unit.kind === 'lone' || unit.kind === 'surplus' ? 'pod' : 'gang',
+    kind: isGang(unit) ? 'gang' : 'pod',
     name: nameOfUnit(unit),
-    pods: unit.pods.length,
+    pods: sizeOf(unit),
     queue: queueOfUnit(cache, unit),
     priority: unit.priority,
     starts,
   });
   return {
     position: ahead.length + 1,
-    length: line.units().length,
+    length: queue.units().length,
     queue: queueOfUnit(cache, unit),
     priority: unit.priority,
     ahead: ahead.slice(0, RIVALS_NAMED).map(rivalOf),
   };
 }
 
-function fitOf({ cache }: Parts, { members }: Unit, { fitted, misfit, reasons, phrase }: Shortfall): Fit {
+function fitOf(cache: Cache, { members }: Unit, { fitted, misfit, reasons, phrase }: Shortfall): Fit {
   return {
     members: members.length,
     fitting: fitted,

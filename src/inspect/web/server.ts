@@ -28,8 +28,8 @@ export async function serveViewer(viewer: Viewer, title: string, port: number): 
   const { scheduler } = viewer;
   const page = renderPage();
   const snapshots = new Snapshots();
-  const broadcast = new Broadcast(scheduler.parts.clock, () =>
-    viewer.read((parts) => snapshots.take(parts, { title, current: scheduler.ready })),
+  const broadcast = new Broadcast(scheduler.cache.clock, () =>
+    viewer.read(() => snapshots.take(scheduler, { title, current: scheduler.ready })),
   );
   viewer.onChange = () => broadcast.touch();
 

@@ -1,10 +1,11 @@
 import type { Cache } from '../../cache/cache.js';
 import type { QueueSummary } from '../../cache/quota/quotas.js';
-import type { Parts } from '../../loop/parts.js';
-import type { Resources, Shape } from '../../model/types.js';
-import type { Unit } from '../../model/unit.js';
+import type { Decider } from '../../cycle/in-order.js';
+import type { Pod, Resources, Shape } from '../../model/types.js';
+import { isGang, sizeOf, type Unit } from '../../model/unit.js';
 import { nameOfUnit, queueOfUnit } from '../names.js';
 import type { Nodes, Queue, Snapshot, Source, Waiting, WaitingRow } from '../page/snapshot.js';
+import { rehearseQueue } from '../rehearsal.js';
 import { forDisplay, nodeColumns, usedColumns } from './node-columns.js';
 
 const MOST_ROWS = 200;
@@ -16,12 +17,12 @@ const VOLCANO_ROOT = 'volcanoQueue/root';
 export class Snapshots {
   #nodes: { readonly version: number; readonly columns: Nodes } | undefined;
 
-  async take(parts: Parts, source: Source): Promise<Snapshot> {
-    const { cache } = parts;
+  async take(decider: Decider, source: Source): Promise<Snapshot> {
+    const { cache } = decider.planner;
     const { version } = cache.nodes;
     if (this.#nodes?.version !== version) this.#nodes = { version, columns: nodeColumns(cache) };
     const nodes = this.#nodes.columns;
-    const waiting = await waitingIn(parts);
+    const waiting = await waitingIn(decider);
     return { source, nodes, used: usedColumns(cache, nodes), queues: queuesOf(cache, nodes), waiting };
   }
 }
@@ -53,41 +54,57 @@ function queuesOf({ quotas }: Cache, nodes: Nodes): Queue[] {
     .map(({ name, depth, open, resources }) => ({ name, depth, open, resources }));
 }
 
-async function waitingIn(parts: Parts): Promise<Waiting> {
-  const { cache, line } = parts;
+async function waitingIn(decider: Decider): Promise<Waiting> {
+  const {
+    queue,
+    planner: { cache },
+  } = decider;
   const shapeIds = new Map<Shape, number>();
   const alike = new Map<string, { first: Unit; pods: number }>();
-  for (const unit of line.units()) {
-    const { namespace, shape, membership, unscheduled } = cache.pods.get(unit.pods[0]!.uid)!;
+  for (const unit of queue.units()) {
+    const { namespace, shape, membership, unscheduled } = newest(cache, unit);
     if (!shapeIds.has(shape)) shapeIds.set(shape, shapeIds.size);
     const why = unscheduled?.message ?? shapeIds.get(shape);
     const key =
-      unit.needs.length > 0 || unit.blocked
+      isGang(unit) || unit.blocked
         ? unit.key
         : [namespace, membership?.gang, unit.queue, unit.priority, why].join('\0');
     const row = alike.get(key) ?? { first: unit, pods: 0 };
-    if (row.first !== unit && line.ready.compare(unit, row.first) < 0) row.first = unit;
-    row.pods += unit.pods.length;
+    if (row.first !== unit && queue.active.compare(unit, row.first) < 0) row.first = unit;
+    row.pods += sizeOf(unit);
     alike.set(key, row);
   }
-  const inOrder = [...alike.values()].sort((a, b) => line.ready.compare(a.first, b.first));
-  const rows = [];
-  for (const { first, pods } of inOrder.slice(0, MOST_ROWS)) rows.push(await rowFor(parts, first, pods));
+  const inOrder = [...alike.values()].sort((a, b) => queue.active.compare(a.first, b.first));
+  const shown = inOrder.slice(0, MOST_ROWS);
+  const reasons = await reasonsFor(
+    decider,
+    shown.map(({ first }) => first),
+  );
+  const rows = shown.map(({ first, pods }) => rowFor(cache, first, pods, reasons.get(first)!));
   return { pods: cache.pods.waitingCount, rowCount: alike.size, rows };
 }
 
-/** The scheduler's own words come first, since only it knows what it holds and whom it is evicting. */
-async function rowFor({ cache, planner }: Parts, unit: Unit, pods: number): Promise<WaitingRow> {
-  let wait = cache.pods.get(unit.pods[0]!.uid)!.unscheduled;
-  if (!wait) {
-    const decision = await planner.plan(unit);
+type Reason = NonNullable<Pod['unscheduled']>;
+
+const newest = ({ pods }: Cache, { pods: [pod] }: Unit): Pod => pods.get(pod!.uid) ?? pod!;
+
+/** The scheduler's own words come first, since rehearsing a long queue at every change would cost too much. */
+async function reasonsFor(decider: Decider, units: readonly Unit[]): Promise<Map<Unit, Reason | undefined>> {
+  const reasons = new Map(units.map((unit) => [unit, newest(decider.planner.cache, unit).unscheduled]));
+  const unknown = new Set(units.filter((unit) => !reasons.get(unit)));
+  if (unknown.size === 0) return reasons;
+  for await (const { unit, decision } of rehearseQueue(decider)) {
     const fits = { reason: 'Pending', message: `It fits, and waits for the scheduler ${unit.profile.name}.` };
-    wait = decision.result === 'start' ? fits : decision.wait;
+    if (unknown.delete(unit)) reasons.set(unit, 'status' in decision ? decision.status : fits);
+    if (unknown.size === 0) break;
   }
-  const isGang = unit.kind !== 'lone' && unit.kind !== 'surplus';
+  return reasons;
+}
+
+function rowFor(cache: Cache, unit: Unit, pods: number, wait: Reason): WaitingRow {
   return {
-    name: nameOfUnit(unit) + (isGang || pods === 1 ? '' : ` and ${pods - 1} more`),
-    isGang,
+    name: nameOfUnit(unit) + (isGang(unit) || pods === 1 ? '' : ` and ${pods - 1} more`),
+    isGang: isGang(unit),
     pods,
     queue: queueOfUnit(cache, unit),
     priority: unit.priority,

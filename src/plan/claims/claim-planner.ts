@@ -6,6 +6,8 @@ import type { FitTerm } from '../../engine/score-request.js';
 import type { Pointer } from '../../engine/kernels.js';
 import type { DeviceClaim } from '../../model/claims/device-claim.js';
 import type { VolumeClaim } from '../../model/claims/storage.js';
+import type { ClaimPicker } from '../../cache/transaction.js';
+import { hasClaims } from '../../model/pod-claims.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod, Status } from '../../model/types.js';
 import type { NodeRules } from '../plugins/node-rules.js';
@@ -16,13 +18,6 @@ import { NodeMemo } from './node-memo.js';
 import type { Selection } from './selections.js';
 import { VolumePlanner, type VolumeWants } from './volume-planner.js';
 import { filterAll, isWait } from './wants.js';
-
-export const hasClaims = (pod: Pod): boolean => pod.volumes.length + pod.deviceClaims.length > 0;
-
-/** The nodes on which these pods count on devices. */
-export const deviceNodesOf = (placements: readonly { pod: Pod; nodeInfo: NodeInfo }[]): NodeInfo[] => [
-  ...new Set(placements.filter(({ pod }) => pod.deviceClaims.length > 0).map(({ nodeInfo }) => nodeInfo)),
-];
 
 /** Both sides of one pod's claims. It holds until a claim, or anything that claims depend on, changes. */
 interface Reading {
@@ -35,7 +30,7 @@ interface Reading {
 const refused = ({ uid }: Pod, wait: Status): Reading => ({ key: uid, wait, volumes: undefined, devices: undefined });
 
 /** Makes volumes and devices part of a plan. */
-export class ClaimPlanner {
+export class ClaimPlanner implements ClaimPicker {
   readonly volumePlugin: Plugin = { preFilter: (pod) => (hasClaims(pod) ? this.#volumeState(pod) : undefined) };
   readonly devicePlugin: Plugin = { preFilter: (pod) => (hasClaims(pod) ? this.#deviceState(pod) : undefined) };
   readonly #cache: Cache;
@@ -137,7 +132,7 @@ export class ClaimPlanner {
     return nodes;
   }
 
-  /** Sets aside the pod's volumes and devices on this node, in a trial. Returns false if they are not there. */
+  /** Sets aside the pod's volumes and devices on this node, in a transaction. Returns false if they are not there. */
   take(pod: Pod, nodeInfo: NodeInfo): boolean {
     const reading = this.#read(pod);
     const { wait, volumes, devices } = reading;
@@ -177,17 +172,12 @@ export class ClaimPlanner {
     claimsChanged(this.#cache.events, !landed || (volumes?.unbound.length ?? 0) > 0);
   }
 
-  /** Counts the devices of these allocated claims as free, until the function that it returns is called. */
-  lift(claims: readonly DeviceClaim[]): () => void {
-    const count = (sign: 1 | -1): void => {
-      for (const { allocation } of claims) this.#cache.devices.inventory.hold(allocation!.devices, sign);
-      if (claims.length > 0) this.#forget();
-    };
-    count(-1);
-    return () => count(1);
+  lift(claims: readonly DeviceClaim[], sign: 1 | -1): void {
+    for (const { allocation } of claims) this.#cache.devices.inventory.hold(allocation!.devices, sign > 0 ? -1 : 1);
+    if (claims.length > 0) this.#forget();
   }
 
-  /** Whether a trial or a commit counts on the claim, or it is being given back. */
+  /** Whether a transaction or a commit counts on the claim, or it is being given back. */
   isBusy(claim: DeviceClaim): boolean {
     return this.#devices.isBusy(claim);
   }
@@ -208,7 +198,7 @@ export class ClaimPlanner {
     const known = this.#readings.get(pod);
     if (known) return known;
     const reading = this.#readAfresh(pod);
-    // What a trial has set aside is soon undone, and must not be remembered.
+    // What a transaction has set aside is soon undone, and must not be remembered.
     if (!this.#taken.has(pod.uid)) this.#readings.set(pod, reading);
     return reading;
   }
@@ -234,12 +224,11 @@ export class ClaimPlanner {
     const { devices } = this.#read(pod);
     const state = devices && this.#devices.preFilter(pod, devices);
     const { engine, reservations } = this.#cache;
-    if (!devices?.demand || reservations.keepingDevices.size === 0) return state;
+    if (!devices?.demand || reservations.deviceNodes.size === 0) return state;
     return {
       ...state,
       exclude(codes, arena): void {
-        for (const { deviceNodes = NONE } of reservations.keepingDevices)
-          for (const { node, slot } of deviceNodes) if (node) engine.heap.u8[codes + slot] ||= CODE.devicesKept;
+        for (const { slot } of reservations.deviceNodes.keys()) engine.heap.u8[codes + slot] ||= CODE.devicesKept;
         state?.exclude?.(codes, arena);
       },
     };

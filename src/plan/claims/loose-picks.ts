@@ -68,7 +68,7 @@ export class LoosePicks {
     this.#count(loose, -1);
   }
 
-  /** A commit takes its placements afresh, so a trial that is undone must leave no trace in the picks that remain. */
+  /** A commit takes its placements afresh, so a transaction that is undone must leave no trace in the picks that remain. */
   moveBack(podUid: string): void {
     const before = this.#moves.get(podUid);
     if (!before) return;

@@ -1,10 +1,8 @@
 // What the nodes offer, and what the pods that run or wait ask of it.
 import type { NodeInfo } from '../../cache/nodes.js';
 import { isFinished } from '../../model/pod.js';
+import { isAccelerator } from '../../model/quantity.js';
 import type { Pod, Shape } from '../../model/types.js';
-
-/** Any extended resource counts, because nothing marks one as a GPU. */
-export const isAccelerator = (name: string): boolean => name.includes('/') && !name.includes('kubernetes.io/');
 
 export interface Supply {
   /** By resource: the sum over all nodes, and the most that one has. */

@@ -8,7 +8,8 @@ import type { Profile } from '../../model/settings.js';
 import type { Pod, Shape } from '../../model/types.js';
 import { NodeCache } from './node-cache.js';
 import type { NodeRules } from './node-rules.js';
-import { isAccelerator, Mix, type Supply, supplyOf } from './packing-mix.js';
+import { isAccelerator } from '../../model/quantity.js';
+import { Mix, type Supply, supplyOf } from './packing-mix.js';
 import { Pricer, type Prices } from './packing-prices.js';
 
 /** In points of score. `leftover` is for as much left over as the largest node has. */
@@ -42,7 +43,7 @@ export class Packing {
     this.#pricer = new Pricer(cache, nodeRules);
     this.#supplies = new NodeCache(cache);
     this.#arena = new Arena(cache.engine);
-    cache.pods.onChange.push((after, before) => {
+    cache.events.on('pod', (after, before) => {
       if (this.#known?.mix.replace(after, before)) this.#mixHasChanged = true;
     });
   }

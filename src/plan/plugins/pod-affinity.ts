@@ -18,7 +18,7 @@ export class PodAffinityPlugin implements Plugin {
   }
 
   /** A selector on namespaces cannot be judged until they have been read. */
-  cannotFramework(pod: Pod): string | undefined {
+  cannotEvaluate(pod: Pod): string | undefined {
     const { namespaces, existingPodTerms } = this.#cache;
     const { unknown } = namespaces.store;
     if (!unknown) return undefined;

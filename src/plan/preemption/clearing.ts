@@ -82,7 +82,7 @@ function choose(
 export const covers = (whole: VictimGroup, surplus: VictimGroup): boolean =>
   whole.kind === 'whole' && whole.byNode.get(surplus.head.nodeInfo)?.includes(surplus.head) === true;
 
-/** A bundle's pods on this node. Surplus members are left to their own bundles. */
+/** A group's pods on this node. Surplus members are left to their own groups. */
 function partOn(
   scenario: Scenario,
   nodeInfo: NodeInfo,

@@ -20,11 +20,11 @@ interface Offer {
   readonly version: number;
 }
 
-/** The survey does not know whose queue ranks lowest, so in a reclaim any node might. */
+/** The victim index does not know whose queue ranks lowest, so in a reclaim any node might. */
 const mightBeat = (topPriority: number, { groups, cost }: Offer): boolean =>
   groups.length > 0 && (topPriority === cost.topPriority || cost.queueRank > -Infinity);
 
-/** Placements pods of one shape by always taking the evictions that cost least for each placement won. */
+/** Places pods of one shape by always taking the evictions that cost least for each placement won. */
 export class Placer {
   /** The last evictions, if they won more placements than were still wanted. They may make earlier ones needless. */
   overshoot: readonly VictimGroup[] = [];
@@ -37,7 +37,7 @@ export class Placer {
   );
   /** The newest offer for each node. Others in the heap are void. */
   readonly #offers = new Map<NodeInfo, Offer | undefined>();
-  /** The placements that evicting a gang wins on each of its nodes, and in all. Good until the stage changes. */
+  /** The placements that evicting a gang wins on each of its nodes, and in all. Good until the scenario changes. */
   readonly #gains = new Map<VictimGroup, number>();
   #placed = 0;
 
@@ -54,7 +54,7 @@ export class Placer {
 
   /** Whether all found a placement. */
   run(nodes: readonly NodeInfo[]): boolean {
-    // Seating some can open nodes that a spread constraint had closed.
+    // Placing some can open nodes that a spread constraint had closed.
     for (let before = -1; this.#wanted > 0 && this.#placed > before;) {
       before = this.#placed;
       this.#pass(nodes);
@@ -149,7 +149,7 @@ export class Placer {
     const before = this.#placed;
     for (const one of freed) {
       while (this.#wanted > 0 && this.#usable[one.slot] && scenario.fits(this.#pods[this.#placed]!, one))
-        scenario.placement(this.#pods[this.#placed++]!, one);
+        scenario.place(this.#pods[this.#placed++]!, one);
     }
     if (this.#gains.size > 0) this.#gains.clear();
     if (this.#placed === before) this.#offers.set(nodeInfo, undefined);

@@ -2,11 +2,12 @@ import type { Cache } from '../../cache/cache.js';
 import { addDemand, type QuotaDemand } from '../../cache/quota/limits.js';
 import { amountOf, type Queue } from '../../cache/quota/queue.js';
 import { isQuota } from '../../cache/quota/queue-tree.js';
+import { claimOn, type Shares, sharesOf } from '../../cache/quota/shares.js';
 import { isCritical } from '../../model/budget.js';
 import type { Pod, Resources } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
 import { leafOf, type VictimIndex } from './victim-index.js';
-import { isAccelerator } from '../plugins/packing-mix.js';
+import { chargedFor } from '../later-members.js';
 
 /** Without a mark, KAI takes this priority and above for work that must not be preempted. */
 const KAI_PROTECTED_PRIORITY = 100;
@@ -29,34 +30,22 @@ export class PreemptionPolicy {
   readonly #cache: Cache;
   readonly #unit: Unit;
   readonly #leaves: readonly Queue[];
-  /** For each of the unit's queues that has a share of something that it asks for: those resources, if it stays within it. */
-  readonly #within = new Map<Queue, readonly string[] | undefined>();
+  readonly #shares: Shares;
   readonly #claims = new Map<Queue, readonly string[]>();
 
-  /** Make it before any trial, with the pods that are leaving either all charged or all discharged. */
+  /** Make it before any victim is removed, with the pods that are leaving either all charged or all removed. */
   constructor(cache: Cache, unit: Unit) {
     const { quotas } = cache;
     this.#cache = cache;
     this.#unit = unit;
     if (!quotas.usage.counting) this.#leaves = [quotas.usage.tree.default];
     else this.#leaves = [...new Set(unit.members.map((pod) => leafOf(cache, pod)))];
-    if (!unit.profile.reclaim || !this.#leaves.some(({ path }) => path.some(({ entitled }) => entitled.size > 0)))
-      return;
-
-    const load = quotas.loadSeenBy(unit.members);
-    for (const [queue, wanted] of quotas.demandOf(unit.members)) {
-      const named = [...queue.entitled].filter(([name]) => wanted.has(name));
-      const fits = named.every(([name, share]) => load(queue, name) + amountOf(wanted, name) <= share);
-      const names = named.map(([name]) => name);
-      // A share of cpu or memory alone is no claim on the accelerators that would come with it.
-      const claim = names.some(isAccelerator) || ![...wanted.keys()].some(isAccelerator) ? names : [];
-      if (named.length > 0) this.#within.set(queue, fits ? claim : undefined);
-    }
+    this.#shares = unit.profile.reclaim ? sharesOf(cache, unit, chargedFor(unit), true) : new Map();
   }
 
   /** The sets of grounds that are worth a search, in order. A queue takes back its own before it evicts its own. */
   grounds(victimIndex: VictimIndex): Ground[][] {
-    const reclaims = this.#within.size > 0 && [...victimIndex.queues()].some((queue) => this.#isOver(queue));
+    const reclaims = this.#shares.size > 0 && [...victimIndex.queues()].some((queue) => this.#isOver(queue));
     const outranks =
       this.#unit.profile.preemption &&
       this.#outranked(victimIndex).some((one) => victimIndex.hasBelow(one, this.#unit.priority));
@@ -66,7 +55,7 @@ export class PreemptionPolicy {
 
   /** Whether a change in what the queues use could give the unit something to reclaim. */
   get hasShare(): boolean {
-    return this.#within.size > 0;
+    return this.#shares.size > 0;
   }
 
   /** The priority below which a queue's pods may be victims. */
@@ -111,11 +100,10 @@ export class PreemptionPolicy {
     let claim = this.#claims.get(victim);
     if (claim) return claim;
     const claims = this.#leaves.map((leaf) => {
-      const [ours, theirs] = [leaf.branchFrom(victim), victim.branchFrom(leaf)];
+      const theirs = victim.branchFrom(leaf);
       if (theirs.length === 0 || theirs.some(({ spec }) => !spec.reclaimable)) return [];
       if (isQuota(leaf.spec.id) && !isQuota(victim.spec.id)) return [];
-      const quotas = ours.filter((queue) => this.#within.has(queue)).map((queue) => this.#within.get(queue));
-      return quotas.includes(undefined) ? [] : quotas.flatMap((resources) => resources!);
+      return claimOn(this.#shares, leaf, victim);
     });
     this.#claims.set(victim, (claim = claims.some(({ length }) => length === 0) ? [] : claims.flat()));
     return claim;

@@ -11,7 +11,9 @@ const shortfallOf = (excess: readonly Excess[]): bigint => excess.reduce((sum, {
 export function freeQuota(scenario: Scenario): boolean {
   const { planner, unit, victims, examined } = scenario.context;
   const { quotas } = planner.cache;
-  let excess = quotas.excess(unit.members);
+  const excessNow = (): Excess[] =>
+    quotas.excess(unit.members).filter(({ queue }) => queue.parent ?? unit.kind !== 'admission');
+  let excess = excessNow();
   if (excess.length === 0) return true;
   if (excess.some(({ wanted, limit }) => wanted > limit)) return false;
 
@@ -22,7 +24,7 @@ export function freeQuota(scenario: Scenario): boolean {
     const group = victims.renew(offer, scenario);
     if (!group) continue;
     scenario.take(group);
-    const left = quotas.excess(unit.members);
+    const left = excessNow();
     if (left.length === 0) return true;
     if (shortfallOf(left) < shortfallOf(excess)) excess = left;
     else scenario.spare(group);

@@ -5,7 +5,7 @@ import type { Budget } from '../../model/budget.js';
 import type { Pod } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
 import type { Planner } from '../planner.js';
-import type { Placement, Trial } from '../trial.js';
+import type { Placement, Transaction } from '../../cache/transaction.js';
 import { add, copiesIn, type Sizes } from './sizes.js';
 import type { VictimIndex } from './victim-index.js';
 import type { VictimGroup, Losses, Victim, Victims } from './victims.js';
@@ -15,6 +15,7 @@ export interface SearchContext {
   readonly planner: Planner;
   readonly victimIndex: VictimIndex;
   readonly budgets: Pdbs;
+  /** With stand-ins for its later members. */
   readonly unit: Unit;
   /** The members, alike ones together, in the order in which they are placed. */
   readonly groups: readonly (readonly Pod[])[];
@@ -30,7 +31,7 @@ export interface SearchContext {
 export class Scenario implements Losses {
   readonly context: SearchContext;
   readonly placements: Placement[] = [];
-  /** Each bundle, with those of its pods that no earlier one took. */
+  /** Each victim group, with those of its pods that no earlier one took. */
   readonly taken = new Map<VictimGroup, readonly Victim[]>();
   readonly gone = new Set<Victim>();
   readonly lostBy = new Map<Gang, number>();
@@ -38,12 +39,14 @@ export class Scenario implements Losses {
   version = 0;
   readonly #drawn = new Map<Budget, number>();
   readonly #rooms = new Map<NodeInfo, number[]>();
-  readonly #trial: Trial;
+  readonly #evictions: Transaction;
+  readonly #tx: Transaction;
   readonly #onLedger: boolean;
 
   constructor(context: SearchContext, onLedger = false) {
     this.context = context;
-    this.#trial = context.planner.trial();
+    this.#evictions = context.planner.begin();
+    this.#tx = context.planner.begin();
     this.#onLedger = onLedger || context.constrained || context.planner.cache.quotas.usage.counting;
   }
 
@@ -60,22 +63,21 @@ export class Scenario implements Losses {
     );
   }
 
-  placement(pod: Pod, nodeInfo: NodeInfo): void {
+  place(pod: Pod, nodeInfo: NodeInfo): void {
     add(this.room(nodeInfo), this.context.sizes.of(pod), -1);
     this.placements.push({ pod, nodeInfo });
     this.version++;
     if (!this.context.constrained) return;
-    this.#trial.add(pod, nodeInfo);
-    this.#trial.charge();
+    this.#tx.place(pod, nodeInfo);
+    this.#tx.flush();
   }
 
   /** Takes a pod off its node for a moment, or with -1 puts it back. */
   lift(victim: Victim, sign: 1 | -1, onLedger = this.context.constrained): void {
     add(this.room(victim.nodeInfo), victim.size, sign);
     if (!onLedger) return;
-    const { ledger } = this.context.planner.cache;
-    if (sign > 0) ledger.discharge(victim.pod.uid);
-    else ledger.charge(victim.pod, victim.nodeInfo);
+    if (sign > 0) this.#evictions.remove(victim.pod);
+    else this.#evictions.restore(victim.pod.uid);
   }
 
   take(group: VictimGroup): void {
@@ -90,7 +92,7 @@ export class Scenario implements Losses {
     this.taken.delete(group);
   }
 
-  /** How many of a bundle's pods no budget allows, after those evicted so far and those in `drawn`, which it adds to. */
+  /** How many of a group's pods no budget allows, after those evicted so far and those in `drawn`, which it adds to. */
   breaksOf(group: VictimGroup, drawn: Map<Budget, number>): number {
     let breaks = 0;
     for (const victim of group.budgeted ? group.victims : []) {
@@ -115,15 +117,14 @@ export class Scenario implements Losses {
   }
 
   /** Takes the placements off the ledger, and remembers them. */
-  rise(): void {
-    this.#trial.undo();
+  unplace(): void {
+    this.#tx.rollback();
   }
 
   /** Leaves the ledger as it was found. */
   close(): void {
-    this.rise();
-    if (this.#onLedger)
-      for (const { pod, nodeInfo } of this.gone) this.context.planner.cache.ledger.charge(pod, nodeInfo);
+    this.unplace();
+    this.#evictions.rollback();
   }
 
   #evict(victim: Victim, sign: 1 | -1): void {

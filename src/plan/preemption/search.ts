@@ -1,7 +1,7 @@
 // Finds a cheap set of evictions after which a whole unit would fit. The caller verifies it.
 import type { NodeInfo } from '../../cache/nodes.js';
 import type { Pod } from '../../model/types.js';
-import type { Placement } from '../trial.js';
+import type { Placement } from '../../cache/transaction.js';
 import { clear, covers } from './clearing.js';
 import { cheaperFirst, type Cost, costOf } from './cost.js';
 import { freeQuota, nodesWithVictims } from './quota.js';
@@ -19,7 +19,7 @@ export interface Proposal {
 /** Once a domain has been found, more are tried until this many nodes, or a tenth of all, have been looked at. */
 const NODES_COMPARED = 512;
 const MOST_RERUNS = 3;
-/** For members with constraints, sparing one victim means seating them all again. */
+/** For members with constraints, sparing one victim means placing them all again. */
 const MOST_REPLACEMENTS = 4096;
 
 /** Proposals, best first: one for each topology domain that was tried and would do. */
@@ -88,7 +88,7 @@ function searchIn(context: SearchContext, nodes: readonly NodeInfo[], usable: Us
   let given: readonly VictimGroup[] = [];
   for (let run = 0; run <= MOST_RERUNS; run++) {
     let overshoot: readonly VictimGroup[] = [];
-    const proposal = staged(context, (scenario) => {
+    const proposal = proposalOf(context, (scenario) => {
       for (const group of given) takeIfAllowed(scenario, group);
       if (!freeQuota(scenario)) return false;
       return context.groups.every((pods, at) => {
@@ -111,14 +111,14 @@ function searchIn(context: SearchContext, nodes: readonly NodeInfo[], usable: Us
 export async function proposeThoroughly(context: SearchContext): Promise<Proposal | undefined> {
   const { planner, unit, victims } = context;
   const everything = new Scenario(context, true);
-  const trial = planner.trial();
+  const tx = planner.begin();
   let placements: readonly Placement[] | undefined;
   try {
     const offered = new Set(nodesWithVictims(context).flatMap((nodeInfo) => victims.on(nodeInfo, everything)));
     for (const group of [...offered].sort(dearestFirst).reverse()) takeIfAllowed(everything, group);
-    if ((await planner.topology.fit(trial, unit.members)) === 'fits') placements = trial.placements.slice();
+    if ((await planner.topology.fit(tx, unit.members)) === 'fits') placements = tx.placements.slice();
   } finally {
-    trial.undo();
+    tx.rollback();
     everything.close();
   }
   if (!placements) return undefined;
@@ -127,17 +127,17 @@ export async function proposeThoroughly(context: SearchContext): Promise<Proposa
     placements.every(({ pod, nodeInfo }) => {
       const clearing = clear(scenario, pod, nodeInfo);
       for (const group of clearing?.groups ?? []) scenario.take(group);
-      if (clearing) scenario.placement(pod, nodeInfo);
+      if (clearing) scenario.place(pod, nodeInfo);
       return clearing !== undefined;
     });
   // A pod on another node of the same zone can be in the way too, but only a small search can afford to find it.
   const spareTheRest = (scenario: Scenario): boolean => {
     if (unit.needs.length === 0 || everything.taken.size * placements.length > MOST_REPLACEMENTS) return false;
     for (const group of everything.taken.keys()) scenario.take(group);
-    for (const { pod, nodeInfo } of placements) scenario.placement(pod, nodeInfo);
+    for (const { pod, nodeInfo } of placements) scenario.place(pod, nodeInfo);
     return true;
   };
-  return staged(context, clearEach) ?? staged(context, spareTheRest);
+  return proposalOf(context, clearEach) ?? proposalOf(context, spareTheRest);
 }
 
 function takeIfAllowed(scenario: Scenario, group: VictimGroup): void {
@@ -145,11 +145,11 @@ function takeIfAllowed(scenario: Scenario, group: VictimGroup): void {
   if (renewed) scenario.take(renewed);
 }
 
-function staged(context: SearchContext, placeAll: (scenario: Scenario) => boolean): Proposal | undefined {
+function proposalOf(context: SearchContext, placeAll: (scenario: Scenario) => boolean): Proposal | undefined {
   const scenario = new Scenario(context);
   try {
     if (!placeAll(scenario)) return undefined;
-    scenario.rise();
+    scenario.unplace();
     spareNeedless(scenario);
     return { victims: [...scenario.gone], cost: costOf([...scenario.taken.keys()], scenario.breaks, 1) };
   } finally {
@@ -176,9 +176,9 @@ function spareNeedless(scenario: Scenario): void {
     scenario.spare(group);
     let needless = !victims.some(isInTheWay) && quotas.excess(unit.members).length === 0;
     if (needless && constrained) {
-      const trial = planner.trial();
-      needless = planner.fitter.placeAt(trial, scenario.placements);
-      trial.undo();
+      const tx = planner.begin();
+      needless = planner.fitter.placeAt(tx, scenario.placements);
+      tx.rollback();
     }
     if (!needless) scenario.take(group);
   }

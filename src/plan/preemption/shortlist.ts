@@ -21,10 +21,10 @@ export function usableNodes({ planner: { cache, framework } }: SearchContext, po
   return usable;
 }
 
-/** The nodes on which evictions might placement a pod, in the order of what the survey says that would cost at least. */
+/** The nodes on which evictions might make room for a pod, by the least that the victim index says they would cost. */
 export class Shortlist {
   readonly #nodes: readonly NodeInfo[];
-  /** By index in `#sites`. */
+  /** By index in `#nodes`. */
   readonly #priority: Float64Array;
   readonly #harm: Float64Array;
   /** Indexes by priority, the lowest last. */

@@ -5,6 +5,7 @@ import type { QueueTree } from '../../cache/quota/queue-tree.js';
 import type { PodInfo, NodeInfo } from '../../cache/nodes.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
+import { MultiMap } from '../../util/multimap.js';
 
 /** The queue whose share a pod counts towards. The root stands for none. */
 export const leafOf = ({ quotas: { usage } }: Cache, pod: Pod): Queue => usage.routeOf(pod).leaf ?? usage.tree.root;
@@ -21,15 +22,13 @@ export const RUNG = 3;
  * any pod. Nothing is summarised until some unit is stuck, and after that only the nodes that have changed.
  */
 export class VictimIndex implements LedgerListener {
-  /** UIDs of the charged pods that are on their way out. */
-  readonly leaving = new Set<string>();
   /** The fewest pods that an eviction disrupts: 0 for a surplus member, 1 for a lone pod, or a gang's minimum. */
   readonly lightest: number[] = [];
   readonly #cache: Cache;
   /** For each resource that some stuck unit has lacked. */
   readonly #ladders = new Map<string, Ladder[]>();
   /** Where each queue has pods, by the lowest priority that it has there. */
-  readonly #tiers = new Map<Queue, Map<number, Set<NodeInfo>>>();
+  readonly #tiers = new Map<Queue, MultiMap<number, NodeInfo>>();
   readonly #filed = new Map<NodeInfo, Map<Queue, number>>();
   readonly #stale = new Set<NodeInfo>();
   /** What the summaries were made under. */
@@ -38,10 +37,6 @@ export class VictimIndex implements LedgerListener {
   constructor(cache: Cache) {
     this.#cache = cache;
     cache.ledger.listeners.push(this);
-    cache.events.on('pod', (after, before) => {
-      if (after?.terminating && cache.ledger.podInfo(after.uid)) this.leaving.add(after.uid);
-      else if (before && this.leaving.size > 0 && !cache.ledger.podInfo(before.uid)) this.leaving.delete(before.uid);
-    });
     cache.events.on('group', (gang) => {
       for (const { uid } of this.#basis ? gang.members() : []) {
         const podInfo = cache.ledger.podInfo(uid);
@@ -58,7 +53,7 @@ export class VictimIndex implements LedgerListener {
     if (this.#basis) this.#stale.add(nodeInfo);
   }
 
-  /** Call it before reading, and outside any trial. */
+  /** Call it before reading, and before a search removes any pod. */
   refresh(): void {
     const { quotas, priorityClasses, nodes } = this.#cache;
     const { tree } = quotas.usage;
@@ -95,7 +90,8 @@ export class VictimIndex implements LedgerListener {
 
   /** The nodes on which a queue has a pod of less than this priority. */
   nodesBelow(queue: Queue, priority: number): NodeInfo[] {
-    return [...(this.#tiers.get(queue) ?? [])].flatMap(([tier, nodes]) => (tier < priority ? [...nodes] : []));
+    const tiers = this.#tiers.get(queue);
+    return [...(tiers?.keys() ?? [])].flatMap((tier) => (tier < priority ? [...tiers!.get(tier)!] : []));
   }
 
   #summarise(nodeInfo: NodeInfo): void {
@@ -116,8 +112,8 @@ export class VictimIndex implements LedgerListener {
       write(column, nodeInfo.slot, this.#ladderOf(nodeInfo, resource), NONE);
     if (lows.size > 0) this.#filed.set(nodeInfo, lows);
     for (const [leaf, priority] of lows) {
-      const tiers = this.#tiers.get(leaf) ?? new Map<number, Set<NodeInfo>>();
-      this.#tiers.set(leaf, tiers.set(priority, (tiers.get(priority) ?? new Set<NodeInfo>()).add(nodeInfo)));
+      if (!this.#tiers.has(leaf)) this.#tiers.set(leaf, new MultiMap());
+      this.#tiers.get(leaf)!.file(priority, nodeInfo, 1);
     }
   }
 
@@ -141,9 +137,8 @@ export class VictimIndex implements LedgerListener {
   #unfile(nodeInfo: NodeInfo): void {
     for (const [leaf, priority] of this.#filed.get(nodeInfo) ?? []) {
       const tiers = this.#tiers.get(leaf)!;
-      const nodes = tiers.get(priority)!;
-      if (nodes.delete(nodeInfo) && nodes.size === 0 && tiers.delete(priority) && tiers.size === 0)
-        this.#tiers.delete(leaf);
+      tiers.file(priority, nodeInfo, -1);
+      if (tiers.size === 0) this.#tiers.delete(leaf);
     }
     this.#filed.delete(nodeInfo);
   }

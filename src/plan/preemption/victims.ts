@@ -8,7 +8,7 @@ import { chooseMinimum } from '../../model/minimum.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
-import { linkedWith } from '../../queue/links.js';
+import { linkedWith } from '../../cache/links.js';
 import type { Ground, PreemptionPolicy } from './policy.js';
 import type { Sizes, Vector } from './sizes.js';
 import { leafOf } from './victim-index.js';
@@ -163,7 +163,7 @@ export class Victims {
     return groups.filter((group) => !group.reclaimed || this.policy.mayReclaim(group.uses));
   }
 
-  /** A bundle as things stand now, if it may still go. A gang that has run out of surplus can only go whole. */
+  /** A group as things stand now, if it may still go. A gang that has run out of surplus can only go whole. */
   renew(group: VictimGroup, losses: Losses): VictimGroup | undefined {
     const { kind, head, victims } = group;
     if (victims.every((victim) => losses.gone.has(victim))) return undefined;
@@ -254,7 +254,7 @@ export class Victims {
     const gang = cache.gangs.of(pod);
     if (!ground || (gang && this.#unit.names.includes(gang.id))) return undefined;
 
-    // A lone pod that is leaving has been discharged already.
+    if (cache.pods.leaving.has(pod.uid)) return undefined;
     const state = !gang && pod.nodeName ? 'bound' : cache.pods.stateOf(pod);
     if (state === 'assumed' || gang?.committing || gang?.unfinished) return void (this.transient = true);
     if (state !== 'bound' && state !== 'running') return undefined;

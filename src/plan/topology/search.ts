@@ -2,7 +2,7 @@
 import type { Engine } from '../../engine/engine.js';
 import type { Pod } from '../../model/types.js';
 import type { Fit, Fitter } from '../fit.js';
-import type { Placement, Trial } from '../trial.js';
+import type { Placement, Transaction } from '../../cache/transaction.js';
 import { Candidates } from './candidates.js';
 import type { DomainRequest } from './requests.js';
 import type { Scope, DomainCapacity } from './domain-capacity.js';
@@ -26,18 +26,21 @@ const CUT_SHORT_COST = 16;
 
 export class DomainSearch {
   readonly #tools: Tools;
-  readonly #trial: Trial;
+  readonly #tx: Transaction;
   readonly #pods: readonly Pod[];
   readonly #base: number;
+  readonly #placedBefore: number;
   #budget = FAILURE_BUDGET;
   #cutShort = false;
   #hopeless: boolean | undefined;
 
-  constructor(tools: Tools, trial: Trial, pods: readonly Pod[]) {
+  constructor(tools: Tools, tx: Transaction, pods: readonly Pod[]) {
     this.#tools = tools;
-    this.#trial = trial;
+    this.#tx = tx;
     this.#pods = pods;
-    this.#base = trial.placements.length;
+    tx.flush();
+    this.#base = tx.savepoint();
+    this.#placedBefore = tx.placements.length;
   }
 
   async run(requests: readonly DomainRequest[]): Promise<Fit> {
@@ -45,7 +48,7 @@ export class DomainSearch {
     return this.#cutShort && !this.#hopeless ? 'cut-short' : 'impossible';
   }
 
-  /** Places every task's pods, or leaves the trial unchanged. */
+  /** Places every task's pods, or leaves the transaction unchanged. */
   async #solve([task, ...later]: readonly Task[], placed: readonly Task[]): Promise<boolean> {
     if (!task) return true;
     const [request, ...others] = task.requests;
@@ -54,14 +57,14 @@ export class DomainSearch {
     const outside = task.pods.filter((pod) => !request.pods.has(pod));
     const rest = outside.length > 0 ? [taskOf(outside, task.scope, others), ...later] : later;
     // When two requests overlap, the shared pods that are already placed pin the domain of the rest.
-    const taken = this.#trial.placements.filter(({ pod }) => request.pods.has(pod)).map(({ nodeInfo }) => nodeInfo);
+    const taken = this.#tx.placements.filter(({ pod }) => request.pods.has(pod)).map(({ nodeInfo }) => nodeInfo);
     const pinned = { ...request, anchors: [...request.anchors, ...taken] };
 
-    this.#trial.charge();
+    this.#tx.flush();
     for await (const scope of new Candidates(this.#tools.domainCapacity, pinned, inside).within(task.scope)) {
       if (await this.#solve([taskOf(inside, scope, others), ...rest], placed)) return true;
       if (this.#givesUp()) return false;
-      this.#trial.charge();
+      this.#tx.flush();
     }
     this.#budget--;
     return false;
@@ -69,16 +72,16 @@ export class DomainSearch {
 
   async #place(task: Task, later: readonly Task[], placed: readonly Task[]): Promise<boolean> {
     const { engine, fitter, domainCapacity } = this.#tools;
-    const trial = this.#trial;
-    const before = trial.placements.slice(this.#base);
+    const tx = this.#tx;
+    const before = tx.placements.slice(this.#placedBefore);
     const tasks = [...placed, task];
-    let fit = engine.withArena((arena) => fitter.fit(trial, task.pods, domainCapacity.mask(arena, task.scope)));
+    let fit = engine.withArena((arena) => fitter.fit(tx, task.pods, domainCapacity.mask(arena, task.scope)));
     if (fit !== 'fits' && placed.length > 0) fit = this.#rearrange(tasks);
     if (fit === 'fits' && (await this.#solve(later, tasks))) return true;
 
     if (fit !== 'fits') this.#budget -= fit === 'cut-short' ? CUT_SHORT_COST : 1;
     this.#cutShort ||= fit === 'cut-short';
-    trial.undo(this.#base);
+    tx.rollback(this.#base);
     // If the pods do not fit with no topology at all, no other choice of domain is worth trying.
     this.#hopeless ??= domainCapacity.pack([{ pods: this.#pods, scope: undefined }]) === 'impossible';
     this.#restore(before);
@@ -87,14 +90,14 @@ export class DomainSearch {
 
   /** Repacks all the tasks together, because earlier pods may have taken the wrong nodes of the right domain. */
   #rearrange(tasks: readonly Task[]): Fit {
-    this.#trial.undo(this.#base);
+    this.#tx.rollback(this.#base);
     const placements = this.#tools.domainCapacity.pack(tasks);
     if (typeof placements === 'string') return placements;
-    return this.#tools.fitter.placeAt(this.#trial, placements) ? 'fits' : 'cut-short';
+    return this.#tools.fitter.placeAt(this.#tx, placements) ? 'fits' : 'cut-short';
   }
 
   #restore(placements: readonly Placement[]): void {
-    for (const { pod, nodeInfo } of placements) this.#trial.add(pod, nodeInfo);
+    for (const { pod, nodeInfo } of placements) this.#tx.place(pod, nodeInfo);
   }
 
   #givesUp(): boolean {

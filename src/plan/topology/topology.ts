@@ -5,7 +5,7 @@ import type { Pointer } from '../../engine/kernels.js';
 import type { Pod, Status } from '../../model/types.js';
 import type { Fit, Fitter } from '../fit.js';
 import type { Framework } from '../framework.js';
-import type { Placement, Trial } from '../trial.js';
+import type { Placement, Transaction } from '../../cache/transaction.js';
 import { holds, takes } from './cover.js';
 import { type DomainRequest, requestsOf, mayGather, refusalOf } from './requests.js';
 import { type Level, Levels } from './levels.js';
@@ -30,15 +30,15 @@ export class Topology {
   }
 
   /** As Fitter.fit. Members of a gang that are already charged to the ledger pin its domain. */
-  async fit(trial: Trial, pods: readonly Pod[]): Promise<Fit> {
-    if (!mayGather(this.#cache, pods)) return this.#tools.fitter.fit(trial, pods);
-    trial.charge();
+  async fit(tx: Transaction, pods: readonly Pod[]): Promise<Fit> {
+    if (!mayGather(this.#cache, pods)) return this.#tools.fitter.fit(tx, pods);
+    tx.flush();
     const requests = requestsOf(this.#cache, this.#levels, pods);
     if (!requests) return 'impossible';
-    const fit = await new DomainSearch(this.#tools, trial, pods).run(requests);
+    const fit = await new DomainSearch(this.#tools, tx, pods).run(requests);
     if (fit !== 'cut-short' || requests.every(({ ladder }) => ladder.hard && ladder.levels.length === 1)) return fit;
     // Retry with requirements only: preferences may have used up the search's budget, and must never block a gang.
-    return new DomainSearch(this.#tools, trial, pods).run(requirementsOf(requests));
+    return new DomainSearch(this.#tools, tx, pods).run(requirementsOf(requests));
   }
 
   /** Whether placements that were chosen earlier, and are not charged, meet every requirement as things now stand. */

@@ -1,11 +1,9 @@
+import { PASSING_TAINT } from '../../model/node.js';
 import type { ApiObject } from '../../model/kinds.js';
 import type { EmbeddedCluster } from '../cluster.js';
 import { hasFinished, fieldsAt, fieldsList, type PodObject } from '../objects.js';
 
 export const ADDED_NODES_MAX = 100_000;
-/** These say how a node is doing, or that it is on its way out, so a new one would not have them. */
-export const PASSING_TAINT =
-  /^(node\.kubernetes\.io\/|node\.cloudprovider\.kubernetes\.io\/|karpenter\.sh\/disrupt)|ClusterAutoscaler$/;
 
 export interface AddedNodes {
   readonly count: number;

@@ -1,7 +1,8 @@
-import type { Gang } from '../cache/gang.js';
-import type { Gangs } from '../cache/gangs.js';
+import type { Gang } from './gang.js';
+import type { Gangs } from './gangs.js';
 import type { GangId } from '../model/gang.js';
 import { LARGEST_LINK_SET } from '../model/limits.js';
+import { MultiMap } from '../util/multimap.js';
 
 const linksOf = (gang: Gang): readonly GangId[] => gang.spec?.links ?? [];
 
@@ -75,16 +76,15 @@ export function linkedWith(gangs: Gangs, gang: Gang, counts: (other: Gang) => bo
 /** Who links to whom, backwards, so that a change to a gang reaches the gangs that wait for it. */
 export class Backlinks {
   readonly #links = new Map<GangId, readonly GangId[]>();
-  readonly #linkedFrom = new Map<GangId, Set<GangId>>();
+  readonly #linkedFrom = new MultiMap<GangId, GangId>();
 
   /** Records a gang's present links, and returns every gang whose unit may change with it. */
   update(id: GangId, gang: Gang | undefined): GangId[] {
     const before = this.#links.get(id) ?? [];
     const after = gang ? linksOf(gang) : [];
     if (before !== after) {
-      for (const to of before)
-        if (this.#linkedFrom.get(to)?.delete(id) && this.#linkedFrom.get(to)!.size === 0) this.#linkedFrom.delete(to);
-      for (const to of after) this.#linkedFrom.set(to, (this.#linkedFrom.get(to) ?? new Set()).add(id));
+      for (const to of before) this.#linkedFrom.file(to, id, -1);
+      for (const to of after) this.#linkedFrom.file(to, id, 1);
       if (after.length > 0) this.#links.set(id, after);
       else this.#links.delete(id);
     }

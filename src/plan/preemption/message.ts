@@ -1,12 +1,12 @@
 import { ABSENT } from '../../cache/nodes.js';
 import type { Pod, Shape } from '../../model/types.js';
-import { hasClaims } from '../claims/claim-planner.js';
+import { hasClaims } from '../../model/pod-claims.js';
 import type { Planner } from '../planner.js';
 import { RESOLVABLE } from '../plugins/codes.js';
 import type { SearchContext } from './scenario.js';
 
 /** kube-scheduler's words for why preemption does not help a lone pod, which follow its count of nodes. */
-export class FilterCache {
+export class PreemptionMessages {
   readonly #planner: Planner;
   /** For shapes that only a change to a node can affect. */
   readonly #known = new WeakMap<Shape, { readonly key: string; readonly nodes: number }>();

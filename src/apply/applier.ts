@@ -1,0 +1,165 @@
+import type { Cache } from '../cache/cache.js';
+import type { Demand } from '../cache/quota/demands.js';
+import { keyOf, type Reservation } from '../cache/reservations.js';
+import type { Cycle } from '../cycle/cycle.js';
+import type { Changes, Decision } from '../cycle/decision.js';
+import type { Extenders } from '../kube/extenders/extenders.js';
+import type { Status } from '../model/types.js';
+import { isGang, type Unit } from '../model/unit.js';
+import type { Planner } from '../plan/planner.js';
+import type { Backoffs } from '../queue/backoffs.js';
+import { mergeHints } from '../queue/hint.js';
+import type { SchedulingQueue } from '../queue/scheduling-queue.js';
+import { BindingCycles } from './binding-cycles.js';
+import { ClaimBinder } from './claim-binder.js';
+import type { Effects } from './effects.js';
+import { Evictions } from './evictions.js';
+import { ExtenderCalls } from './extender-calls.js';
+import { Nominations } from './nominations.js';
+import { StaleAllocations } from './stale-allocations.js';
+
+/** Turns decisions into effects: binds, evictions, reservations, timers and status writes. Only a leader calls it. */
+export class Applier {
+  readonly bindingCycles: BindingCycles;
+  readonly extenderCalls: ExtenderCalls | undefined;
+  readonly #effects: Effects;
+  readonly #cache: Cache;
+  readonly #planner: Planner;
+  readonly #cycle: Cycle;
+  readonly #queue: SchedulingQueue;
+  readonly #evictions: Evictions;
+  readonly #nominations: Nominations;
+  readonly #staleAllocations: StaleAllocations;
+  readonly #cancelExpiry = new Map<string, () => void>();
+
+  constructor(
+    effects: Effects,
+    planner: Planner,
+    cycle: Cycle,
+    queue: SchedulingQueue,
+    backoffs: Backoffs,
+    extenders?: Extenders,
+  ) {
+    const { cache } = planner;
+    this.#effects = effects;
+    this.#cache = cache;
+    this.#planner = planner;
+    this.#cycle = cycle;
+    this.#queue = queue;
+    const claimBinder = new ClaimBinder(effects, cache);
+    this.bindingCycles = new BindingCycles(effects, planner, backoffs, claimBinder, extenders);
+    this.extenderCalls = extenders && new ExtenderCalls(effects, planner, queue, extenders);
+    this.#evictions = new Evictions(effects, cache, this.bindingCycles.committer);
+    this.#nominations = new Nominations(effects, cache, queue);
+    this.#staleAllocations = new StaleAllocations(effects, planner, queue, claimBinder);
+    cache.events.on('reservation', (after, before) => this.#setExpiry(after, before));
+    cache.events.on('group', ({ id, group }) => group ?? cache.reservations.commit(keyOf('admission', id), undefined));
+    cache.events.on('commitEnded', (unit, completed) => {
+      this.extenderCalls?.done(unit.key);
+      for (const name of completed ? [] : unit.names) {
+        const gang = cache.gangs.get(name);
+        if (gang) cycle.minResources.restore(gang);
+      }
+    });
+  }
+
+  /** Rebuilds what an earlier leader kept in memory. */
+  async takeOver(): Promise<void> {
+    this.#evictions.takeOver();
+    await this.#planner.prepare([]);
+    for await (const changes of this.#cycle.restore(this.#planner.begin(), this.#queue.units())) this.#reserve(changes);
+  }
+
+  /** Brings reservations up to date with the events since the last round. It costs nothing if there were none. */
+  async review(): Promise<void> {
+    const { minResources, holds } = this.#cycle;
+    this.#nominations.review();
+    this.#evictions.review();
+    this.#staleAllocations.review();
+    if (minResources.isBehind) for (const changes of minResources.revise(this.#planner.begin())) this.#reserve(changes);
+    if (holds.isBehind || holds.isInDoubt) await this.moveHolds();
+  }
+
+  async moveHolds(): Promise<void> {
+    for await (const change of this.#cycle.holds.revise(this.#planner.begin())) {
+      if (typeof change === 'string') this.#queue.activate(change);
+      else this.#reserve(change);
+    }
+  }
+
+  apply(unit: Unit, decision: Decision): void {
+    const { gangs, reservations } = this.#cache;
+    const consulted = this.extenderCalls?.manages(unit) ? this.extenderCalls : undefined;
+    this.#demand(unit.key, decision.type === 'wait' ? decision.demand : undefined);
+    if (decision.type === 'bind' || decision.type === 'admit') {
+      const attempts = this.#queue.started(unit);
+      reservations.restingUntil.delete(unit.key);
+      if (decision.type === 'bind') {
+        this.#nominations.started(unit);
+        this.bindingCycles.launch(unit, decision.placements, attempts);
+        consulted?.launched();
+      } else {
+        const gang = gangs.get(unit.key)!;
+        gang.admittedGroup = gang.group!.uid;
+        gangs.touch(gang);
+      }
+      return this.#reserve(decision.reserve);
+    }
+
+    consulted?.done(unit.key);
+    if (decision.type === 'preempt') this.#evictions.evict(unit, decision.victims, decision.placements);
+    else this.#staleAllocations.note(unit, decision.obstacle === 'no-room');
+    this.#reserve(decision.reserve);
+    this.#queue.park(
+      unit,
+      consulted ? mergeHints({ ...decision.retryOn, lacks: undefined }, consulted.hint()) : decision.retryOn,
+    );
+    this.#tell(unit, decision.status);
+  }
+
+  /** The unit has left the queue without starting. */
+  dropped(key: string): void {
+    this.extenderCalls?.done(key);
+    this.#demand(key, undefined);
+    this.#cache.reservations.restingUntil.delete(key);
+    this.#cache.reservations.commit(key, undefined);
+  }
+
+  #demand(key: string, demand: Demand | undefined): void {
+    if (this.#cache.quotas.demands.put(key, demand)?.unit !== demand?.unit) this.#cache.events.emit('demand');
+  }
+
+  #reserve(changes: Changes): void {
+    for (const [key, reservation] of changes) this.#cache.reservations.commit(key, reservation);
+  }
+
+  #setExpiry(after: Reservation | undefined, before: Reservation | undefined): void {
+    const { loop, clock } = this.#effects;
+    const { reservations } = this.#cache;
+    const { key, kind, owner } = (after ?? before)!;
+    // An owner whose hold has been taken by a better-ranked unit needs new hints.
+    if (!after && kind === 'hold') this.#queue.activate(key);
+    if (after?.expiresAt === before?.expiresAt) return;
+    this.#cancelExpiry.get(key)?.();
+    this.#cancelExpiry.delete(key);
+    if (after?.expiresAt === undefined) return;
+    const expire = (): void => {
+      if (kind === 'hold') reservations.restingUntil.set(key, clock.now() + owner.profile.holdMaxAgeMs);
+      reservations.commit(key, undefined);
+    };
+    this.#cancelExpiry.set(key, loop.later(after.expiresAt - clock.now(), expire));
+  }
+
+  #tell(unit: Unit, status: Status): void {
+    const { gangs } = this.#cache;
+    const { reporter, log } = this.#effects;
+    log.verbose(2, 'Unable to schedule', { unit: unit.label, cause: status.message });
+    if (unit.kind !== 'admission') for (const pod of unit.pods) reporter.waiting(pod, status);
+    for (const name of isGang(unit) ? unit.names : []) {
+      const gang = gangs.get(name);
+      if (!gang) continue;
+      gang.wait = status;
+      gangs.progressed.add(gang);
+    }
+  }
+}

@@ -1,0 +1,82 @@
+// Tells a unit whose reservation is in its way.
+import type { NodeInfo } from '../cache/nodes.js';
+import { describeQueue, waitForQueue } from '../cache/quota/queue-tree.js';
+import type { Reservation } from '../cache/reservations.js';
+import type { Transaction } from '../cache/transaction.js';
+import type { Status } from '../model/types.js';
+import { compareUnits, describeUnit, type Unit } from '../model/unit.js';
+import { chargedFor, withLaterMembers } from '../plan/later-members.js';
+import { groupAlike } from '../plan/order.js';
+import { type Failure, type Planner, starts } from '../plan/planner.js';
+
+const SHAPES_CHECKED = 4;
+
+const WHY: Readonly<Record<Reservation['kind'], string>> = {
+  hold: 'which is ahead in line',
+  nomination: 'which is waiting for evicted pods to leave',
+  minResources: 'whose minResources ask for it',
+  admission: 'which has just been admitted',
+};
+
+const heldFor = ({ owner, kind }: Reservation): string => `is held for ${describeUnit(owner)}, ${WHY[kind]}`;
+const byRank = (a: Reservation, b: Reservation): number => compareUnits(a.owner, b.owner);
+
+/** The status of a failed plan, reworded if a withheld reservation has a part in it. The view is not kept. */
+export async function nameBlocker(
+  planner: Planner,
+  tx: Transaction,
+  unit: Unit,
+  { result, status }: Failure,
+): Promise<Status> {
+  const withheld = [...planner.cache.reservations.withheld];
+  if (withheld.length === 0) return status;
+  if (result === 'over-cap') return quotaBlocker(planner, tx, unit, withheld) ?? status;
+  const blockers = withheld.filter(keepsIdleRoomFrom(planner, unit)).sort(byRank);
+  if (blockers.length === 0) return status;
+
+  tx.view(undefined);
+  const plan = await planner.search(unit);
+  if (!starts(plan))
+    return {
+      ...status,
+      message: `${status.message} Room ${heldFor(blockers[0]!)}.`,
+      cause: status.cause ?? status.message,
+    };
+  // An autoscaler would buy nodes for `Unschedulable`, although the cluster has room.
+  const blocker =
+    blockers.find(({ rooms }) => plan.placements.some(({ nodeInfo }) => rooms.has(nodeInfo))) ?? blockers[0]!;
+  return { reason: 'WaitingForReservation', message: `Room ${heldFor(blocker)}. Nothing else is in the way.` };
+}
+
+function quotaBlocker(
+  { cache: { quotas } }: Planner,
+  tx: Transaction,
+  unit: Unit,
+  withheld: Reservation[],
+): Status | undefined {
+  const pods = chargedFor(unit);
+  const [excess] = quotas.excess(pods);
+  tx.view(undefined);
+  if (!excess || quotas.excess(pods).length > 0) return undefined;
+  const { queue, resource } = excess;
+  const draws = ({ quota }: Reservation): boolean =>
+    quota.some(
+      ({ named, namespace, room }) => room.has(resource) && quotas.usage.route(named, namespace).chain.includes(queue),
+    );
+  const [blocker] = withheld.filter(draws).sort(byRank);
+  const which = queue.parent ? `that ${describeQueue(queue.spec)} has left` : 'not guaranteed to a queue';
+  return blocker && waitForQueue(`the ${resource} ${which} ${heldFor(blocker)}`);
+}
+
+/** Whether a reservation has a node on which one of the unit's pods would fit but for reservations. */
+function keepsIdleRoomFrom(planner: Planner, unit: Unit): (reservation: Reservation) => boolean {
+  const { framework, cache } = planner;
+  const groups = groupAlike(withLaterMembers(planner, unit).members).slice(0, SHAPES_CHECKED);
+  const tests = groups.map(([pod]) => {
+    const [suits, terms] = [framework.suits(pod!), framework.fitTerms(pod!)];
+    return (nodeInfo: NodeInfo): boolean =>
+      suits(nodeInfo) &&
+      terms.every(({ name, amount }) => cache.ledger.account(name).unusedAt(nodeInfo.slot) >= amount);
+  });
+  return ({ rooms }) => [...rooms.keys()].some((nodeInfo) => tests.some((test) => test(nodeInfo)));
+}

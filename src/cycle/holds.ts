@@ -1,0 +1,226 @@
+import type { Cache } from '../cache/cache.js';
+import type { NodeInfo } from '../cache/nodes.js';
+import { Precedence } from '../cache/precedence.js';
+import { amountOf } from '../cache/quota/queue.js';
+import { isQuota } from '../cache/quota/queue-tree.js';
+import type { Reservation } from '../cache/reservations.js';
+import { roomsOf, type Transaction } from '../cache/transaction.js';
+import { canEnd } from '../model/pod.js';
+import { compareUnits, type Unit } from '../model/unit.js';
+import { type HoldPlan, HoldSearch } from '../plan/hold.js';
+import { chargedFor } from '../plan/later-members.js';
+import type { Planner } from '../plan/planner.js';
+import type { Hint } from '../queue/hint.js';
+import { type Changes, reservationFor } from './decision.js';
+
+/** Holds leave nodes idle, so only the first unit of each queue and priority has one, and only this many in all. */
+const MAX_NODE_HOLDS = 8;
+const NO_PLAN: HoldPlan = { placements: [], blockers: [] };
+const UNTIL_POSSIBLE: Hint = { events: ['reservationEnded', 'lastingPodGone', 'node'] };
+
+/** Keeps room, on nodes and under caps, for units that smaller work would otherwise starve. */
+export class Holds {
+  readonly #cache: Cache;
+  readonly #planner: Planner;
+  /** Units that would not fit however many pods ended, and those that would not fit beside the other reservations. */
+  #tooLarge = new WeakSet<Unit>();
+  #crowdedOut = new WeakSet<Unit>();
+  /** What has changed since the last revision: nodes with freed room, and holds that may be in vain. */
+  readonly #freed = new Set<NodeInfo>();
+  readonly #doubted = new Set<string>();
+  /** Holds that a revision could not renew. The owner's next attempt replaces or releases each. */
+  readonly #lapsed = new WeakSet<Reservation>();
+  /** How many charged pods can end. */
+  #ending = 0;
+
+  constructor(planner: Planner) {
+    const { events, ledger, reservations, nodes } = (this.#cache = planner.cache);
+    this.#planner = planner;
+    ledger.listeners.push({ charged: ({ pod }, sign) => void (this.#ending += canEnd(pod) ? sign : 0) });
+    for (const event of ['node', 'lastingPodGone', 'claim', 'topology', 'queueSpec'] as const)
+      events.on(event, () => this.forget());
+    events.on('reservationEnded', () => (this.#crowdedOut = new WeakSet()));
+
+    const doubt = (holds: Iterable<Reservation> = []): void => {
+      for (const { key, kind } of holds) if (kind === 'hold') this.#doubted.add(key);
+    };
+    const freed = (nodeInfo: NodeInfo): void => void (reservations.holds.size > 0 && this.#freed.add(nodeInfo));
+    events.on('roomFreed', freed);
+    events.on('queueSpec', () => doubt(reservations.holds));
+    events.on('node', (after) => {
+      if (after) freed(nodes.named(after.name)!);
+      doubt(reservations.holds);
+    });
+    events.on('assignedPod', (pod, nodeInfo) => {
+      doubt(reservations.byNode.get(nodeInfo));
+      // Quota and spread depend on pods that are not on the held nodes.
+      if (reservations.holds.size > 0 && !canEnd(pod))
+        doubt([...reservations.holds].filter((hold) => this.#dependsOnAll(hold)));
+    });
+    events.on('reservation', (after) => {
+      for (const nodeInfo of after?.rooms.keys() ?? [])
+        doubt([...reservations.byNode.get(nodeInfo)!].filter((other) => other !== after));
+    });
+  }
+
+  /** Drops what earlier searches found, because more may now be possible. */
+  forget(): void {
+    this.#tooLarge = new WeakSet();
+    this.#crowdedOut = new WeakSet();
+  }
+
+  /** Whether an attempt might give a hold to a unit that has none. It costs no search. */
+  mayHave(unit: Unit, capped = false): boolean {
+    const { reservations, clock } = this.#cache;
+    if (this.#tooLarge.has(unit) || this.#crowdedOut.has(unit) || !this.#isEligible(unit)) return false;
+    // A hold outlives the last pod that it waited for, whose devices may still be allocated.
+    if (this.#ending === 0 && unit.kind !== 'admission' && !reservations.get(unit.key, 'hold')) return false;
+    const rival = this.#rivalOf(unit, capped);
+    return (
+      (!rival || compareUnits(unit, rival.owner) < 0) && (reservations.restingUntil.get(unit.key) ?? 0) <= clock.now()
+    );
+  }
+
+  /** For a unit that cannot start or evict. With no `reserve`, it is to have no hold. */
+  async decide(tx: Transaction, unit: Unit): Promise<{ reserve?: Changes; retryOn?: Hint }> {
+    const { reservations, clock } = this.#cache;
+    if (!this.#isEligible(unit)) return {};
+    const restingUntil = reservations.restingUntil.get(unit.key) ?? 0;
+    if (restingUntil > clock.now()) return { retryOn: { events: [], at: restingUntil } };
+    tx.view(unit);
+    const capped = this.#isCapped(unit);
+    const before = reservations.get(unit.key, 'hold');
+    if (before?.owner === unit && capped === (before.rooms.size === 0) && !this.#lapsed.has(before))
+      return { reserve: [] };
+    const hold = this.mayHave(unit, capped) ? await this.#plan(unit, capped) : undefined;
+    if (!hold) return { retryOn: UNTIL_POSSIBLE };
+    const rival = this.#rivalOf(unit, capped);
+    return {
+      reserve: rival
+        ? [
+            [rival.key, undefined],
+            [unit.key, hold],
+          ]
+        : [[unit.key, hold]],
+    };
+  }
+
+  /**
+   * Moves each hold to the best room that there now is, in order of rank. Apply each change before taking the next.
+   * A key is yielded for an owner whose hold needs a whole attempt.
+   */
+  async *revise(tx: Transaction): AsyncGenerator<Changes | string> {
+    const { reservations, pods } = this.#cache;
+    for (const before of [...reservations.holds].sort((a, b) => compareUnits(a.owner, b.owner))) {
+      const { key, owner, rooms } = before;
+      const freed = [...this.#freed];
+      const isHelped = rooms.size > 0 && freed.some(this.#planner.framework.suits(owner.members[0]!));
+      if (!this.#doubted.has(key) && !isHelped) continue;
+      if (owner.kind !== 'admission' && !owner.members.every(({ uid }) => pods.isWaiting(uid))) continue;
+      tx.view(owner);
+      const capped = this.#isCapped(owner);
+      const hold = capped === (rooms.size === 0) ? await this.#plan(owner, capped, freed) : undefined;
+      if (!hold) this.#lapsed.add(before);
+      yield hold ? [[key, hold]] : key;
+    }
+    // A move affects only the holds ranked after it, so that two holds cannot chase each other for ever.
+    this.#freed.clear();
+    this.#doubted.clear();
+  }
+
+  /** Whether `revise` has room to catch, before another unit takes it. */
+  get isBehind(): boolean {
+    return this.#freed.size > 0;
+  }
+
+  get isInDoubt(): boolean {
+    return this.#doubted.size > 0;
+  }
+
+  /** The room and quota that the holds keep and no pod is using: cores for cpu, whole units for the rest. */
+  idle(): Map<string, number> {
+    const { reservations, ledger, quotas } = this.#cache;
+    const idle = new Map<string, number>();
+    const count = (name: string, amount: number): void =>
+      void idle.set(name, (idle.get(name) ?? 0) + Math.max(0, amount) / (name === 'cpu' ? 1000 : 1));
+    const holds = [...reservations.holds];
+    for (const nodeInfo of new Set(holds.flatMap(({ rooms }) => [...rooms.keys()]))) {
+      const rooms = holds.flatMap(({ rooms }) => (nodeInfo.node && rooms.get(nodeInfo)) ?? []);
+      for (const name of new Set(rooms.flatMap((room) => [...room.keys()]))) {
+        const held = rooms.reduce((sum, room) => sum + Number(amountOf(room, name)), 0);
+        count(name, Math.min(held, ledger.account(name).unusedAt(nodeInfo.slot)));
+      }
+    }
+    for (const { owner, rooms } of holds) {
+      const [limit] = rooms.size === 0 ? quotas.excess(chargedFor(owner), (queue, name) => queue.load(name)) : [];
+      if (limit) count(limit.resource, Number(limit.wanted - limit.short));
+    }
+    return idle;
+  }
+
+  /** While its queue holds the unit up, the hold keeps quota and no nodes. With `freed`, it tries the cheap way first. */
+  async #plan(unit: Unit, capped: boolean, freed?: readonly NodeInfo[]): Promise<Reservation | undefined> {
+    const cache = this.#cache;
+    const { reservations, quotas, clock } = cache;
+    const before = reservations.get(unit.key, 'hold');
+    const pods = chargedFor(unit);
+    // A hold never lies over a nomination, whose victims have been evicted for another unit.
+    const precedence = new Precedence(cache, unit);
+    const isKept = (other: Reservation): boolean =>
+      other.key !== unit.key && (other.kind === 'nomination' || !precedence.mayUse(other));
+    reservations.withhold([...reservations.all()].filter(isKept));
+    if (!quotas.mayEverPass(pods, unit.kind === 'admission')) return void this.#crowdedOut.add(unit);
+
+    let plan: HoldPlan | undefined = NO_PLAN;
+    if (unit.kind !== 'admission') {
+      const search = new HoldSearch(this.#planner, unit, new Set(before?.rooms.keys()));
+      plan = freed && !capped ? search.improve(freed) : undefined;
+      if (!plan && !search.mayEverFit()) return void this.#tooLarge.add(unit);
+      plan ??= await search.run();
+      if (!plan) return void this.#crowdedOut.add(unit);
+    }
+    const { placements, blockers } = capped ? NO_PLAN : plan;
+    const oldest = unit.members.reduce((earliest, { createdAt }) => Math.min(earliest, createdAt), Infinity);
+    return reservationFor(cache, unit, pods, {
+      kind: 'hold',
+      rooms: roomsOf(placements),
+      placements,
+      waitsFor: new Set(blockers.flatMap(({ uid, membership }) => (membership ? [uid, membership.gang] : uid))),
+      agedAt: oldest + unit.profile.holdAfterMs,
+      expiresAt: before?.expiresAt ?? clock.now() + unit.profile.holdMaxAgeMs,
+    });
+  }
+
+  /** A lone pod in no queue gets none, so that it goes exactly where kube-scheduler would send it. */
+  #isEligible({ kind, profile, queue, members }: Unit): boolean {
+    return profile.holdMaxAgeMs > 0 && (kind !== 'lone' || members[0]!.queue !== undefined || isQuota(queue));
+  }
+
+  #isCapped(unit: Unit): boolean {
+    return unit.kind === 'admission' || this.#cache.quotas.excess(chargedFor(unit)).length > 0;
+  }
+
+  #dependsOnAll({ owner, rooms }: Reservation): boolean {
+    return rooms.size === 0 || this.#planner.framework.isConstrained(owner.members[0]!);
+  }
+
+  /** The hold whose place the unit would have to take, if there is none free. */
+  #rivalOf(unit: Unit, capped: boolean): Reservation | undefined {
+    let last: Reservation | undefined;
+    let onNodes = 0;
+    for (const hold of this.#cache.reservations.holds) {
+      const { owner, rooms } = hold;
+      if (owner.key === unit.key) continue;
+      if (owner.queue === unit.queue && owner.priority === unit.priority) {
+        // Units that can use none of the same nodes do not compete, whatever their ranks.
+        const apart =
+          !capped && rooms.size > 0 && ![...rooms.keys()].some(this.#planner.framework.suits(unit.members[0]!));
+        if (!apart) return hold;
+      }
+      if (rooms.size === 0) continue;
+      onNodes++;
+      if (!last || compareUnits(owner, last.owner) > 0) last = hold;
+    }
+    return capped || onNodes < MAX_NODE_HOLDS ? undefined : last;
+  }
+}

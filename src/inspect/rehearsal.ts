@@ -1,0 +1,76 @@
+import type { Transaction } from '../cache/transaction.js';
+import { type Decision, rehearse } from '../cycle/decision.js';
+import type { Decider } from '../cycle/in-order.js';
+import { hasClaims } from '../model/pod-claims.js';
+import type { Shape } from '../model/types.js';
+import type { Unit } from '../model/unit.js';
+import { ActiveQueue } from '../queue/active-queue.js';
+import { loneUnit } from '../queue/unit-builder.js';
+
+/** Units that share one ranking of the nodes, as in a round of the scheduler. */
+const BATCH = 64;
+
+export interface Turn {
+  readonly unit: Unit;
+  readonly decision: Decision;
+  readonly tx: Transaction;
+}
+
+/**
+ * Plays the queue through the scheduling cycle, as a new leader would, and rolls back when the caller stops. Each turn
+ * shows the cache as that unit finds it. A lone pod behind a twin that waits shares its decision, unless it is `exact`.
+ */
+export async function* rehearseQueue({ planner, cycle, queue }: Decider, exact?: Unit): AsyncGenerator<Turn> {
+  const { cache } = planner;
+  const active = new ActiveQueue(cache.quotas);
+  for (const unit of queue.units()) active.add(unit);
+  const stuck = new Map<Shape, Turn>();
+  const tx = planner.begin();
+  cycle.holds.forget();
+  cycle.preemption.forget();
+  try {
+    cache.settle();
+    await planner.prepare([]);
+    for await (const changes of cycle.restore(tx, queue.units()))
+      for (const [key, reservation] of changes) tx.reserve(key, reservation);
+    for (let turns = 0; active.size > 0; turns++) {
+      if (turns % BATCH === 0) {
+        cache.settle();
+        await planner.prepare(active.peek(BATCH));
+      }
+      const unit = active.take()!;
+      const { shape } = unit.pods[0]!;
+      const twin = unit === exact || cache.reservations.get(unit.key) ? undefined : stuck.get(shape);
+      if (twin && areTwins(unit, twin.unit)) {
+        yield { ...twin, unit };
+        continue;
+      }
+      const turn = { unit, decision: await cycle.scheduleOne(tx, unit), tx };
+      const { decision } = turn;
+      yield turn;
+      rehearse(tx, decision);
+      if (decision.type === 'wait' && decision.reserve.length === 0) stuck.set(shape, turn);
+      else stuck.clear();
+      if (decision.type !== 'bind') continue;
+      planner.framework.claims.fixPicks();
+      for (const pod of unit.pods) if (!cache.ledger.podInfo(pod.uid)) active.add(loneUnit(cache, pod));
+    }
+  } finally {
+    tx.rollback();
+    cycle.holds.forget();
+    cycle.preemption.forget();
+  }
+}
+
+/** For two units whose pods have one shape. */
+function areTwins(a: Unit, b: Unit): boolean {
+  if (a.kind !== 'lone' || b.kind !== 'lone') return false;
+  const pods = [a.pods[0]!, b.pods[0]!] as const;
+  const fields = ['labels', 'namespace', 'schedulerName', 'problem', 'mayPreempt'] as const;
+  return (
+    a.queue === b.queue &&
+    a.priority === b.priority &&
+    fields.every((field) => pods[0][field] === pods[1][field]) &&
+    !pods.some(hasClaims)
+  );
+}

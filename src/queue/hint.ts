@@ -1,0 +1,34 @@
+import type { ClusterEvents } from '../cache/events.js';
+
+/** Events that come often and seldom help. After one of these, a unit is screened before it is tried again. */
+export const SCREENED = ['roomFreed', 'node', 'quotaFreed', 'reservationEnded', 'lastingPodGone'] as const;
+export const UNSCREENED = [
+  'assignedPod',
+  'holdMoved',
+  'commitEnded',
+  'namespace',
+  'owner',
+  'topology',
+  'queueSpec',
+  'claim',
+] as const;
+
+export type HintEvent = (typeof SCREENED | typeof UNSCREENED)[number] & keyof ClusterEvents;
+
+/** A queueing hint: what could let a waiting unit start. A change to its own pods or groups always queues it afresh. */
+export interface Hint {
+  readonly events: readonly HintEvent[];
+  readonly at?: number | undefined;
+  /** What it lacks, if a screen can tell whether it still does. */
+  readonly lacks?: 'room' | 'quota' | undefined;
+  /** Whether room freed anywhere may complete what evictions alone could not. */
+  readonly evicts?: boolean | undefined;
+  /** Whether another unit's bind or reservation could make its message untrue, without helping it. */
+  readonly isVolatile?: boolean | undefined;
+}
+
+export function mergeHints(a: Hint, b: Hint | undefined): Hint {
+  if (!b) return a;
+  const at = a.at === undefined || b.at === undefined ? (a.at ?? b.at) : Math.min(a.at, b.at);
+  return { ...a, events: [...a.events, ...b.events], at, lacks: a.lacks ?? b.lacks, evicts: a.evicts ?? b.evicts };
+}
