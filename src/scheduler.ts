@@ -130,6 +130,7 @@ export class Scheduler {
     const leading = this.#role === 'leader' && this.ready;
     if (leading) this.#applier.bindingCycles.recovery.review();
     this.#refreshUnits();
+    this.cycle.fairShares.settle();
     if (leading) await this.#applier.review();
     queue.wake();
     if (this.#role === 'standby') cache.gangs.progressed.clear();
@@ -143,6 +144,7 @@ export class Scheduler {
     this.#role = 'leader';
     this.#applier.bindingCycles.recovery.takeOver();
     this.#refreshUnits();
+    this.cycle.fairShares.settle();
     await this.#applier.takeOver();
     this.#effects.log.info('Scheduling', { nodes: nodes.ordered.length, waitingPods: pods.waitingCount });
   }

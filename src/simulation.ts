@@ -68,7 +68,8 @@ export async function simulate(options: SimulateOptions): Promise<Report> {
     if (options.onPage) await options.onPage(await pageOf(scheduler));
     // The scheduler needs no stopping: it lives on this clock, which never moves again.
     removeStandIns();
-    return recorder.report(settings, [...notes]);
+    const shares = new Map(scheduler.cache.quotas.describe().map(({ id, deserved }) => [id, deserved]));
+    return recorder.report(settings, [...notes], shares);
   } finally {
     await engine.close();
   }

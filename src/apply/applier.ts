@@ -16,6 +16,7 @@ import type { Effects } from './effects.js';
 import { Evictions } from './evictions.js';
 import { ExtenderCalls } from './extender-calls.js';
 import { Nominations } from './nominations.js';
+import { ShortGangs } from './short-gangs.js';
 import { StaleAllocations } from './stale-allocations.js';
 
 /** Turns decisions into effects: binds, evictions, reservations, timers and status writes. Only a leader calls it. */
@@ -28,6 +29,7 @@ export class Applier {
   readonly #cycle: Cycle;
   readonly #queue: SchedulingQueue;
   readonly #evictions: Evictions;
+  readonly #shortGangs: ShortGangs;
   readonly #nominations: Nominations;
   readonly #staleAllocations: StaleAllocations;
   readonly #cancelExpiry = new Map<string, () => void>();
@@ -50,6 +52,7 @@ export class Applier {
     this.bindingCycles = new BindingCycles(effects, planner, backoffs, claimBinder, extenders);
     this.extenderCalls = extenders && new ExtenderCalls(effects, planner, queue, extenders);
     this.#evictions = new Evictions(effects, cache, this.bindingCycles.committer);
+    this.#shortGangs = new ShortGangs(effects, cache, this.#evictions);
     this.#nominations = new Nominations(effects, cache, queue);
     this.#staleAllocations = new StaleAllocations(effects, planner, queue, claimBinder);
     cache.events.on('reservation', (after, before) => this.#setExpiry(after, before));
@@ -66,6 +69,7 @@ export class Applier {
   /** Rebuilds what an earlier leader kept in memory. */
   async takeOver(): Promise<void> {
     this.#evictions.takeOver();
+    for (const gang of this.#cache.gangs.all()) this.#shortGangs.review(gang);
     await this.#planner.prepare([]);
     for await (const changes of this.#cycle.restore(this.#planner.begin(), this.#queue.units())) this.#reserve(changes);
   }
@@ -75,6 +79,8 @@ export class Applier {
     const { minResources, holds } = this.#cycle;
     this.#nominations.review();
     this.#evictions.review();
+    for (const gang of this.#cache.gangs.progressed) this.#shortGangs.review(gang);
+    this.#shortGangs.evictDue();
     this.#staleAllocations.review();
     if (minResources.isBehind) for (const changes of minResources.revise(this.#planner.begin())) this.#reserve(changes);
     if (holds.isBehind || holds.isInDoubt) await this.moveHolds();

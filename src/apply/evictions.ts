@@ -42,7 +42,7 @@ export class Evictions {
     for (const ground of ['priority', 'reclaim'] as const) {
       const pods = victims.flatMap((victim) => (victim.ground === ground ? victim.pod : []));
       const why = ground === 'priority' ? 'accommodate a higher priority pod' : "reclaim another queue's share";
-      if (pods.length > 0) this.#remove(pods, `${unit.profile.name}: preempting to ${why}, for ${heir}`);
+      if (pods.length > 0) this.remove(pods, `${unit.profile.name}: preempting to ${why}, for ${heir}`);
     }
     const heirs = new Map(placements.map(({ pod, nodeInfo }) => [nodeInfo, pod]));
     for (const { pod, nodeInfo } of victims)
@@ -55,7 +55,7 @@ export class Evictions {
     log.info('Preempting', { unit: unit.label, victims: victims.length, nodes: heirs.size });
   }
 
-  #remove(pods: readonly Pod[], message: string): void {
+  remove(pods: readonly Pod[], message: string): void {
     markDeleting(this.#effects, this.#cache, pods, this.#committer.evict(pods, message));
     for (const pod of pods) this.#cache.pdbs.spend(pod, 1);
   }
@@ -69,7 +69,7 @@ export class Evictions {
     const live = markedMembers(gang);
     const linked = linkedWith(gangs, gang, () => true) ?? [gang];
     if (live.length > 0 && linked.some((one) => one.spec && !one.isMetBy('bound', 'running', 'succeeded')))
-      this.#remove(live, `${live[0]!.schedulerName}: preempting the rest of a gang`);
+      this.remove(live, `${live[0]!.schedulerName}: preempting the rest of a gang`);
   }
 }
 

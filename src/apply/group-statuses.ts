@@ -1,9 +1,11 @@
-import type { Source } from '../cache/store.js';
 import type { Gang } from '../cache/gang.js';
 import type { PodGroup } from '../model/gang.js';
+import { quote } from '../model/raw.js';
+import type { GroupProgress } from '../report/progress.js';
 import { isWhole } from '../queue/need.js';
 import type { Cache } from '../cache/cache.js';
 import type { Effects } from './effects.js';
+import { QueueStatuses } from './queue-statuses.js';
 
 /** Tells the reporter how each of tutti's groups is doing. */
 export class GroupStatuses {
@@ -12,23 +14,19 @@ export class GroupStatuses {
   readonly #standsInForVolcano: boolean;
   /** The group last reported for each gang, to be forgotten when it goes. */
   readonly #reported = new WeakMap<Gang, PodGroup>();
-  readonly #volcanoQueues: Source;
-  #madeQueues = false;
+  readonly #queues: QueueStatuses | undefined;
 
   constructor(effects: Effects, cache: Cache) {
     this.#effects = effects;
     this.#cache = cache;
-    this.#volcanoQueues = cache.quotas.stores.volcanoQueue;
     this.#standsInForVolcano = [...cache.profiles.values()].some((profile) => profile.standsInForVolcano);
+    this.#queues = this.#standsInForVolcano ? new QueueStatuses(effects, cache) : undefined;
   }
 
   flush(): void {
     const { reporter } = this.#effects;
     const cache = this.#cache;
-    const served = this.#standsInForVolcano && this.#volcanoQueues.availability === 'ready';
-    if (served && !this.#madeQueues) reporter.ensureVolcanoQueues();
-    this.#madeQueues = served;
-
+    this.#queues?.flush();
     const gangs = [...cache.gangs.progressed];
     cache.gangs.progressed.clear();
     for (const gang of gangs) {
@@ -60,6 +58,17 @@ export class GroupStatuses {
       admitted: gang.admitted,
       owner: gang.anyMember?.controller?.name,
       wait: gang.wait,
+      warning: this.#warningFor(gang, group),
     });
+  }
+
+  #warningFor(gang: Gang, { spec: { priorityClassName } }: PodGroup): GroupProgress['warning'] {
+    const { priorityClasses, profiles } = this.#cache;
+    if (!priorityClassName || priorityClasses.availability !== 'ready' || priorityClasses.items.has(priorityClassName))
+      return undefined;
+    return {
+      message: `PriorityClass ${quote(priorityClassName)} does not exist, so each pod has its own priority.`,
+      schedulerName: gang.anyMember?.schedulerName ?? [...profiles.keys()][0]!,
+    };
   }
 }

@@ -135,7 +135,11 @@ export class Cache {
   }
 
   #reprioritize(): void {
-    for (const gang of this.gangs.all())
-      if ((gang.waiting.size > 0 || gang.size === 0) && gang.spec?.priorityClassName) this.gangs.touch(gang);
+    for (const gang of this.gangs.all()) {
+      if (!gang.spec?.priorityClassName) continue;
+      this.quotas.usage.regrouped(gang);
+      if (gang.waiting.size > 0 || gang.size === 0) this.gangs.touch(gang);
+      else this.gangs.progressed.add(gang);
+    }
   }
 }

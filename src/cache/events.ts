@@ -26,12 +26,18 @@ export interface ClusterEvents {
   demand: [];
   /** A hold now waits for other pods to end. */
   holdMoved: [];
+  /** A unit has joined the scheduling queue or left it. */
+  unit: [key: string, unit: Unit | undefined];
   commitEnded: [unit: Unit, completed: boolean];
   namespace: [];
   /** The selector of a Service or a controller has changed. */
   owner: [];
   topology: [];
+  /** A queue object has changed, if only in its status. */
+  queue: [];
   queueSpec: [];
+  /** A share that comes from a weight, and that gives a right to reclaim, has changed. */
+  fairShare: [];
   /** A queue limit that turned work away may now let it through. */
   quotaFreed: [];
   /** Something that volume or device claims depend on has changed, in a way that could help a pod that waits. */

@@ -97,6 +97,13 @@ export class Gang {
     return minimum > this.metMinimum! || asksMore(roles, this.#metRoles ?? roles);
   }
 
+  /** Whether it runs below its minimum, with nothing being bound that would restore it. A raised minimum does not count. */
+  get isShort(): boolean {
+    if (this.live === 0 || !this.spec || this.spec.problem || this.committing || this.unfinished) return false;
+    if (this.started && this.raised) return this.live + this.count.assumed + this.count.succeeded < this.metMinimum!;
+    return !this.isMetBy('assumed', 'bound', 'running', 'succeeded');
+  }
+
   /** The group's, or else what the oldest member that declares one soundly says. */
   get spec(): GangSpec | undefined {
     if (this.group) return this.group.spec;

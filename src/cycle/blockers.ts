@@ -1,5 +1,8 @@
-// Tells a unit whose reservation is in its way.
+// Tells a unit what is in its way, where that is not its own: a reservation, or its queue's node groups.
 import type { NodeInfo } from '../cache/nodes.js';
+import { describeExcess } from '../cache/quota/limits.js';
+import type { Queue } from '../cache/quota/queue.js';
+import { describeNodeGroups } from '../model/dialects/volcano-node-groups.js';
 import { describeQueue, waitForQueue } from '../cache/quota/queue-tree.js';
 import type { Reservation } from '../cache/reservations.js';
 import type { Transaction } from '../cache/transaction.js';
@@ -30,7 +33,7 @@ export async function nameBlocker(
 ): Promise<Status> {
   const withheld = [...planner.cache.reservations.withheld];
   if (withheld.length === 0) return status;
-  if (result === 'over-cap') return quotaBlocker(planner, tx, unit, withheld) ?? status;
+  if (result === 'over-cap') return nameQuotaBlocker(planner, tx, unit, withheld, status);
   const blockers = withheld.filter(keepsIdleRoomFrom(planner, unit)).sort(byRank);
   if (blockers.length === 0) return status;
 
@@ -48,24 +51,31 @@ export async function nameBlocker(
   return { reason: 'WaitingForReservation', message: `Room ${heldFor(blocker)}. Nothing else is in the way.` };
 }
 
-function quotaBlocker(
+function nameQuotaBlocker(
   { cache: { quotas } }: Planner,
   tx: Transaction,
   unit: Unit,
   withheld: Reservation[],
-): Status | undefined {
+  status: Status,
+): Status {
   const pods = chargedFor(unit);
   const [excess] = quotas.excess(pods);
   tx.view(undefined);
-  if (!excess || quotas.excess(pods).length > 0) return undefined;
+  if (!excess) return status;
   const { queue, resource } = excess;
   const draws = ({ quota }: Reservation): boolean =>
     quota.some(
       ({ named, namespace, room }) => room.has(resource) && quotas.usage.route(named, namespace).chain.includes(queue),
     );
   const [blocker] = withheld.filter(draws).sort(byRank);
+  if (!blocker) return status;
+  const [anyway] = quotas.excess(pods);
+  if (anyway) {
+    const { message, ...rest } = describeExcess(quotas.usage.tree, anyway);
+    return { ...rest, message: `${message}. Quota ${heldFor(blocker)}.` };
+  }
   const which = queue.parent ? `that ${describeQueue(queue.spec)} has left` : 'not guaranteed to a queue';
-  return blocker && waitForQueue(`the ${resource} ${which} ${heldFor(blocker)}`);
+  return waitForQueue(`the ${resource} ${which} ${heldFor(blocker)}`);
 }
 
 /** Whether a reservation has a node on which one of the unit's pods would fit but for reservations. */
@@ -79,4 +89,12 @@ function keepsIdleRoomFrom(planner: Planner, unit: Unit): (reservation: Reservat
       terms.every(({ name, amount }) => cache.ledger.account(name).unusedAt(nodeInfo.slot) >= amount);
   });
   return ({ rooms }) => [...rooms.keys()].some((nodeInfo) => tests.some((test) => test(nodeInfo)));
+}
+
+/** A queue's node groups count as the pod's own node selector, which would puzzle a reader of the message. */
+export function nameNodeGroups(queue: Queue | undefined, status: Status): Status {
+  const groups = queue?.nodeAffinity && describeNodeGroups(queue.nodeAffinity);
+  if (!groups) return status;
+  const note = ` Its ${describeQueue(queue.spec)} may use ${groups}.`;
+  return { ...status, message: status.message + note, cause: (status.cause ?? status.message) + note };
 }

@@ -12,8 +12,9 @@ import { compareUnits, type Unit } from '../model/unit.js';
 import { chargedFor } from '../plan/later-members.js';
 import type { Failure, Planner, Start } from '../plan/planner.js';
 import { type Hint, type HintEvent, mergeHints } from '../queue/hint.js';
-import { nameBlocker } from './blockers.js';
+import { nameBlocker, nameNodeGroups } from './blockers.js';
 import { type Changes, type Decision, reservationFor } from './decision.js';
+import { FairShares } from './fair-shares.js';
 import { Holds } from './holds.js';
 import { MinResources } from './min-resources.js';
 import { Preemption } from './preemption.js';
@@ -24,6 +25,7 @@ const ADMISSION_GRACE_MS = 10_000;
 const HOLDS_RESTORED = 64;
 
 export class Cycle {
+  readonly fairShares: FairShares;
   readonly holds: Holds;
   readonly preemption: Preemption;
   readonly minResources: MinResources;
@@ -34,6 +36,7 @@ export class Cycle {
   constructor(planner: Planner) {
     this.#cache = planner.cache;
     this.#planner = planner;
+    this.fairShares = new FairShares(planner.cache);
     this.holds = new Holds(planner);
     this.preemption = new Preemption(planner);
     this.minResources = new MinResources(planner);
@@ -101,7 +104,11 @@ export class Cycle {
     }
     const status = quotas.refusal(unit.members, true);
     if (status && !this.preemption.canFreeQuota(unit)) {
-      const hint: Hint = { events: ['quotaFreed', 'queueSpec', 'roomFreed'], lacks: 'quota', evicts: true };
+      const hint: Hint = {
+        events: ['quotaFreed', 'queueSpec', 'roomFreed', 'fairShare'],
+        lacks: 'quota',
+        evicts: true,
+      };
       return this.#wait(tx, unit, { result: 'over-cap', status }, hint);
     }
     const grace = {
@@ -129,6 +136,7 @@ export class Cycle {
     }
     const { reserve = this.#release(unit), retryOn } = await this.holds.decide(tx, unit);
     const isVolatile = mayAsk || status !== failure.status;
+    if (status.reason === 'Unschedulable') status = nameNodeGroups(quotas.usage.tree.get(unit.queue), status);
     return {
       type: 'wait',
       obstacle: failure.result,

@@ -34,11 +34,17 @@ const CONFIRM_MS = 30_000;
 /** How long a nomination that was found on a pod is honoured if no attempt verifies it. */
 const RESTORED_MS = 60_000;
 
+/** No one reclaims until the queues have gone unedited for this long, since one `kubectl apply` edits them one by one. */
+const QUEUES_QUIET_MS = 2000;
+const QUEUES_PATIENCE_MS = 3000;
+
 /** The PostFilter step: chooses victims for a unit that would then fit, and nominates it for their room. */
 export class Preemption {
   readonly #cache: Cache;
   readonly #preemptor: Preemptor;
   readonly #messages: PreemptionMessages;
+  /** When each unit first put off a reclaim for queues to settle. */
+  readonly #putOffAt = new WeakMap<Unit, number>();
   #costlyMisses = new WeakMap<Unit, { readonly miss: Miss; readonly until: number }>();
 
   constructor(planner: Planner) {
@@ -117,6 +123,8 @@ export class Preemption {
     const isRecent = costly !== undefined && costly.until > clock.now();
     const outcome = isRecent ? costly.miss : await this.#preemptor.plan(unit, this.nominatedFor(unit));
     if (outcome.result === 'found') {
+      const at = outcome.victims.some(({ ground }) => ground === 'reclaim') ? this.#settlesAt(unit) : undefined;
+      if (at !== undefined) return { status, retryOn: { events: [], at } };
       const nomination = this.#nominate(unit, outcome);
       return this.#nominated(nomination, status, outcome.victims, [[unit.key, nomination]]);
     }
@@ -126,8 +134,18 @@ export class Preemption {
     const at = transient || isRecent ? soon : ripensAt < Infinity ? ripensAt : undefined;
     return {
       status: this.#explain(unit, status, examined),
-      retryOn: { events: hopeful ? ['roomFreed', 'node'] : [], evicts: hopeful, at },
+      retryOn: { events: hopeful ? ['roomFreed', 'node', 'fairShare'] : [], evicts: hopeful, at },
     };
+  }
+
+  /** Undefined if the unit need wait no longer for edits to queues. */
+  #settlesAt(unit: Unit): number | undefined {
+    const now = this.#cache.clock.now();
+    const since = this.#putOffAt.get(unit) ?? now;
+    const at = Math.min(this.#cache.quotas.editedAt + QUEUES_QUIET_MS, since + QUEUES_PATIENCE_MS);
+    if (at <= now) return void this.#putOffAt.delete(unit);
+    this.#putOffAt.set(unit, since);
+    return at;
   }
 
   #nominate(unit: Unit, { victims, start: { placements, spare } }: Found): Reservation {

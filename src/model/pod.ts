@@ -61,6 +61,7 @@ export function parsePod(object: ApiObject, previous?: Pod, features = NEWEST_FE
     startedAt: time(status.startTime),
     labels,
     controller: parseController(metadata.ownerReferences, similar?.controller),
+    ownerPodUid: text(fields(list(metadata.ownerReferences).find((owner) => fields(owner).kind === 'Pod')).uid),
     schedulerName: shared(text(spec.schedulerName) ?? 'default-scheduler', similar?.schedulerName),
     priority: integer(spec.priority) ?? 0,
     mayPreempt: spec.preemptionPolicy !== 'Never',

@@ -62,6 +62,10 @@ export interface Profile {
   readonly standsInForVolcano: boolean;
   readonly preemption: boolean;
   readonly reclaim: boolean;
+  /** Whether a Volcano queue may reclaim the share that its weight gives it. Set when `reclaim: true` is written out. */
+  readonly reclaimsByWeight?: boolean;
+  /** How long a started gang may stay below its minimum before the rest of it is evicted. By default, for ever. */
+  readonly shortGangTimeoutMs?: number;
   /** Whether the bound members of a commit that cannot complete are deleted. */
   readonly rollback: boolean;
   /** Who gets the fragmentation-aware score: everyone, gangs that ask for accelerators, or no one. */

@@ -132,6 +132,8 @@ export interface Pod {
   readonly startedAt: number | undefined;
   readonly labels: Labels;
   readonly controller: { readonly kind: string; readonly name: string; readonly uid: string } | undefined;
+  /** The pod that owns it, as a Spark driver owns its executors. */
+  readonly ownerPodUid: string | undefined;
   readonly schedulerName: string;
   readonly priority: number;
   readonly mayPreempt: boolean;

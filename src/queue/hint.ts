@@ -1,7 +1,7 @@
 import type { ClusterEvents } from '../cache/events.js';
 
 /** Events that come often and seldom help. After one of these, a unit is screened before it is tried again. */
-export const SCREENED = ['roomFreed', 'node', 'quotaFreed', 'reservationEnded', 'lastingPodGone'] as const;
+export const SCREENED = ['roomFreed', 'node', 'quotaFreed', 'reservationEnded', 'lastingPodGone', 'fairShare'] as const;
 export const UNSCREENED = [
   'assignedPod',
   'holdMoved',

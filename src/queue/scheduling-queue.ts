@@ -93,6 +93,7 @@ export class SchedulingQueue {
     const entry: Entry = { unit, attempts, place: 'active', hint: NO_HINT, cancelTimer: undefined };
     this.#entries.set(unit.key, entry);
     this.podsIn.active += sizeOf(unit);
+    this.#cache.events.emit('unit', unit.key, unit);
     if (unit.notBefore > this.#cache.clock.now())
       return this.#park(entry, 'backoff', { events: [], at: unit.notBefore });
     this.active.add(unit);
@@ -106,6 +107,7 @@ export class SchedulingQueue {
     this.active.delete(entry.unit);
     this.podsIn[entry.place] -= sizeOf(entry.unit);
     this.#entries.delete(key);
+    this.#cache.events.emit('unit', key, undefined);
   }
 
   /** Has an unschedulable unit tried again. */

@@ -7,6 +7,7 @@ import type { Backoffs } from './backoffs.js';
 import type { SchedulingQueue } from './scheduling-queue.js';
 import { Backlinks, LinkSets } from '../cache/links.js';
 import { hasStarted, isInDoubt, isWhole, specProblem } from './need.js';
+import { withNodeGroups } from './node-groups.js';
 import { Subgroups } from './subgroups.js';
 import { admissionUnit, gangUnit, loneUnit } from './unit-builder.js';
 
@@ -40,7 +41,7 @@ export class Units {
       const gang = pod && gangs.of(pod);
       const alone = pod && (!gang || this.#whole.has(gang)) && loneUnit(this.#cache, pod, this.#backoffs.until(uid));
       const unit = alone && gang ? this.#subgroups.unitFor(gang, alone) : alone;
-      if (unit) this.#queue.put(unit);
+      if (unit) this.#queue.put(withNodeGroups(this.#cache, unit));
       else this.#drop(uid);
     }
     pods.changed.clear();
@@ -93,7 +94,7 @@ export class Units {
     )!;
     for (const member of together ?? []) this.#setWhole(member, false);
     for (const id of unit.names) this.#queuedWith.set(id, unit.names);
-    this.#queue.put(unit);
+    this.#queue.put(withNodeGroups(cache, unit));
   }
 
   #setWhole(gang: Gang, whole: boolean): void {

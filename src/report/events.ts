@@ -16,13 +16,26 @@ const REASONS = {
   Scheduled: { type: 'Normal', action: 'Binding' },
   FailedScheduling: { type: 'Warning', action: 'Scheduling' },
   Preempted: { type: 'Normal', action: 'Preempting' },
+  UnknownPriorityClass: { type: 'Warning', action: 'Scheduling' },
   GangRolledBack: { type: 'Warning', action: 'Binding' },
 };
 type Reason = keyof typeof REASONS;
 
-const reference = ({ namespace, name, uid }: Pod): object => ({ apiVersion: 'v1', kind: 'Pod', namespace, name, uid });
+/** What an event is about: a pod, unless it says otherwise. */
+type Subject = Pick<Pod, 'namespace' | 'name' | 'uid' | 'schedulerName'> & {
+  readonly apiVersion?: string;
+  readonly kind?: string;
+};
 
-/** Writes `events.k8s.io/v1` events about pods. */
+const reference = ({ apiVersion = 'v1', kind = 'Pod', namespace, name, uid }: Subject): object => ({
+  apiVersion,
+  kind,
+  namespace,
+  name,
+  uid,
+});
+
+/** Writes `events.k8s.io/v1` events. */
 export class EventWriter {
   #serial = 0;
 
@@ -32,14 +45,14 @@ export class EventWriter {
     private readonly host: string,
   ) {}
 
-  compose(pod: Pod, reason: Reason, note: string, at = this.clock.now(), related?: Pod): ApiObject {
-    const stem = pod.name.length > NAME_STEM_MAX ? pod.name.slice(0, NAME_STEM_MAX).replace(/[.-]+$/, '') : pod.name;
-    const { schedulerName } = related ?? pod;
+  compose(subject: Subject, reason: Reason, note: string, at = this.clock.now(), related?: Pod): ApiObject {
+    const stem = subject.name.slice(0, NAME_STEM_MAX).replace(/[.-]+$/, '');
+    const { schedulerName } = related ?? subject;
     return {
       apiVersion: 'events.k8s.io/v1',
       kind: 'Event',
       metadata: {
-        namespace: pod.namespace,
+        namespace: subject.namespace,
         name: `${stem}.${Math.floor(at).toString(16)}${(this.#serial++).toString(16).padStart(5, '0')}`,
       },
       eventTime: microTimestamp(at),
@@ -48,7 +61,7 @@ export class EventWriter {
       reason,
       ...REASONS[reason],
       note: clip(note, NOTE_BYTES_MAX),
-      regarding: reference(pod),
+      regarding: reference(subject),
       ...(related && { related: reference(related) }),
     };
   }

@@ -43,11 +43,24 @@ function keyOf({ phase, counts, conditions, occupiedBy }: Summary): string {
   return JSON.stringify([phase, counts, causes, occupiedBy !== undefined]);
 }
 
+function withWarning(summary: Summary, warning: string | undefined): Summary {
+  if (!warning || !summary.conditions) return summary;
+  const add = (text: string): string => (text.endsWith(warning) ? text : `${text.replace(/\.$/, '')}. ${warning}`);
+  const conditions = summary.conditions.map((one) => ({
+    ...one,
+    message: add(one.message),
+    cause: one.cause && add(one.cause),
+  }));
+  return { ...summary, conditions };
+}
+
 /**
  * The status of one group. It is written when the facts change, and not when someone else changes it, so that tutti
  * never fights a dialect's controller. Only a phase that has been wiped is put back, ever more slowly.
  */
 export class GroupStatus extends PendingWrite {
+  /** The last warning, which every condition's message ends with. */
+  warning: string | undefined;
   readonly #dialect: StatusDialect;
   #summary: Summary | undefined;
   #key = '';
@@ -72,7 +85,8 @@ export class GroupStatus extends PendingWrite {
     const { outbox } = this.context;
     const previousKey = this.#key;
     this.group = group;
-    this.#summary = this.#dialect.summarize(group, progress, this.#summary);
+    this.warning = progress.warning?.message;
+    this.#summary = withWarning(this.#dialect.summarize(group, progress, this.#summary), this.warning);
     this.#key = keyOf(this.#summary);
     if (this.#key !== previousKey) {
       if (this.#restoring) outbox.withdraw(this);

@@ -16,4 +16,6 @@ export interface GroupProgress {
   /** The members' controller, as `name` or `namespace/name`. */
   readonly owner: string | undefined;
   readonly wait: Status | undefined;
+  /** A mistake in the group that does not hold it up. */
+  readonly warning?: { readonly message: string; readonly schedulerName: string } | undefined;
 }

@@ -1,6 +1,6 @@
 import type { Api } from '../kube/api.js';
 import type { PodGroup } from '../model/gang.js';
-import type { ApiObject } from '../model/kinds.js';
+import { type ApiObject, KINDS } from '../model/kinds.js';
 import type { Pod, Status } from '../model/types.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
@@ -9,7 +9,7 @@ import { GroupStatus } from './group-status.js';
 import { Outbox } from './outbox.js';
 import { PodStatus, type PodContext } from './pod-status.js';
 import type { GroupProgress } from './progress.js';
-import { VolcanoQueues } from './volcano-queues.js';
+import { Allocated, type AllocatedChange, VolcanoQueues } from './volcano-queues.js';
 
 export interface ReporterOptions {
   readonly api: Api;
@@ -26,6 +26,7 @@ export class Reporter {
   readonly #context: PodContext;
   readonly #pods = new Map<string, PodStatus>();
   readonly #groups = new Map<string, GroupStatus>();
+  readonly #allocated = new Map<string, Allocated>();
   readonly #volcanoQueues: VolcanoQueues;
 
   constructor({ api, clock, log, host, pod }: ReporterOptions) {
@@ -61,6 +62,12 @@ export class Reporter {
   group(group: PodGroup, progress: GroupProgress): void {
     let status = this.#groups.get(group.uid);
     if (!status) this.#groups.set(group.uid, (status = new GroupStatus(this.#context, group)));
+    const { warning } = progress;
+    if (warning && warning.message !== status.warning) {
+      const { kind, apiVersions } = KINDS[group.kind];
+      const subject = { ...group, apiVersion: apiVersions[0]!, kind, schedulerName: warning.schedulerName };
+      this.#announce((events, at) => events.compose(subject, 'UnknownPriorityClass', warning.message, at));
+    }
     status.update(group, progress);
   }
 
@@ -75,6 +82,18 @@ export class Reporter {
   /** Creates the Queues `root` and `default` if they are missing. */
   ensureVolcanoQueues(): void {
     this.#context.outbox.post(this.#volcanoQueues, 'group');
+  }
+
+  /** Given every Volcano Queue whose `status.allocated` is wrong, by name. */
+  allocated(changes: ReadonlyMap<string, AllocatedChange>): void {
+    const { api, outbox } = this.#context;
+    for (const name of changes.keys())
+      if (!this.#allocated.has(name)) this.#allocated.set(name, new Allocated(api, name));
+    for (const [name, write] of this.#allocated) {
+      write.change = changes.get(name);
+      if (write.change) outbox.post(write, 'group');
+      else this.#allocated.delete(name);
+    }
   }
 
   /** Writes what it can within two seconds, and nothing after that. */

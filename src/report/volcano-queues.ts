@@ -1,6 +1,8 @@
 import type { Api, Failure } from '../kube/api.js';
 import { KINDS } from '../model/kinds.js';
-import { PendingWrite, REPORT_LANE } from './outbox.js';
+import { formatQuantity } from '../model/quantity.js';
+import type { Resources } from '../model/types.js';
+import { PendingWrite, REPORT_LANE, REPORT_STATUS } from './outbox.js';
 
 const QUEUES = [
   { name: 'root', spec: { weight: 1, reclaimable: false } },
@@ -24,5 +26,39 @@ export class VolcanoQueues extends PendingWrite {
       if (!created.ok && created.status !== 409) return created;
     }
     return undefined;
+  }
+}
+
+export interface AllocatedChange {
+  readonly from: Resources;
+  readonly to: Resources;
+}
+
+/** The `status.allocated` of one Queue, which Volcano's webhook reads before it lets a queue be deleted or get a child. */
+export class Allocated extends PendingWrite {
+  /** Undefined once the status needs no write. */
+  change: AllocatedChange | undefined;
+
+  constructor(
+    private readonly api: Api,
+    private readonly name: string,
+  ) {
+    super();
+  }
+
+  async send(): Promise<Failure | undefined> {
+    if (!this.change) return undefined;
+    const { from, to } = this.change;
+    // A merge patch keeps whatever it does not set to null.
+    const allocated = Object.fromEntries<string | null>([
+      ...[...from.keys()].map((name) => [name, null] as const),
+      ...[...to].map(([name, amount]) => [name, formatQuantity(name, amount)] as const),
+    ]);
+    const reply = await this.api.patch(
+      { kind: 'volcanoQueue', name: this.name },
+      { status: { allocated } },
+      REPORT_STATUS,
+    );
+    return reply.ok ? undefined : reply;
   }
 }

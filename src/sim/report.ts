@@ -2,7 +2,8 @@ import { compareText } from '../model/intern.js';
 import type { ApiObject } from '../model/kinds.js';
 import { isFinished, parsePod } from '../model/pod.js';
 import type { Settings } from '../model/settings.js';
-import type { Pod } from '../model/types.js';
+import type { QueueId } from '../model/gang.js';
+import type { Pod, Resources } from '../model/types.js';
 import type { EmbeddedCluster } from './cluster.js';
 import { hasFinished, type PodObject } from './objects.js';
 import { Usage, type QueueUse, type ResourceUse } from './usage.js';
@@ -46,7 +47,7 @@ export class Recorder {
     });
   }
 
-  report({ profiles }: Settings, notes: readonly string[]): Report {
+  report({ profiles }: Settings, notes: readonly string[], shares: ReadonlyMap<QueueId, Resources>): Report {
     const usage = new Usage(this.cluster);
     const served = new Set(profiles.map(({ name }) => name));
     const missingNodes = new Set<string>();
@@ -75,7 +76,7 @@ export class Recorder {
       waits: waits.sort(byName),
       evictions: evictions.sort(byName),
       resources: usage.resources(),
-      queues: usage.queues(),
+      queues: usage.queues(shares),
       notes: [
         ...notes,
         ...noteOn('the input lacks these nodes, so their pods are not counted', missingNodes),

@@ -4,7 +4,8 @@ import { compareText } from '../model/intern.js';
 import { GROUP_KINDS } from '../model/kinds.js';
 import { parseNode } from '../model/node.js';
 import { formatQuantity } from '../model/quantity.js';
-import { parseQueue, type QueueSpec } from '../model/queue.js';
+import { parseQueue } from '../model/queue.js';
+import type { QueueSpec } from '../model/queue-spec.js';
 import type { Pod, Resources } from '../model/types.js';
 import type { EmbeddedCluster } from './cluster.js';
 
@@ -29,7 +30,7 @@ export interface QueueUse {
   readonly kind: (typeof QUEUE_KINDS)[number];
   readonly name: string;
   /** Includes the queues below it. */
-  readonly resources: readonly (Use & { readonly cap: string | null })[];
+  readonly resources: readonly (Use & { readonly cap: string | null; readonly share?: string | null })[];
 }
 
 const ONE_POD: Resources = new Map([['pods', 1n]]);
@@ -37,6 +38,9 @@ const ONE_POD: Resources = new Map([['pods', 1n]]);
 function add(sums: Map<string, bigint>, amounts: Resources): void {
   for (const [name, amount] of amounts) sums.set(name, (sums.get(name) ?? 0n) + amount);
 }
+
+const amountIn = (amounts: Resources | undefined, name: string): string | null =>
+  amounts?.has(name) ? formatQuantity(name, amounts.get(name)!) : null;
 
 class Totals {
   readonly used = new Map<string, bigint>();
@@ -105,15 +109,17 @@ export class Usage {
     });
   }
 
-  queues(): QueueUse[] {
+  /** `shares` are the scheduler's, by queue. */
+  queues(shares: ReadonlyMap<QueueId, Resources>): QueueUse[] {
     return [...this.queuesById.values()]
       .sort((a, b) => compareText(a.spec.id, b.spec.id))
-      .map(({ kind, spec: { name, cap }, totals }) => ({
+      .map(({ kind, spec: { id, name, cap }, totals }) => ({
         kind,
         name,
         resources: totals.rows(cap.keys()).map((use) => ({
           ...use,
-          cap: cap.has(use.name) ? formatQuantity(use.name, cap.get(use.name)!) : null,
+          cap: amountIn(cap, use.name),
+          share: amountIn(shares.get(id), use.name),
         })),
       }));
   }

@@ -42,7 +42,9 @@ export class EvictionRounds {
   /** Whether a unit that may use nominated room has been given any since then. */
   #mayHaveLostRoom(job: Job, since: number): boolean {
     const mayUse = (other: Job): boolean =>
-      other.queue === job.queue ? other.priority > job.priority : other.queue?.deserved !== undefined;
+      other.queue === job.queue
+        ? other.priority > job.priority
+        : (other.queue?.deserved ?? other.queue?.weight) !== undefined;
     const { history } = this.#run;
     const wasGivenRoom = ({ node, boundAt, nominatedAt = 0 }: Pod): boolean =>
       (node !== undefined && boundAt > since) || nominatedAt > since;

@@ -33,6 +33,9 @@ export class Evictions {
       horizon: api.horizon('pod'),
       nodes: history.openNodes(api.horizon('node')),
       residents: residentsKnownAt(history, api.horizon('pod')).filter(isLive),
+      fading: new Set(
+        history.where((pod) => isMarked(pod) || !history.openNodes().some(({ name }) => name === pod.node)),
+      ),
       unbound: new Set(history.where((pod) => !pod.node)),
     };
     clock.after(0, () => {
@@ -67,7 +70,9 @@ export class Evictions {
     const { history, fail } = this.#run;
     const claimants = history.jobs.filter(
       (job) =>
-        !job.polite && (job.priority > victim.job.priority || (job.queue?.deserved && job.queue !== victim.job.queue)),
+        !job.polite &&
+        (job.priority > victim.job.priority ||
+          ((job.queue?.deserved ?? job.queue?.weight) && job.queue !== victim.job.queue)),
     );
     if (!claimants.some((job) => this.#wouldStart(job, view)))
       fail('eviction', `evicting ${victim.name} lets no unit start that has the right to its room`);
@@ -76,6 +81,9 @@ export class Evictions {
     const counted = spared.filter((pod) => hasSucceeded(pod) || (pod.node && pod.endedAt > view.horizon));
     if (spared.some(isLive) && !meet(victim.job, counted, victim.job.firstMinimum))
       fail('eviction', `evicting ${victim.name} leaves its gang below its minimum`);
+    const ranBeside = (pod) => isLive(pod) && pod.boundAt <= view.horizon && !isMarked(pod);
+    if (victim.job.promised && victim.index === 0 && !view.fading.has(victim) && spared.some(ranBeside))
+      fail('eviction', `the driver ${victim.name} is evicted, and its executors are left running`);
   }
 
   #wouldStart(job, { horizon, nodes, residents, unbound }) {

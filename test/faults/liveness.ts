@@ -1,10 +1,10 @@
 // What must hold once the faults have stopped and the scheduler has had its time. Nothing here asks the scheduler.
-import { brokenRule, neighboursOn } from './fit.js';
+import { allOf, brokenRule, neighboursOn } from './fit.js';
 import { isLive, isWaiting, takesRoom } from './history.js';
-import { mayBeBarredBy, mostCpuOf } from './ranks.js';
+import { mayBeBarredBy, mostCpuOf, useOf } from './ranks.js';
 import type { Run } from './run.js';
 import type { Job, Node, Pod } from './types.js';
-import { conditionOf, fitsBeside, type Unit, waitingUnits } from './units.js';
+import { conditionOf, fitsBeside, type Unit, unitOf, waitingUnits } from './units.js';
 
 /** A waiting unit that may have a hold, and the most that it could be holding, as pods that take that room. */
 interface Holder {
@@ -45,7 +45,7 @@ export function checkNothingThatFitsWaits(run: Run): HeldUp {
   const units = waitingUnits(history);
   const unexcused = new Set(units.filter((unit) => fitsBeside(run, unit, residents)));
   const excused = new Set<Unit>();
-  const verified = new Map<Unit, Holder>();
+  const verified = new Map<Unit, Holder>(unadmitted(run).map((unit) => [unit, { unit, held: [quotaOf(unit)] }]));
   for (let before = Infinity; unexcused.size > 0 && unexcused.size < before;) {
     before = unexcused.size;
     const stalled = new Set([...unexcused].filter(isNeededByItsGang).map(({ job }) => job));
@@ -100,8 +100,37 @@ function asHolder(run: Run, unit: Unit, residents: Pod[], stalled: ReadonlySet<J
   const lasting = residents.filter((pod) => !canEnd(pod));
   if (!fitsBeside(run, unit, lasting)) return undefined;
   const onNodes = run.history.openNodes().flatMap((node: Node) => mostHeldOn(node, unit, lasting));
-  const quota = { job: { queue: unit.job.queue }, shape: { asks: { cpu: mostCpuOf(unit) } }, endedAt: Infinity };
-  return { unit, held: [...onNodes, quota] };
+  return { unit, held: [...onNodes, quotaOf(unit)] };
+}
+
+const quotaOf = (unit: Unit) => ({
+  job: { queue: unit.job.queue },
+  shape: { asks: { cpu: mostCpuOf(unit) } },
+  endedAt: Infinity,
+});
+
+/** The groups that have no pods yet, each with one stand-in for its `minResources`. */
+function unadmitted({ history, owners, cluster }: Run): Unit[] {
+  const exists = ({ namespace, name }: Job) => cluster.get({ kind: 'volcanoGroup', namespace, name });
+  return [...owners.podless.values()]
+    .filter((job) => exists(job) && history.members(job).length === 0)
+    .map((job) => {
+      const standIn = { job, name: job.name, shape: { asks: { cpu: job.admittedFor } } };
+      return unitOf(history, job, 'minimum', [allOf([standIn])]);
+    });
+}
+
+/** A group with no pods may wait only for its cap, which the units that may bar it can hold. */
+export function checkAdmissions(run: Run): void {
+  const residents: Pod[] = run.history.where(takesRoom);
+  const groups = unadmitted(run);
+  const rivals = [...groups, ...waitingUnits(run.history)];
+  for (const unit of groups) {
+    const { queue, name, admittedFor } = unit.job;
+    const ahead = rivals.filter((other) => other.job.queue === queue).filter(mayBeBarredBy(unit, residents));
+    const taken = ahead.reduce((sum, other) => sum + mostCpuOf(other), useOf(queue, residents));
+    if (taken + admittedFor! <= (queue?.cap ?? Infinity)) run.fail('waiting', `the group ${name} could be admitted`);
+  }
 }
 
 /** As a pod in no queue. A hold takes every free device of a node on which it claims any. */

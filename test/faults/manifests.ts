@@ -7,9 +7,10 @@ export function nodeManifest({ name, room: { cpu, gpu, pods }, zone, tainted }) 
 }
 
 /** Queues limit cpu only. */
-export const queueManifest = ({ name, cap, deserved, sharesGpus }) =>
+export const queueManifest = ({ name, cap, deserved, sharesGpus, weight }) =>
   object('volcanoQueue', name, {
     spec: {
+      weight,
       capability: { cpu: `${cap}` },
       ...(deserved && { deserved: { cpu: `${deserved}`, ...(sharesGpus && { 'nvidia.com/gpu': `${deserved}` }) } }),
     },
@@ -24,12 +25,13 @@ function gangOf({
   next,
   follows,
   promised,
+  admittedFor,
   needsHead,
   timeoutSeconds,
   queue,
 }) {
   const spec = {
-    ...(promised && { minResources: { cpu: `${promised}` } }),
+    ...((promised ?? admittedFor) && { minResources: { cpu: `${promised ?? admittedFor}` } }),
     ...(queue && dialect === 'volcano' && { queue: queue.name }),
     ...(needsHead && { minTaskMember: { head: 1 } }),
     ...(timeoutSeconds &&
@@ -55,7 +57,13 @@ export function podManifest(job, index, suffix, claim?) {
     cpu: asks.cpu,
     gpu: asks.gpu || undefined,
     memory,
-    labels: { job: job.name, index: `${index}`, spread: (job.joins ?? job).name, ...(claim && { claim }) },
+    labels: {
+      job: job.name,
+      index: `${index}`,
+      spread: (job.joins ?? job).name,
+      ...(claim && { claim }),
+      ...(job.promised && { 'spark-role': index === 0 ? 'driver' : 'executor' }),
+    },
     annotations: {
       ...(job.needsHead && { 'volcano.sh/task-spec': index === 0 ? 'head' : 'worker' }),
       ...(job.queue && { 'scheduling.volcano.sh/queue-name': job.queue.name }),

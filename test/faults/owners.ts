@@ -7,6 +7,8 @@ export class Owners {
   #run;
   #serial = 0;
   #replaced = new Set();
+  /** The jobs whose groups have not been admitted yet, by name. */
+  podless = new Map<string, Job>();
   /** For each job whose driver has not been bound yet, the indexes of its executors. */
   #executors = new Map<Job, number[]>();
 
@@ -14,6 +16,11 @@ export class Owners {
     this.#run = run;
     run.history.onPod.push((pod) => this.#replace(pod));
     run.history.onPod.push(({ job }, bound) => bound && job.promised && this.#makeExecutors(job));
+    run.cluster.onChange(({ kind, after }) => {
+      const job =
+        kind === 'volcanoGroup' && after?.status?.phase === 'Inqueue' && this.podless.get(after.metadata.name);
+      if (job && this.podless.delete(job.name)) this.#makePods(job, 300);
+    });
     for (const job of run.scenario.jobs)
       if (job.arrivesAt !== undefined) run.clock.after(job.arrivesAt, () => this.submit(job));
   }
@@ -28,9 +35,15 @@ export class Owners {
 
   /** The group may come after its pods, and the pods one by one. */
   submit(job, spreadMs = this.#run.random.pick([1, 1, 300, 5000])) {
-    const { random, clock, cluster, weather } = this.#run;
+    const { random, clock, cluster } = this.#run;
     if (job.promised) this.#executors.set(job, [...job.shapes.keys()].slice(1));
     if (groupManifest(job)) clock.after(random.below(spreadMs), () => cluster.apply(groupManifest(job)));
+    if (job.admittedFor) this.podless.set(job.name, job);
+    else this.#makePods(job, spreadMs);
+  }
+
+  #makePods(job: Job, spreadMs: number): void {
+    const { random, clock, weather } = this.#run;
     for (const index of job.shapes.keys()) {
       if (weather.brings('poisoned')) weather.poisoned.add(`${job.name}/${index}`);
       if (index === 0 || !job.promised) clock.after(random.below(spreadMs), () => this.#create(job, index));

@@ -39,6 +39,8 @@ export function mayBeBarredBy(unit: Unit, residents: readonly Pod[]): (owner: Un
   const isWithin = hasClaim && isWithinShare(queue, useOf(queue, residents) + mostCpuOf(unit));
   return (owner) => {
     if (owner.job.queue === queue) return owner !== unit && !isAhead(unit, owner);
+    // Shares by weight move with demand, so either queue may have been within its own.
+    if (owner.job.queue?.weight) return true;
     // Whether an owner borrows is fixed when it gets its hold, when its queue may have used anything.
     const ownerMayBeWithin = isWithinShare(owner.job.queue, leastCpuOf(owner));
     return isWithin === ownerMayBeWithin ? owner.job.priority >= priority : ownerMayBeWithin;

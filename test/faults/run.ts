@@ -15,6 +15,7 @@ import { drawFullCluster } from './full-cluster.js';
 import { History, isLive } from './history.js';
 import { Leaders } from './leaders.js';
 import {
+  checkAdmissions,
   checkEveryWaitHasAReason,
   checkHoldsAreNamed,
   checkNoneIsPartial,
@@ -155,6 +156,7 @@ export class Run {
     this.evictions.checkNoneIsHalfDone();
     this.claims.checkDevicesGivenBack();
     const heldUp = checkNothingThatFitsWaits(this);
+    checkAdmissions(this);
     checkEveryWaitHasAReason(this);
     checkHoldsAreNamed(this, heldUp);
     this.#mustBeQuiet = true;

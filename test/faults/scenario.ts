@@ -129,6 +129,21 @@ const FEATURES = {
       for (const job of unit) Object.assign(job, more);
     }
   },
+  weights(random: Random, { queues, settings }) {
+    settings.reclaimsByWeight = true;
+    for (const queue of queues) Object.assign(queue, { deserved: undefined, weight: random.pick([1, 2, 3]) });
+  },
+  // As Volcano's Job controller and Kubeflow do, their owners make no pod until the group is `Inqueue`.
+  podless(random: Random, { jobs, settings }) {
+    settings.standsInForVolcano = true;
+    for (const job of jobs) {
+      if (!job.dialect || isLinked(job, jobs) || job.oneZone || job.promised || job.arrivesAt === undefined) continue;
+      if (random.chance(0.3)) continue;
+      const cpus = job.shapes.map(({ asks }) => asks.cpu).sort();
+      job.dialect = 'volcano';
+      job.admittedFor = cpus.slice(0, job.minimum).reduce((sum, cpu) => sum + cpu, 0);
+    }
+  },
 };
 
 function drawNode(random, name) {

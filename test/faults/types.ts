@@ -23,6 +23,8 @@ export interface Queue {
   name: string;
   cap: number;
   deserved?: number;
+  /** Set if its share comes from its weight, and so moves with demand. */
+  weight?: number;
   /** Whether it deserves as many GPUs as cpus. */
   sharesGpus?: boolean;
 }
@@ -51,6 +53,8 @@ export interface Job {
   next?: string;
   /** The cpu of its `minResources`. Its first member is a driver, and the others are made once that is bound. */
   promised?: number;
+  /** The cpu of its `minResources`, if its pods are made only once its group has been admitted. */
+  admittedFor?: number;
   /** Its pods are bound by another scheduler. */
   foreign?: boolean;
   /** For a foreign job, the job whose pods it keeps out of its zone. */

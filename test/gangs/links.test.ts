@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import { expect, test } from 'vitest';
 import { Gangs } from '../../src/cache/gangs.js';
 import { parseGroup } from '../../src/model/group.js';
@@ -11,7 +12,7 @@ const linking = (index, others) =>
 
 /** `links[i]` lists the gangs that gang `i` names. */
 function gangsWith(links) {
-  const gangs = new Gangs();
+  const gangs = new Gangs(new EventEmitter());
   links.forEach((others, index) =>
     gangs.groups.koordinatorGroup.put(
       `default/g${index}`,

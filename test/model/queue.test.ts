@@ -34,8 +34,8 @@ test.each<[QueueKind, ObjectOptions, object]>([
   ['volcanoQueue', { spec: { deserved: { cpu: 'x' } } }, { problem: expect.stringMatching(/spec.deserved is "x"/) }],
   [
     'volcanoQueue',
-    { spec: { affinity: { nodeGroupAffinity: { requiredDuringSchedulingIgnoredDuringExecution: ['a'] } } } },
-    { problem: expect.stringMatching(/nodeGroupAffinity is required/) },
+    { spec: { affinity: { nodeGroupAffinity: { requiredDuringSchedulingIgnoredDuringExecution: 'a' } } } },
+    { problem: expect.stringMatching(/must be a list of node groups/) },
   ],
   [
     'volcanoQueue',

@@ -20,6 +20,17 @@ export const job = (name, size, { queue = 'default', priority = 0, minimum = siz
     each: { gpu: 1, ...each, spec: { priority } },
   });
 
+/** A KAI queue that limits only GPUs. */
+export function kaiQueue(name, gpu, spec = {}) {
+  const amounts = (given = {}) => ({ quota: -1, limit: -1, overQuotaWeight: 1, ...given });
+  return object('kaiQueue', name, {
+    spec: { resources: { gpu: amounts(gpu), cpu: amounts(), memory: amounts() }, ...spec },
+  });
+}
+
+export const kaiJob = (name, size, queue, spec = {}) =>
+  gang(name, size, { dialect: 'kai', group: { spec: { queue, ...spec } }, each: { gpu: 1 } });
+
 export const evicted = (world) => [...world.evicted].sort();
 export const counts = (world, ...names) => names.map((name) => world.where(name).length);
 export const drain = (world) => world.remove(...world.evicted).settle();

@@ -89,6 +89,10 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues]
     verbs: [create]
+  # Their `status.allocated`.
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues/status]
+    verbs: [patch]
 
   # Checking who reads /metrics.
   - apiGroups: [authentication.k8s.io]

@@ -2,7 +2,7 @@
 import { formatQuantity } from '../../model/quantity.js';
 import type { Resources, Status } from '../../model/types.js';
 import { addTo, amountOf, type Amounts, larger, type Queue } from './queue.js';
-import { describeQueue, isQuota, type QueueTree, waitForQueue } from './queue-tree.js';
+import { describeQueue, isQuota, NON_PREEMPTIBLE, type QueueTree, waitForQueue } from './queue-tree.js';
 
 /** Amounts for each queue that is affected, ancestors included. */
 export type QuotaDemand = Map<Queue, Amounts>;
@@ -72,6 +72,8 @@ export function describeExcess(tree: QueueTree, excess: Excess, taken = 'in use'
   const { queue, resource, wanted, used, limit, guaranteed, guaranteedTo } = excess;
   const format = (amount: bigint): string => formatQuantity(resource, amount);
   let rule = `${describeQueue(queue.spec)} has a ${isQuota(queue.spec.id) ? 'max' : 'cap'} of`;
+  if (queue.spec.id.startsWith(NON_PREEMPTIBLE))
+    rule = `non-preemptible work may not borrow, and ${describeQueue(queue.spec)} has a quota of`;
   if (queue === tree.root) rule = 'the cluster has';
   if (queue === tree.elasticQuotas) rule = "ElasticQuotas borrow only from one another's min, and those add up to";
   const owners = guaranteedTo.map(({ spec }) => describeQueue(spec)).sort();

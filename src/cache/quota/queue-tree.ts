@@ -1,6 +1,5 @@
 import type { QueueId } from '../../model/gang.js';
-import { NO_RESOURCES } from '../../model/quantity.js';
-import type { QueueSpec } from '../../model/queue.js';
+import { type QueueSpec, unlimitedQueue } from '../../model/queue-spec.js';
 import type { Status } from '../../model/types.js';
 import { addTo, type Amounts, Queue } from './queue.js';
 
@@ -8,49 +7,51 @@ export const DEFAULT_QUEUE: QueueId = 'volcanoQueue/default';
 /** Other schedulers' pods and system-critical ones, unless they name a queue. */
 export const NO_QUEUE: QueueId = '';
 
+/** Goes before the id of a queue, to stand for those of its pods that may not be evicted. */
+export const NON_PREEMPTIBLE = 'nonPreemptible ';
+
 export const waitForQueue = (message: string): Status => ({ reason: 'WaitingForQueue', message });
 export const isQuota = (id: QueueId): boolean => id.startsWith('elasticQuota/');
 export const describeQueue = ({ id, name }: QueueSpec): string => `${isQuota(id) ? 'ElasticQuota' : 'queue'} ${name}`;
 export const nameIn = (id: QueueId): string => id.slice(id.indexOf('/') + 1);
 
-const unlimited = (id: QueueId, name: string): QueueSpec => ({
-  id,
-  name,
-  parent: undefined,
-  weight: 1,
-  priority: 0,
-  guarantee: NO_RESOURCES,
-  deserved: NO_RESOURCES,
-  cap: NO_RESOURCES,
-  open: true,
-  reclaimable: true,
-  problem: undefined,
-});
-
 /** The queues of every dialect as one tree. It is built afresh when a queue object changes. */
 export class QueueTree {
   /** The whole cluster. Every charged pod counts here. */
-  readonly root = new Queue(unlimited(NO_QUEUE, 'root'), undefined);
+  readonly root = new Queue(unlimitedQueue(NO_QUEUE, 'root'), undefined);
   /** The parent of every ElasticQuota. They borrow only from one another, so its cap is the sum of their minimums. */
   readonly elasticQuotas: Queue;
   readonly default: Queue;
   /** Whether any queue has a cap or a guarantee. */
   readonly hasLimits: boolean;
+  readonly hasNodeGroups: boolean;
   /** The queues that have an object. */
   readonly specs: ReadonlyMap<QueueId, QueueSpec>;
+  /** For a queue that caps its non-preemptible pods apart, the queue that counts only those. */
+  readonly nonPreemptible = new Map<Queue, Queue>();
+  readonly #implied: ReadonlyMap<QueueId, QueueSpec>;
   readonly #queues = new Map<QueueId, Queue>();
 
   constructor(specs: readonly QueueSpec[]) {
     // A namespace should have one ElasticQuota. Of several, the first by name counts.
     this.specs = new Map(specs.toSorted((a, b) => (a.name < b.name ? 1 : -1)).map((spec) => [spec.id, spec]));
+    const implied = [...this.specs.values()].flatMap(({ impliedAncestors = [] }) => impliedAncestors);
+    this.#implied = new Map(implied.map((spec) => [spec.id, spec]));
     const minimums: Amounts = new Map();
     for (const { id, deserved } of this.specs.values()) if (isQuota(id)) addTo(minimums, deserved);
-    this.elasticQuotas = new Queue({ ...unlimited('elasticQuota', 'ElasticQuotas'), cap: minimums }, this.root);
+    this.elasticQuotas = new Queue({ ...unlimitedQueue('elasticQuota', 'ElasticQuotas'), cap: minimums }, this.root);
     if (!this.specs.has(DEFAULT_QUEUE))
-      this.#queues.set(DEFAULT_QUEUE, new Queue(unlimited(DEFAULT_QUEUE, 'default'), this.root));
+      this.#queues.set(DEFAULT_QUEUE, new Queue(unlimitedQueue(DEFAULT_QUEUE, 'default'), this.root));
     for (const spec of this.specs.values()) this.#grow(spec);
     this.default = this.#queues.get(DEFAULT_QUEUE)!;
-    this.hasLimits = minimums.size > 0 || specs.some(({ cap, guarantee }) => cap.size + guarantee.size > 0);
+    for (const queue of this.#queues.values()) {
+      const { id, name, nonPreemptibleCap: cap } = queue.spec;
+      if (cap?.size)
+        this.nonPreemptible.set(queue, new Queue({ ...unlimitedQueue(NON_PREEMPTIBLE + id, name), cap }, this.root));
+    }
+    this.hasNodeGroups = specs.some(({ nodeAffinity }) => nodeAffinity);
+    this.hasLimits =
+      minimums.size + this.nonPreemptible.size > 0 || specs.some(({ cap, guarantee }) => cap.size + guarantee.size > 0);
   }
 
   get(id: QueueId): Queue | undefined {
@@ -69,7 +70,7 @@ export class QueueTree {
     for (let spec: QueueSpec | undefined = leaf; spec && !this.#queues.has(spec.id);) {
       line.add(spec);
       if (spec.parent === undefined) break;
-      const above: QueueSpec | undefined = this.specs.get(spec.parent);
+      const above: QueueSpec | undefined = this.specs.get(spec.parent) ?? this.#implied.get(spec.parent);
       parent = this.#queues.get(spec.parent) ?? parent;
       if (above && line.has(above)) broken = cycleOf([...line].slice([...line].indexOf(above)));
       else if (!above && !this.#queues.has(spec.parent))

@@ -1,10 +1,18 @@
-import type { QueueSpec } from '../../model/queue.js';
-import type { Pod, Resources, Status } from '../../model/types.js';
+import { NO_RESOURCES } from '../../model/quantity.js';
+import type { QueueSpec } from '../../model/queue-spec.js';
+import type { NodeAffinity, Pod, Resources, Status } from '../../model/types.js';
 
 export type Amounts = Map<string, bigint>;
 
 export const amountOf = (amounts: Resources | undefined, name: string): bigint => amounts?.get(name) ?? 0n;
+export const smaller = (a: bigint, b: bigint): bigint => (a < b ? a : b);
 export const larger = (a: bigint, b: bigint): bigint => (a > b ? a : b);
+
+export function largerOf(a: Resources, b: Resources): Resources {
+  const largest = new Map(a);
+  for (const [name, amount] of b) largest.set(name, larger(amount, amountOf(a, name)));
+  return largest;
+}
 
 /** Drops what comes to zero, so that made-up resource names do not pile up. */
 export function addTo(sums: Amounts, amounts: Resources, times = 1n): void {
@@ -29,8 +37,14 @@ export class Queue {
   readonly parent: Queue | undefined;
   /** Itself first, and the whole cluster last. */
   readonly path: readonly Queue[];
-  /** The larger of `deserved` and `guarantee`: what it may reclaim, and what no one may take from it. */
-  readonly entitled: Resources;
+  readonly children: Queue[] = [];
+  /** The larger of `deserved` and `guarantee`. */
+  readonly stated: Resources;
+  /** What it would get if all that is asked for were divided afresh. `FairShares` sets it. */
+  fairShare: Resources = NO_RESOURCES;
+  /** What it may reclaim, and what no one may take from it: `stated`, and its fair share where a weight gives that right. */
+  entitled: Resources;
+  readonly nodeAffinity: NodeAffinity | undefined;
   readonly minRuntimeMs: Readonly<Record<'priority' | 'reclaim', number>>;
   /** The children that have a guarantee, or a queue with one below them. */
   readonly guarded = new Set<Queue>();
@@ -44,6 +58,8 @@ export class Queue {
   readonly withheld: Amounts = new Map();
   /** What its `Unschedulable` units ask for. */
   readonly demanded: Amounts = new Map();
+  /** What all its waiting units ask for. */
+  readonly waiting: Amounts = new Map();
   /** Cached by `Quotas`, and cleared when a sum changes. */
   rank: { readonly share: number; readonly belowDeserved: boolean } | undefined;
 
@@ -55,9 +71,9 @@ export class Queue {
     const inherited = (ground: 'priority' | 'reclaim'): number =>
       spec.minRuntimeMs?.[ground] ?? parent?.minRuntimeMs[ground] ?? 0;
     this.minRuntimeMs = { priority: inherited('priority'), reclaim: inherited('reclaim') };
-    const entitled = new Map(spec.deserved);
-    for (const [name, amount] of spec.guarantee) entitled.set(name, larger(amount, amountOf(entitled, name)));
-    this.entitled = entitled;
+    this.stated = this.entitled = largerOf(spec.deserved, spec.guarantee);
+    this.nodeAffinity = spec.nodeAffinity ?? parent?.nodeAffinity;
+    parent?.children.push(this);
     if (spec.guarantee.size > 0) for (const queue of this.path) queue.parent?.guarded.add(queue);
   }
 

@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
+import { UNLIMITED_QUOTA } from '../../model/dialects/kai-queue.js';
 import type { QueueId } from '../../model/gang.js';
 import { resourceName } from '../../model/kinds.js';
-import { parseQueue, type QueueKind, type QueueSpec } from '../../model/queue.js';
+import { parseQueue, type QueueKind } from '../../model/queue.js';
+import type { QueueSpec } from '../../model/queue-spec.js';
 import { isUsable } from '../../model/node.js';
 import type { Pod, Resources, Status } from '../../model/types.js';
 import { Store } from '../store.js';
@@ -9,7 +11,7 @@ import type { Cache } from '../cache.js';
 import { Demands } from './demands.js';
 import { addDemand, type QuotaDemand, describeExcess, type Excess, excessOf } from './limits.js';
 import { Pressure } from './pressure.js';
-import { addPods, addTo, amountOf, type Amounts, type Queue } from './queue.js';
+import { addPods, addTo, amountOf, type Amounts, largerOf, type Queue } from './queue.js';
 import { DEFAULT_QUEUE, isQuota, nameIn, QueueTree, waitForQueue } from './queue-tree.js';
 import { type QuotaPart, type Route, Usage } from './usage.js';
 
@@ -19,6 +21,7 @@ export interface QueueSummary {
   readonly parent: QueueId | undefined;
   /** Kept room included. */
   readonly used: Resources;
+  /** What it deserves or is guaranteed, or its fair share if that is more. */
   readonly deserved: Resources;
   readonly cap: Resources;
   /** The largest fraction of any of the cluster's resources that it uses. */
@@ -34,7 +37,10 @@ export class Quotas {
   readonly #cache: Cache;
   readonly stores: Readonly<Record<QueueKind, Store<QueueSpec>>>;
   readonly #pressure = new Pressure();
-  readonly #totals: Amounts = new Map();
+  /** What the nodes that can take pods have. */
+  readonly totals: Amounts = new Map();
+  /** When a queue that had been read was last added, changed or deleted. */
+  editedAt = -Infinity;
   #edited = false;
   #resized = false;
 
@@ -45,7 +51,12 @@ export class Quotas {
     const store = (kind: QueueKind): Store<QueueSpec> =>
       new Store(kind, {
         parse: (object) => parseQueue(kind, object),
-        changed: (after, before) => (this.#edited ||= !isDeepStrictEqual(after, before)),
+        changed: (after, before) => {
+          cache.events.emit('queue');
+          if (isDeepStrictEqual({ ...after, allocated: undefined }, { ...before, allocated: undefined })) return;
+          this.#edited = true;
+          if (this.stores[kind].availability === 'ready') this.editedAt = cache.clock.now();
+        },
         availabilityChanged: () => (this.#edited = true),
       });
     this.stores = {
@@ -56,8 +67,8 @@ export class Quotas {
     cache.ledger.listeners.push(this.usage);
     cache.events.on('group', (gang) => this.usage.regrouped(gang));
     cache.events.on('node', (after, before) => {
-      if (before && isUsable(before)) addTo(this.#totals, before.allocatable, -1n);
-      if (after && isUsable(after)) addTo(this.#totals, after.allocatable);
+      if (before && isUsable(before)) addTo(this.totals, before.allocatable, -1n);
+      if (after && isUsable(after)) addTo(this.totals, after.allocatable);
       this.#resized = true;
     });
   }
@@ -70,7 +81,7 @@ export class Quotas {
     const { tree } = this.usage;
     if (this.#resized) for (const queue of [tree.elasticQuotas, ...tree.all()]) queue.rank = undefined;
     this.#edited = this.#resized = false;
-    if (!this.#pressure.hasEased(tree.root, this.#totals) && !edited) return;
+    if (!this.#pressure.hasEased(tree.root, this.totals) && !edited) return;
     this.#pressure.clear();
     this.#cache.events.emit('quotaFreed');
   }
@@ -106,7 +117,7 @@ export class Quotas {
 
   /** Whether the queue, or one above it, has a cap. */
   isCapped(id: QueueId): boolean {
-    return this.usage.tree.get(id)?.path.some(({ spec }) => spec.cap.size > 0) ?? false;
+    return this.usage.tree.get(id)?.path.some(({ spec }) => spec.cap.size > 0 || spec.nonPreemptibleCap?.size) ?? false;
   }
 
   /** Why the queue of one of these pods lets nothing start, whatever is in use. */
@@ -125,10 +136,10 @@ export class Quotas {
     // A guarantee holds up no system-critical pod.
     if (!counting || !tree.hasLimits || pods.every((pod) => this.usage.routeOf(pod).leaf === tree.root)) return [];
     const demand = this.demandOf(pods);
-    const excess = excessOf(demand, this.#totals, load);
+    const excess = excessOf(demand, this.totals, load);
     if (excess.length > 0 || tree.root.guarded.size === 0 || tree.root.withheld.size === 0) return excess;
     // Reservations can make the cluster look simply full, which would hide a guarantee.
-    return excessOf(demand, this.#totals, (queue, name) => load(queue, name) - amountOf(queue.withheld, name));
+    return excessOf(demand, this.totals, (queue, name) => load(queue, name) - amountOf(queue.withheld, name));
   }
 
   /** Whether these pods would be within every limit once the pods that can end have ended. */
@@ -146,18 +157,28 @@ export class Quotas {
     return demand;
   }
 
-  /** The queues that have an object, and the default one if it has none but is in use. */
+  /** Every queue, but the default one only if it has an object or is in use. */
   describe(): QueueSummary[] {
     const { tree } = this.usage;
-    const queues = [...tree.all()].filter(({ spec, used }) => tree.specs.has(spec.id) || used.size > 0);
+    const queues = [...tree.all()].filter(
+      ({ spec, used }) => spec.id !== DEFAULT_QUEUE || tree.specs.has(spec.id) || used.size > 0,
+    );
     return queues
       .sort((a, b) => (a.spec.id < b.spec.id ? -1 : 1))
       .map((queue) => {
         const { id, name, parent, cap } = queue.spec;
         const used = new Map(queue.used);
         addTo(used, queue.kept);
-        return { id, name, parent, used, deserved: queue.entitled, cap, share: this.#rankOf(queue).share };
+        return { id, name, parent, used, deserved: this.#shareOf(queue), cap, share: this.#rankOf(queue).share };
       });
+  }
+
+  #shareOf({ spec, stated, entitled, fairShare }: Queue): Resources {
+    const share = spec.deserved.size > 0 ? entitled : largerOf(stated, fairShare);
+    // KAI's unlimited quota is stored as a huge one.
+    return new Map(
+      [...share].map(([name, amount]) => [name, amount < UNLIMITED_QUOTA ? amount : amountOf(this.totals, name)]),
+    );
   }
 
   #refuse(excess: Excess | undefined): Status | undefined {
@@ -180,9 +201,9 @@ export class Quotas {
     const parts = new Map<string, QuotaPart & { room: Amounts }>();
     for (let start = 0, end = 1; start < pods.length; start = end++) {
       const pod = pods[start]!;
-      const named = this.usage.namedBy(pod);
+      const named = this.usage.bookedUnder(pod);
       const isAlike = (other: Pod): boolean =>
-        other.shape === pod.shape && other.namespace === pod.namespace && this.usage.namedBy(other) === named;
+        other.shape === pod.shape && other.namespace === pod.namespace && this.usage.bookedUnder(other) === named;
       while (end < pods.length && isAlike(pods[end]!)) end++;
       const key = `${pod.namespace} ${named}`;
       if (!parts.has(key)) parts.set(key, { named, namespace: pod.namespace, room: new Map() });
@@ -194,7 +215,7 @@ export class Quotas {
   #rankOf(queue: Queue): NonNullable<Queue['rank']> {
     if (queue.rank) return queue.rank;
     let share = 0;
-    for (const [name, total] of this.#totals)
+    for (const [name, total] of this.totals)
       if (name !== 'pods') share = Math.max(share, Number(queue.load(name)) / Number(total));
     const entitled = [...queue.entitled].filter(([, amount]) => amount > 0n);
     const belowDeserved = entitled.length > 0 && entitled.every(([name, amount]) => queue.load(name) < amount);
@@ -208,7 +229,10 @@ export class Quotas {
     this.usage.replant(tree);
     const sameQueues =
       before.specs.size === tree.specs.size && [...tree.specs.keys()].every((id) => before.specs.has(id));
-    if (sameQueues) return;
+    const sameNodes = [...tree.all()].every(({ spec, nodeAffinity }) =>
+      isDeepStrictEqual(nodeAffinity, before.get(spec.id)?.nodeAffinity),
+    );
+    if (sameQueues && sameNodes) return;
     for (const gang of gangs.all()) if (!gang.admitted) gangs.touch(gang);
     if (pods.waitingCount === 0) return;
     for (const pod of pods.all()) {
@@ -216,7 +240,7 @@ export class Quotas {
       const named = this.usage.namedBy(pod);
       const idIn = (one: QueueTree): QueueId =>
         one.specs.size === 0 ? DEFAULT_QUEUE : (this.usage.route(named, pod.namespace, one).leaf?.spec.id ?? named!);
-      if (idIn(before) === idIn(tree)) continue;
+      if (sameNodes && idIn(before) === idIn(tree)) continue;
       pods.changed.add(pod.uid);
       const gang = gangs.of(pod);
       if (gang) gangs.touch(gang);

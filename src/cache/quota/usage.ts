@@ -1,5 +1,6 @@
 import type { GangId, QueueId } from '../../model/gang.js';
 import { isCritical } from '../../model/budget.js';
+import { isPreemptibleInKai } from '../../model/dialects/kai.js';
 import type { Pod, Resources } from '../../model/types.js';
 import type { Cache } from '../cache.js';
 import type { Gang } from '../gang.js';
@@ -8,7 +9,7 @@ import type { PodInfo } from '../nodes.js';
 import { isCharged } from '../reservations.js';
 import { addDemand, type QuotaDemand } from './limits.js';
 import { addPods, addTo, type Amounts, type Queue } from './queue.js';
-import { DEFAULT_QUEUE, nameIn, NO_QUEUE, QueueTree } from './queue-tree.js';
+import { DEFAULT_QUEUE, nameIn, NO_QUEUE, NON_PREEMPTIBLE, QueueTree } from './queue-tree.js';
 
 /** Where pods are charged. A namespace's ElasticQuota counts them even when they name a queue. */
 export interface Route {
@@ -38,8 +39,8 @@ export class Usage implements LedgerListener {
   tree = new QueueTree([]);
   readonly #cache: Cache;
   readonly #lots = new Map<QueueId | undefined, Map<string, Lot>>();
-  /** The queue under which each group's members are booked. */
-  readonly #groupQueues = new Map<GangId, QueueId>();
+  /** What each group said when its members were booked. With `preemptible` undefined, each pod's priority decides. */
+  readonly #groups = new Map<GangId, { readonly queue: QueueId; readonly preemptible: boolean | undefined }>();
 
   constructor(cache: Cache) {
     this.#cache = cache;
@@ -51,16 +52,29 @@ export class Usage implements LedgerListener {
 
   /** The queue that a pod or its group names. Undefined leaves it to the namespace's quota or the default. */
   namedBy(pod: Pod): QueueId | undefined {
-    const named = (pod.membership && this.#groupQueues.get(pod.membership.gang)) ?? pod.queue;
+    const named = (pod.membership && this.#groups.get(pod.membership.gang)?.queue) ?? pod.queue;
     return named ?? (isCritical(pod.priority) || !this.#cache.profiles.has(pod.schedulerName) ? NO_QUEUE : undefined);
   }
 
-  routeOf(pod: Pod): Route {
+  /** As `namedBy`, but it sets apart the pods of a KAI queue that may not be evicted. */
+  bookedUnder(pod: Pod): QueueId | undefined {
     const named = this.namedBy(pod);
+    if (!named?.startsWith('kaiQueue/')) return named;
+    const group = pod.membership && this.#groups.get(pod.membership.gang);
+    const preemptible = pod.preemptible && (!group || (group.preemptible ?? isPreemptibleInKai(pod.priority)));
+    return preemptible ? named : NON_PREEMPTIBLE + named;
+  }
+
+  routeOf(pod: Pod): Route {
+    const named = this.bookedUnder(pod);
     return this.#lots.get(named)?.get(pod.namespace)?.route ?? this.route(named, pod.namespace);
   }
 
   route(named: QueueId | undefined, namespace: string, tree = this.tree): Route {
+    if (named?.startsWith(NON_PREEMPTIBLE)) {
+      const { leaf, chain } = this.route(named.slice(NON_PREEMPTIBLE.length), namespace, tree);
+      return { leaf, chain: [...chain, ...chain.flatMap((queue) => tree.nonPreemptible.get(queue) ?? [])] };
+    }
     const quota = tree.get(`elasticQuota/${namespace}`);
     let leaf: Queue | undefined;
     if (named === NO_QUEUE) leaf = quota ?? tree.root;
@@ -73,7 +87,7 @@ export class Usage implements LedgerListener {
 
   charged({ pod }: PodInfo, sign: 1 | -1): void {
     if (!this.counting) return;
-    const named = this.namedBy(pod);
+    const named = this.bookedUnder(pod);
     let lots = this.#lots.get(named);
     if (!lots) this.#lots.set(named, (lots = new Map<string, Lot>()));
     let lot = lots.get(pod.namespace);
@@ -97,15 +111,18 @@ export class Usage implements LedgerListener {
     return sums;
   }
 
-  /** Moves a gang's charged members when its group comes, goes or names another queue. */
+  /** Moves a gang's charged members when its group comes, goes, names another queue or changes its preemptibility. */
   regrouped(gang: Gang): void {
-    const queue = gang.group?.spec.queue;
-    if (queue === this.#groupQueues.get(gang.id)) return;
+    const { queue, priorityClassName, preemptible: stated } = gang.group?.spec ?? {};
+    const priority = priorityClassName ? this.#cache.priorityClasses.items.get(priorityClassName)?.value : undefined;
+    const preemptible = stated ?? (priority === undefined ? undefined : isPreemptibleInKai(priority));
+    const before = this.#groups.get(gang.id);
+    if (queue === before?.queue && (!queue || preemptible === before?.preemptible)) return;
     const members = this.counting ? gang.members() : [];
     const podInfos = members.flatMap(({ uid }) => this.#cache.ledger.podInfo(uid) ?? []);
     for (const podInfo of podInfos) this.charged(podInfo, -1);
-    if (queue === undefined) this.#groupQueues.delete(gang.id);
-    else this.#groupQueues.set(gang.id, queue);
+    if (queue === undefined) this.#groups.delete(gang.id);
+    else this.#groups.set(gang.id, { queue, preemptible });
     for (const podInfo of podInfos) this.charged(podInfo, 1);
   }
 
@@ -126,7 +143,7 @@ export class Usage implements LedgerListener {
     for (const { quota } of this.#cache.quotas.demands.all()) this.book(quota, 'demanded', 1);
   }
 
-  book(parts: readonly QuotaPart[], sum: 'kept' | 'withheld' | 'demanded', sign: 1 | -1): void {
+  book(parts: readonly QuotaPart[], sum: 'kept' | 'withheld' | 'demanded' | 'waiting', sign: 1 | -1): void {
     for (const { named, namespace, room } of parts) {
       for (const queue of this.route(named, namespace).chain) {
         addTo(queue[sum], room, BigInt(sign));

@@ -185,10 +185,13 @@ export const PLUGIN_ARGS: Readonly<Record<string, Reader<Partial<Profile>>>> = {
       holdAfter: duration,
       holdMaxAge: duration,
       keptRoomExpiry: duration,
+      shortGangTimeout: duration,
     })(value, place);
-    const { usageHalfLife, holdAfter, holdMaxAge, keptRoomExpiry, ...sameNames } = args;
+    const { usageHalfLife, holdAfter, holdMaxAge, keptRoomExpiry, shortGangTimeout, ...sameNames } = args;
     return {
       ...sameNames,
+      reclaimsByWeight: args.reclaim,
+      shortGangTimeoutMs: shortGangTimeout,
       usageHalfLifeMs: usageHalfLife,
       holdAfterMs: holdAfter,
       holdMaxAgeMs: holdMaxAge,

@@ -41,13 +41,20 @@ export function* reportLines(report: Report, coloured: boolean): Iterable<string
     ]),
   );
   const queueRows = queues.flatMap((queue) =>
-    queue.resources.map((use) => [`${queue.kind}/${queue.name}`, use.name, use.used, use.cap ?? '-', use.waiting]),
+    queue.resources.map((use) => [
+      `${queue.kind}/${queue.name}`,
+      use.name,
+      use.used,
+      use.share ?? '-',
+      use.cap ?? '-',
+      use.waiting,
+    ]),
   );
   yield* section(
     'Queues',
     'cyan',
     queueRows.length,
-    table(['QUEUE', 'RESOURCE', 'USED', 'CAP', 'WAITING'], queueRows, (row) => row),
+    table(['QUEUE', 'RESOURCE', 'USED', 'SHARE', 'CAP', 'WAITING'], queueRows, (row) => row),
   );
   yield* section('Notes', 'cyan', notes.length, notes.map(printable));
   yield `${counted(placements.length, 'pod')} placed, ${waits.length} waiting, ${evictions.length} evicted and ${alreadyBound} already bound, on ${counted(nodes, 'node')}.`;

@@ -29,16 +29,13 @@ export class Snapshots {
 
 /** Each queue is followed by those below it. */
 function queuesOf({ quotas }: Cache, nodes: Nodes): Queue[] {
-  const totals = nodes.resources.map(({ name, total }) => ({ name, whole: total.reduce((a, b) => a + b, 0) }));
   const rowOf = ({ id, name, used, deserved, cap }: QueueSummary): Queue & { readonly order: string } => {
     const { path, spec } = quotas.usage.tree.get(id)!;
-    const family = path.filter((queue) => quotas.usage.tree.specs.has(queue.spec.id) || queue.spec.id === id);
-    const resources = totals.map(({ name, whole }) => {
+    const family = path.filter((queue) => quotas.usage.tree.get(queue.spec.id));
+    const resources = nodes.resources.map(({ name }) => {
       const amountIn = (amounts: Resources): number | null =>
         amounts.has(name) ? forDisplay(name, amounts.get(name)!) : null;
-      const share = amountIn(deserved);
-      // An unlimited share is stored as a huge one.
-      return { name, used: amountIn(used) ?? 0, share: share && Math.min(share, whole), cap: amountIn(cap) };
+      return { name, used: amountIn(used) ?? 0, share: amountIn(deserved), cap: amountIn(cap) };
     });
     const order = family
       .map((queue) => queue.spec.id)

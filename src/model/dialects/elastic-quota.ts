@@ -1,7 +1,7 @@
 // The ElasticQuota of scheduler-plugins, which is the queue of its whole namespace.
 import type { ApiObject } from '../kinds.js';
 import { NO_RESOURCES, parseResources } from '../quantity.js';
-import type { QueueSpec } from '../queue.js';
+import type { QueueSpec } from '../queue-spec.js';
 import { type Complain, fields, text } from '../raw.js';
 
 export function parseElasticQuota(object: ApiObject, complain: Complain): Omit<QueueSpec, 'problem'> {

@@ -2,7 +2,7 @@
 import { parseDuration } from '../duration.js';
 import type { ApiObject } from '../kinds.js';
 import { NO_RESOURCES, parseNanos } from '../quantity.js';
-import type { QueueSpec } from '../queue.js';
+import type { QueueSpec } from '../queue-spec.js';
 import { type Complain, fields, integer, quote, text } from '../raw.js';
 
 /** KAI counts whole GPUs, millicores and megabytes. */
@@ -12,12 +12,15 @@ const RESOURCES = [
   { field: 'memory', name: 'memory', scale: 1_000_000n },
 ];
 const UNLIMITED = -1;
-const MORE_THAN_ANY_CLUSTER = 2n ** 62n;
+/** More than any cluster has. */
+export const UNLIMITED_QUOTA = 2n ** 62n;
 
 export function parseKaiQueue(object: ApiObject, complain: Complain): Omit<QueueSpec, 'problem'> {
   const spec = fields(object.spec);
   const deserved = new Map<string, bigint>();
   const cap = new Map<string, bigint>();
+  const nonPreemptibleCap = new Map<string, bigint>();
+  const resourceWeights = new Map<string, number>();
   let weight: number | undefined;
   for (const { field, name, scale } of RESOURCES) {
     const written = fields(fields(spec.resources)[field]);
@@ -28,11 +31,13 @@ export function parseKaiQueue(object: ApiObject, complain: Complain): Omit<Queue
       complain(`spec.resources.${field}.${key} is ${quote(written[key])}, but must be -1, or 0 or more`);
       return 0n;
     };
-    const quota = written.quota === UNLIMITED ? MORE_THAN_ANY_CLUSTER : amountOf('quota');
+    const quota = written.quota === UNLIMITED ? UNLIMITED_QUOTA : amountOf('quota');
     if (quota > 0n) deserved.set(name, quota);
+    if (written.quota !== UNLIMITED) nonPreemptibleCap.set(name, quota);
     if (written.limit !== UNLIMITED) cap.set(name, amountOf('limit'));
+    resourceWeights.set(name, Math.max(0, Number(text(written.overQuotaWeight)) || 0));
     // The weight of a resource that the queue may not use says nothing.
-    if (cap.get(name) !== 0n) weight ??= Math.max(0, Number(text(written.overQuotaWeight)) || 0);
+    if (cap.get(name) !== 0n) weight ??= resourceWeights.get(name);
   }
   const runtimeOf = (key: string): number | undefined => {
     const written = text(spec[key]);
@@ -47,10 +52,12 @@ export function parseKaiQueue(object: ApiObject, complain: Complain): Omit<Queue
     name: object.metadata.name,
     parent: parent && `kaiQueue/${parent}`,
     weight: weight ?? 0,
+    resourceWeights,
     priority: integer(spec.priority) ?? 100,
     guarantee: NO_RESOURCES,
     deserved,
     cap,
+    nonPreemptibleCap,
     open: true,
     reclaimable: true,
     minRuntimeMs: { priority: runtimeOf('preemptMinRuntime'), reclaim: runtimeOf('reclaimMinRuntime') },

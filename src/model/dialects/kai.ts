@@ -14,6 +14,9 @@ const PREEMPTIBILITY = new Map<unknown, boolean>([
  */
 export const KAI_RESERVATIONS = 'kai-resource-reservation';
 
+/** For a group with no mark. */
+export const isPreemptibleInKai = (priority: number): boolean => priority < 100;
+
 export const kai: Dialect = {
   membership(pod) {
     const name = text(pod.annotations['pod-group-name']);

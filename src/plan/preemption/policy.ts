@@ -4,13 +4,11 @@ import { amountOf, type Queue } from '../../cache/quota/queue.js';
 import { isQuota } from '../../cache/quota/queue-tree.js';
 import { claimOn, type Shares, sharesOf } from '../../cache/quota/shares.js';
 import { isCritical } from '../../model/budget.js';
+import { isPreemptibleInKai } from '../../model/dialects/kai.js';
 import type { Pod, Resources } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
 import { leafOf, type VictimIndex } from './victim-index.js';
 import { chargedFor } from '../later-members.js';
-
-/** Without a mark, KAI takes this priority and above for work that must not be preempted. */
-const KAI_PROTECTED_PRIORITY = 100;
 
 /** Why a pod may be evicted. */
 export type Ground = 'priority' | 'reclaim';
@@ -123,6 +121,6 @@ export class PreemptionPolicy {
   #isMarked(pod: Pod, priority: number): boolean {
     if (!pod.preemptible) return true;
     const gang = this.#cache.gangs.of(pod);
-    return !(gang?.spec?.preemptible ?? (gang?.group?.kind !== 'kaiGroup' || priority < KAI_PROTECTED_PRIORITY));
+    return !(gang?.spec?.preemptible ?? (gang?.group?.kind !== 'kaiGroup' || isPreemptibleInKai(priority)));
   }
 }

@@ -4,6 +4,7 @@ import type { Gang } from '../../cache/gang.js';
 import { addPods, type Amounts, type Queue } from '../../cache/quota/queue.js';
 import type { NodeInfo } from '../../cache/nodes.js';
 import { type Budget, isCritical } from '../../model/budget.js';
+import { essentialAmong } from '../../model/essential.js';
 import { chooseMinimum } from '../../model/minimum.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
@@ -130,6 +131,7 @@ export class Victims {
   readonly #byNode = new Map<NodeInfo, Occupants>();
   readonly #members = new Map<string, Victim | undefined>();
   readonly #sound = new Map<Gang, readonly Pod[]>();
+  readonly #essential = new Map<Gang, ReadonlySet<string>>();
   readonly #wholes = new Map<Gang, VictimGroup | undefined>();
   /** The gangs that the unit's links wait for. Without them it could not start. */
   readonly #followed: ReadonlySet<string>;
@@ -172,8 +174,8 @@ export class Victims {
     return renewed && (!renewed.reclaimed || this.policy.mayReclaim(renewed.uses)) ? renewed : undefined;
   }
 
-  /** As many of these members, from the front, as the gang can lose and keep its minimum and its roles. */
-  #spareAmong(gang: Gang, members: readonly Victim[], { gone, lostBy }: Losses): Victim[] {
+  /** As many of these members, from the front, as the gang can lose and keep its minimum, its roles and its leaders. */
+  #spareAmong(gang: Gang, candidates: readonly Victim[], { gone, lostBy }: Losses): Victim[] {
     const { spec } = gang;
     // Its PodGroup has gone, perhaps only to be made again, so there is no telling what it can spare.
     if (!spec) return [];
@@ -181,6 +183,8 @@ export class Victims {
     if (gang.count.succeeded >= spec.minimum && this.#followed.has(gang.id)) return [];
     const sound = this.#soundIn(gang);
     let left = sound.length - (lostBy.get(gang) ?? 0) - spec.minimum;
+    const essential = left > 0 ? this.#essentialIn(gang, spec.minimum) : undefined;
+    const members = candidates.filter(({ pod, fading }) => fading || !essential?.has(pod.uid));
     const byCount = left < 0 ? [] : members.filter(({ fading }) => fading || left-- > 0);
     if (spec.roles.length === 0 || byCount.length === 0) return byCount;
     let staying = sound.filter(({ uid }) => !gone.has(this.#members.get(uid)!));
@@ -190,6 +194,12 @@ export class Victims {
       if (spare) staying = rest;
       return spare;
     });
+  }
+
+  #essentialIn(gang: Gang, minimum: number): ReadonlySet<string> {
+    if (!this.#essential.has(gang))
+      this.#essential.set(gang, essentialAmong(gang.members('bound', 'running'), minimum));
+    return this.#essential.get(gang)!;
   }
 
   /** The members that the minimum can rest on. */
