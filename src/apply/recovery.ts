@@ -3,7 +3,7 @@ import { type Committer, ROLLBACK_REASON } from './commit/committer.js';
 import { describeGang } from '../model/group.js';
 import type { Pod } from '../model/types.js';
 import { markDeleting } from './mark-deleting.js';
-import { cutShortIn, minimumOnceMet } from './evidence.js';
+import { cutShortIn, minimumOnceMet } from '../cache/evidence.js';
 import type { Cache } from '../cache/cache.js';
 import type { Backoffs } from '../queue/backoffs.js';
 import type { Effects } from './effects.js';

@@ -1,3 +1,4 @@
+import { cutShortIn, minimumOnceMet } from '../cache/evidence.js';
 import type { Engine } from '../engine/engine.js';
 import type { Api, Failure, Outage, WatchSink } from '../kube/api.js';
 import { type ApiObject, type Kind, resourceName } from '../model/kinds.js';
@@ -33,6 +34,7 @@ export class Viewer {
   readonly #adopted: Set<string> | undefined;
   #load!: { resolve(): void; reject(error: Error): void };
   #patient = false;
+  #recalled = false;
 
   constructor({ api, clock, engine, settings }: ViewerOptions) {
     this.api = api;
@@ -64,6 +66,7 @@ export class Viewer {
     const { loop, cache } = this.scheduler;
     return new Promise((resolve, reject) => {
       const attempt = (): Promise<void> | void => {
+        if (!this.#recalled && this.scheduler.ready) this.#recallStarts();
         // The queue catches up with these at the end of the round.
         if (cache.pods.changed.size + cache.gangs.changed.size > 0) return loop.defer(attempt);
         cache.settle();
@@ -71,6 +74,17 @@ export class Viewer {
       };
       loop.defer(attempt);
     });
+  }
+
+  /** As a new leader does, learns from the commit records which gangs had started before they fell short. */
+  #recallStarts(): void {
+    const { cache } = this.scheduler;
+    this.#recalled = true;
+    for (const gang of cache.gangs.all()) {
+      if (gang.metMinimum !== undefined || cutShortIn(cache, gang).commits.length > 0) continue;
+      gang.metMinimum = minimumOnceMet(cache, gang);
+      if (gang.metMinimum !== undefined) cache.gangs.touch(gang);
+    }
   }
 
   #overhear(kind: Kind, sink: WatchSink): WatchSink {

@@ -1,9 +1,9 @@
 // What the commit records on a gang's pods tell a new leader.
-import type { Cache } from '../cache/cache.js';
-import type { Gang } from '../cache/gang.js';
+import type { Cache } from './cache.js';
+import type { Gang } from './gang.js';
 import { isLive } from '../model/pod.js';
 import type { Pod } from '../model/types.js';
-import { linkedWith } from '../cache/links.js';
+import { linkedWith } from './links.js';
 
 export interface CutShort {
   readonly commitId: string;
