@@ -42,6 +42,8 @@ export class ScoreRequest {
   packing: usize;
   fitWeight: f64;
   balanceWeight: f64;
+  /** From Kubernetes 1.36, balance is scored by how the pod changes it. */
+  balanceChange: i32;
 }
 
 /** How many more copies of the request's shape fit the node, up to `limit`. */

@@ -80,10 +80,13 @@ export class Pair {
   static keysWith(request: ScoreRequest, offset: usize, taken: v128): v128 {
     let score = f64x2.mul(Pair.allocationScore(request, offset, taken), f64x2.splat(request.fitWeight));
     if (request.balanced != request.end) {
-      score = f64x2.add(
-        score,
-        f64x2.mul(Pair.balanceScore(request, offset, taken), f64x2.splat(request.balanceWeight)),
-      );
+      let balance = Pair.balanceScore(request, offset, taken);
+      if (request.balanceChange != 0) {
+        const fifty = f64x2.splat(50);
+        const gain = f64x2.sub(balance, Pair.balanceScore(request, offset, f64x2.sub(taken, f64x2.splat(1))));
+        balance = f64x2.add(fifty, f64x2.floor(f64x2.mul(f64x2.add(fifty, gain), f64x2.splat(0.5))));
+      }
+      score = f64x2.add(score, f64x2.mul(balance, f64x2.splat(request.balanceWeight)));
     }
     if (request.packing != 0) score = f64x2.add(score, packingScore(request.packing, offset, taken));
     if (request.bonus != 0) score = f64x2.add(score, v128.load(request.bonus + offset));

@@ -2,6 +2,7 @@
 import { Cache } from '../dist/cache/cache.js';
 import { Engine } from '../dist/engine/engine.js';
 import { type ApiObject, KINDS } from '../dist/model/kinds.js';
+import { featuresOf } from '../dist/model/features.js';
 import { defaultProfile, defaultSettings } from '../dist/model/settings.js';
 import type { Node, Pod } from '../dist/model/types.js';
 import type { Unit } from '../dist/model/unit.js';
@@ -29,6 +30,8 @@ export class Stage {
   constructor(objects: readonly ApiObject[], workers = 0, profile = defaultProfile()) {
     const [clock, settings] = [new VirtualClock(), defaultSettings([profile])];
     this.cache = new Cache(new Engine({ workers }), clock, settings);
+    // The arithmetic of the kube-scheduler that the races run against.
+    this.cache.setFeatures(featuresOf(34));
     this.planner = new Planner(this.cache);
     this.preemptor = new Preemptor(this.planner);
     this.#queue = new SchedulingQueue(this.cache, new EventLoop(clock, async () => {}), blindObserver, () => ({

@@ -10,6 +10,7 @@ import { Screen } from './cycle/screen.js';
 import type { Engine } from './engine/engine.js';
 import type { Api } from './kube/api.js';
 import type { Extenders } from './kube/extenders/extenders.js';
+import type { Features } from './model/features.js';
 import type { Settings } from './model/settings.js';
 import { sizeOf, type Unit } from './model/unit.js';
 import { Planner } from './plan/planner.js';
@@ -84,6 +85,12 @@ export class Scheduler {
   /** Set while a round waits on worker threads, which a virtual clock cannot see. */
   get working(): Promise<void> | undefined {
     return this.cache.engine.working;
+  }
+
+  /** Call it before `watch` or `lead`, and again if the cluster is upgraded. */
+  emulate(features: Features): void {
+    this.loop.defer(() => this.cache.setFeatures(features));
+    this.cache.features = features;
   }
 
   /** Keeps a warm cache, and writes nothing. */

@@ -2,6 +2,7 @@
 import { Engine } from './engine/engine.js';
 import { renderPage } from './inspect/web/document.js';
 import { Snapshots } from './inspect/web/snapshots.js';
+import { featuresOf, NEWEST_MINOR } from './model/features.js';
 import type { ApiObject } from './model/kinds.js';
 import { defaultProfile, defaultSettings, type Settings } from './model/settings.js';
 import { silentLog, type Log } from './runtime/log.js';
@@ -28,6 +29,8 @@ export interface SimulateOptions {
   readonly objects: readonly ApiObject[];
   /** By default, there is a default profile for each `schedulerName` that the pods use. */
   readonly settings?: Settings | undefined;
+  /** The release of kube-scheduler to match, such as 35 for 1.35. By default, the newest. */
+  readonly kubernetesMinor?: number | undefined;
   readonly addNodes?: AddedNodes | undefined;
   /** Threads for large batches, 0 by default. The result is the same for any number. */
   readonly workers?: number | undefined;
@@ -62,6 +65,7 @@ export async function simulate(options: SimulateOptions): Promise<Report> {
     const api = cluster.connect();
     const scheduler = new Scheduler({ api, clock, log, settings, engine, observer: blindObserver, host: 'simulation' });
     clock.pauseFor(() => scheduler.working);
+    scheduler.emulate(featuresOf(options.kubernetesMinor ?? NEWEST_MINOR));
     scheduler.lead();
     const failure = await Promise.race([scheduler.failed, runUntilQuiet(cluster, clock)]);
     if (failure) throw failure;

@@ -8,6 +8,7 @@ import { loadAccess } from '../../dist/kube/auth/kubeconfig.js';
 import { groupPath } from '../../dist/kube/paths.js';
 import { failureOf } from '../../dist/kube/replies.js';
 import { type ApiObject, KINDS } from '../../dist/model/kinds.js';
+import { silentLog } from '../../dist/runtime/log.js';
 import { systemClock } from '../../dist/runtime/clock.js';
 
 const PARALLEL = 48;
@@ -48,7 +49,7 @@ export class Client {
 
   static async open(kubeconfig: string): Promise<Client> {
     const access = loadAccess({ kubeconfig });
-    const credentials = await Credentials.load(access, systemClock);
+    const credentials = await Credentials.load(access, systemClock, silentLog);
     return new Client(new Channel(new Endpoint(access.cluster), credentials, systemClock, 5000));
   }
 

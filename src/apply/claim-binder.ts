@@ -68,11 +68,18 @@ export class ClaimBinder {
     const cache = this.#cache;
     const pending = new Set(orders);
     const cancels: (() => void)[] = [];
+    // Autoscalers, and a successor, learn from this where the pods are about to go.
+    const expect = (there: boolean): void => {
+      for (const { pod, nodeInfo } of cache.features.expectedNode ? placements : [])
+        if (cache.pods.get(pod.uid)) this.#effects.reporter.nominate(pod, there ? nodeInfo.name : undefined);
+    };
+    expect(true);
     let ended = false;
     return new Promise((resolve) => {
       const end = (problem?: string): void => {
         ended = true;
         for (const cancel of cancels.splice(0)) cancel();
+        if (problem) expect(false);
         resolve(problem);
       };
       const watch = (key: string, check: () => void): void => {

@@ -2,6 +2,7 @@ import { Settlement } from './commit/claims/settlement.js';
 import type { Claims } from './commit/contract.js';
 import type { DeviceOrder, VolumeOrder } from '../model/claims/orders.js';
 import { hasClaims } from '../model/pod-claims.js';
+import { groupHolding } from '../cache/claims/group-claims.js';
 import type { Placement } from '../cache/transaction.js';
 import type { Planner } from '../plan/planner.js';
 import type { ClaimBinder } from './claim-binder.js';
@@ -31,7 +32,13 @@ export function claimsFor(
     for (const claim of taken.devices) {
       const { uid } = claim;
       const pick = claim.allocation ? undefined : cache.devices.picks.get(uid);
-      if (!devices.has(uid)) devices.set(uid, { claim, allocation: pick?.write(), consumers: [] });
+      if (!devices.has(uid))
+        devices.set(uid, {
+          claim,
+          allocation: pick?.write(cache.features),
+          group: groupHolding(cache, pod, claim),
+          consumers: [],
+        });
       devices.get(uid)!.consumers.push(consumer);
     }
     for (const claim of taken.volumes) {

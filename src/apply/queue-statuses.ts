@@ -1,23 +1,29 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Cache } from '../cache/cache.js';
 import { addTo, type Amounts } from '../cache/quota/queue.js';
-import type { Resources } from '../model/types.js';
+import type { Pod, Resources } from '../model/types.js';
 import type { AllocatedChange } from '../report/volcano-queues.js';
 import type { Effects } from './effects.js';
 
 /** Each queue is written at most this often, however fast pods come and go. */
 const GATHER_MS = 5000;
 
-/** Does for Volcano's Queues what its scheduler would: makes the default ones, and keeps `status.allocated` current. */
+/** Does for Volcano's Queues what its scheduler would: makes the default ones, lifts their gates, and keeps `status.allocated` current. */
 export class QueueStatuses {
   readonly #effects: Effects;
   readonly #cache: Cache;
+  readonly #gated = new Map<string, Pod>();
   #served = false;
   #state: 'current' | 'stale' | 'gathering' | 'due' = 'stale';
 
   constructor(effects: Effects, cache: Cache) {
     this.#effects = effects;
     this.#cache = cache;
+    cache.events.on('pod', (after, before) => {
+      if (!after?.awaitsQueueGate) this.#gated.delete((after ?? before)!.uid);
+      else if (!before && cache.profiles.get(after.schedulerName)?.standsInForVolcano)
+        this.#gated.set(after.uid, after);
+    });
     for (const event of ['assignedPod', 'queue', 'group'] as const)
       cache.events.on(event, () => this.#state === 'current' && (this.#state = 'stale'));
   }
@@ -25,6 +31,8 @@ export class QueueStatuses {
   flush(): void {
     const { reporter, loop } = this.#effects;
     const { items, availability } = this.#cache.quotas.stores.volcanoQueue;
+    for (const pod of this.#gated.values()) reporter.liftQueueGate(pod);
+    this.#gated.clear();
     const served = availability === 'ready';
     if (served && !this.#served) reporter.ensureVolcanoQueues();
     this.#served = served;

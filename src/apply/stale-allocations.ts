@@ -5,6 +5,7 @@ import type { DeviceClaim } from '../model/claims/device-claim.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import type { ClaimBinder } from './claim-binder.js';
+import { groupClaimFor } from '../cache/claims/group-claims.js';
 import type { Cache } from '../cache/cache.js';
 import type { Planner } from '../plan/planner.js';
 import type { SchedulingQueue } from '../queue/scheduling-queue.js';
@@ -62,8 +63,13 @@ export class StaleAllocations {
     const planner = this.#planner;
     const { claims } = planner.framework;
     const idle = new Set<DeviceClaim>();
+    const isIdle = (uid: string, pod: Pod): boolean => {
+      const gang = cache.gangs.of(pod);
+      return cache.pods.isWaiting(uid) || (uid === gang?.group?.uid && gang.size === gang.waiting.size);
+    };
     for (const pod of unit.pods) {
-      for (const { claimName } of pod.deviceClaims) {
+      for (const entry of pod.deviceClaims) {
+        const { claimName } = groupClaimFor(cache, pod, entry)?.entry ?? entry;
         const claim = cache.devices.claimNamed(pod.namespace, claimName ?? '');
         if (
           !claim?.allocation ||
@@ -75,13 +81,16 @@ export class StaleAllocations {
         // Like kube-scheduler, clear an allocation that nobody uses only if it may be what keeps the pod out.
         const blocks = lacksRoom && claim.allocation.reach !== undefined;
         const { reservedFor } = claim;
-        if (reservedFor.length > 0 ? reservedFor.every((uid) => cache.pods.isWaiting(uid)) : blocks) idle.add(claim);
+        if (reservedFor.length > 0 ? reservedFor.every((uid) => isIdle(uid, pod)) : blocks) idle.add(claim);
       }
     }
     if (idle.size === 0) return;
 
     log.info('Giving back the devices of a unit that cannot start', { unit: unit.label, claims: idle.size });
-    const jobs = [...idle].map((claim) => ({ claim, pods: claim.reservedFor.map((uid) => cache.pods.get(uid)!) }));
+    const jobs = [...idle].map((claim) => ({
+      claim,
+      pods: claim.reservedFor.flatMap((uid) => cache.pods.get(uid) ?? unit.pods),
+    }));
     for (const claim of idle) claims.setReturning(claim, true);
     const finish = (): void => idle.forEach((claim) => claims.setReturning(claim, false));
     loop.after(

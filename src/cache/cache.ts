@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { Engine } from '../engine/engine.js';
+import { type Features, NEWEST_FEATURES } from '../model/features.js';
 import type { ApiObject, Kind } from '../model/kinds.js';
 import { parseNode, sameNode } from '../model/node.js';
 import { parsePriorityClass } from '../model/priority-class.js';
@@ -64,6 +65,8 @@ export class Cache {
     availabilityChanged: () => this.#reprioritize(),
   });
 
+  /** The release of kube-scheduler to match. */
+  features = NEWEST_FEATURES;
   /** What must be watched. */
   readonly sources: readonly Source[];
 
@@ -100,15 +103,22 @@ export class Cache {
     ];
   }
 
+  /** Pods that have been read keep their requests until their next update. */
+  setFeatures(features: Features): void {
+    this.features = features;
+    this.devices.setFeatures(features);
+  }
+
   /** The profile of a pod that is tutti's to place. */
   profileOf(pod: Pod): Profile {
     return this.profiles.get(pod.schedulerName)!;
   }
 
-  /** A group's priority class speaks for all its members. */
+  /** A group's priority speaks for all its members. */
   priorityOf(pod: Pod): number {
-    const className = this.gangs.of(pod)?.spec?.priorityClassName;
-    return (className ? this.priorityClasses.items.get(className)?.value : undefined) ?? pod.priority;
+    const spec = this.gangs.of(pod)?.spec;
+    if (!spec) return pod.priority;
+    return spec.priority ?? this.priorityClasses.items.get(spec.priorityClassName ?? '')?.value ?? pod.priority;
   }
 
   /** Finishes a batch of changes. Call it before planning. */

@@ -118,7 +118,7 @@ export class Pods implements Source<Pod> {
   }
 
   parse(object: ApiObject): Pod {
-    return parsePod(object, this.get(this.keyOf(object)));
+    return parsePod(object, this.get(this.keyOf(object)), this.#cache.features);
   }
 
   keys(): Iterable<string> {

@@ -16,6 +16,7 @@ import { withoutBinds, withoutWrites } from './dry-run.js';
 import { causeOf } from './errors.js';
 import type { Flags } from './flags.js';
 import { clientOptions, leaseOptions } from './options.js';
+import { followVersion } from './server-version.js';
 import { defaultWorkers } from './workers.js';
 
 /** A replica that wins the Lease this soon lists the cluster once, where a standby lists it again on taking over. */
@@ -70,11 +71,13 @@ export async function run(flags: Flags, log: Log, shutdown: AbortSignal): Promis
     extenders: await extendersFor(config, flags, api, log, leads),
     host: hostname(),
   });
+  const versionKnown = followVersion({ connection, clock, log, flags }, (features) => scheduler.emulate(features));
   await securePort?.open(port, {
     ready: () => scheduler.ready || (delayCacheUntilActive && !leads()),
     census: () => scheduler.census(),
     lease: lease && { name: lease.name, held: leads },
   });
+  await versionKnown;
   if (shutdown.aborted) return 0;
 
   const profiles = settings.profiles.map(({ name }) => name).join(',');

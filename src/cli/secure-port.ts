@@ -108,9 +108,9 @@ export class SecurePort {
   private credentials(): () => Promise<Credentials> {
     const { clientCaFile } = this.flags;
     const files = certificateFiles(this.flags);
-    let ownPair: Credentials | undefined;
+    let ownPair: Promise<Credentials> | undefined;
     return async () => ({
-      ...(files ? { cert: await readPem(files[0]), key: await readPem(files[1]) } : (ownPair ??= selfSigned())),
+      ...(files ? { cert: await readPem(files[0]), key: await readPem(files[1]) } : await (ownPair ??= selfSigned())),
       ca: clientCaFile ? await readPem(clientCaFile) : undefined,
     });
   }

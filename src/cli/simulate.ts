@@ -1,9 +1,10 @@
 import { Option, type Command } from 'commander';
 import { ADDED_NODES_MAX } from '../sim/input/added-nodes.js';
-import { wholeNumber } from './flag-values.js';
+import { emulatedVersion, wholeNumber } from './flag-values.js';
 
 export interface SimulateFlags {
   readonly config?: string;
+  readonly emulatedVersion?: number;
   readonly addNodes?: number;
   readonly like?: string;
   readonly html?: string;
@@ -36,6 +37,11 @@ export function addSimulate(program: Command): void {
     .description('run the scheduler on manifests or a cluster dump, in memory, and print what it would do')
     .argument('<input...>', 'YAML or JSON files, directories of them, or - for standard input')
     .option('--config <file>', 'a KubeSchedulerConfiguration (default: a profile for each schedulerName in the input)')
+    .option(
+      '--emulated-version <version>',
+      'the kube-scheduler to match, such as 1.35 (default: the newest)',
+      emulatedVersion,
+    )
     .option('--add-nodes <count>', 'add this many copies of a node first', wholeNumber(ADDED_NODES_MAX))
     .option('--like <node>', 'the node that --add-nodes copies, if the input has more than one')
     .option('--html <file>', 'also write the result as a web page that stands alone')

@@ -125,6 +125,8 @@ export class Cycle {
   async #wait(tx: Transaction, unit: Unit, failure: Failure, hint: Hint): Promise<Decision> {
     const { quotas } = this.#cache;
     let status = await nameBlocker(this.#planner, tx, unit, failure);
+    if (status.reason === 'Unschedulable' && this.#cache.gangs.of(unit.pods[0]!)?.spec?.asksForNodes === false)
+      status = { ...status, reason: 'WaitingForRoom' };
     let demand: Demand | undefined;
     const mayAsk = status.reason === 'Unschedulable' && quotas.isCapped(unit.queue);
     if (mayAsk) {
@@ -135,7 +137,7 @@ export class Cycle {
       else demand = { unit, quota: quotas.partsOf(chargedFor(unit)) };
     }
     const { reserve = this.#release(unit), retryOn } = await this.holds.decide(tx, unit);
-    const isVolatile = mayAsk || status !== failure.status;
+    const isVolatile = mayAsk || status.message !== failure.status.message;
     if (status.reason === 'Unschedulable') status = nameNodeGroups(quotas.usage.tree.get(unit.queue), status);
     return {
       type: 'wait',

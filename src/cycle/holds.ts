@@ -2,7 +2,7 @@ import type { Cache } from '../cache/cache.js';
 import type { NodeInfo } from '../cache/nodes.js';
 import { Precedence } from '../cache/precedence.js';
 import { amountOf } from '../cache/quota/queue.js';
-import { isQuota } from '../cache/quota/queue-tree.js';
+import { isElastic } from '../cache/quota/queue-tree.js';
 import type { Reservation } from '../cache/reservations.js';
 import { roomsOf, type Transaction } from '../cache/transaction.js';
 import { canEnd } from '../model/pod.js';
@@ -193,7 +193,7 @@ export class Holds {
 
   /** A lone pod in no queue gets none, so that it goes exactly where kube-scheduler would send it. */
   #isEligible({ kind, profile, queue, members }: Unit): boolean {
-    return profile.holdMaxAgeMs > 0 && (kind !== 'lone' || members[0]!.queue !== undefined || isQuota(queue));
+    return profile.holdMaxAgeMs > 0 && (kind !== 'lone' || members[0]!.queue !== undefined || isElastic(queue));
   }
 
   #isCapped(unit: Unit): boolean {

@@ -9,7 +9,7 @@ export const MAX_AMOUNT = 2n ** 63n - 1n;
 export const NORMALIZE = { ofMax: 0, ofMaxReversed: 1, spread: 2, minToMax: 3 } as const;
 
 const STRATEGIES = { LeastAllocated: 0, MostAllocated: 1, RequestedToCapacityRatio: 2 } as const;
-const HEADER_BYTES = 56;
+const HEADER_BYTES = 64;
 const TERM_BYTES = 40;
 
 /** An amount, above 0, that must be free in a column of i64. */
@@ -39,11 +39,12 @@ export interface ScoreRequest {
   readonly strategy: ScoringStrategy;
   readonly fitWeight: number;
   readonly balanceWeight: number;
+  readonly balanceChange: boolean;
 }
 
 export function writeScoreRequest(engine: Engine, arena: Arena, request: ScoreRequest): Pointer {
   const { fit, scored, balanced, strategy } = request;
-  const curve = strategy.type === 'RequestedToCapacityRatio' ? arena.words(curveOf(strategy)) : 0;
+  const curve = strategy.type === 'RequestedToCapacityRatio' ? arena.words(curveOf(strategy.shape)) : 0;
   const at = arena.bytes(HEADER_BYTES + (fit.length + scored.length + balanced.length) * TERM_BYTES);
   const { i32, i64, f64 } = engine.heap;
   let term = at + HEADER_BYTES;
@@ -77,14 +78,14 @@ export function writeScoreRequest(engine: Engine, arena: Arena, request: ScoreRe
   i32[word + 9] = request.packing;
   f64[(at >> 3) + 5] = request.fitWeight;
   f64[(at >> 3) + 6] = request.balanceWeight;
+  i32[word + 14] = Number(request.balanceChange);
   return at;
 }
 
-const curves = new WeakMap<ScoringStrategy, number[]>();
+const curves = new WeakMap<ScoringStrategy['shape'], number[]>();
 
-/** RequestedToCapacityRatio's score at each whole percent, with Go's division towards zero. */
-function curveOf(strategy: ScoringStrategy): number[] {
-  const { shape } = strategy;
+/** A shape's score at each whole percent, with Go's division towards zero. */
+export function curveOf(shape: ScoringStrategy['shape']): number[] {
   const scoreAt = (percent: number): number => {
     const next = shape.findIndex(({ utilization }) => percent <= utilization);
     if (next <= 0) return 10 * (shape.at(next)?.score ?? 0);
@@ -92,10 +93,10 @@ function curveOf(strategy: ScoringStrategy): number[] {
     const rise = 10 * (to.score - from.score) * (percent - from.utilization);
     return 10 * from.score + Math.trunc(rise / (to.utilization - from.utilization));
   };
-  if (!curves.has(strategy))
+  if (!curves.has(shape))
     curves.set(
-      strategy,
+      shape,
       Array.from({ length: 101 }, (_, percent) => scoreAt(percent)),
     );
-  return curves.get(strategy)!;
+  return curves.get(shape)!;
 }

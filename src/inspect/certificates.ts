@@ -1,4 +1,3 @@
-import { generateKeyPairSync, randomBytes, sign, X509Certificate } from 'node:crypto';
 import { getCiphers } from 'node:tls';
 import type { Api } from '../kube/api.js';
 
@@ -10,42 +9,26 @@ export interface Credentials {
 }
 
 const HOUR_MS = 3_600_000;
-const TAG = { integer: 2, bits: 3, octets: 4, oid: 6, utf8: 12, time: 23, sequence: 0x30, set: 0x31 };
-const OID = { ecdsaWithSha256: '2a8648ce3d040302', commonName: '550403', alternativeNames: '551d11' };
 
-function der(tag: number, ...parts: Buffer[]): Buffer {
-  const body = Buffer.concat(parts);
-  const size = body.length;
-  const length = size < 0x80 ? [size] : size < 0x100 ? [0x81, size] : [0x82, size >> 8, size & 0xff];
-  return Buffer.concat([Buffer.from([tag, ...length]), body]);
-}
-const sequence = (...parts: Buffer[]): Buffer => der(TAG.sequence, ...parts);
-const oid = (hex: string): Buffer => der(TAG.oid, Buffer.from(hex, 'hex'));
-const time = (ms: number): Buffer =>
-  der(TAG.time, Buffer.from(new Date(ms).toISOString().replace(/^\d\d|[-:T]|\.\d+/g, '')));
-
-/** A year's certificate for localhost. Node cannot issue one, and the `selfsigned` package adds 17 MB to the process. */
-export function selfSigned(): Credentials {
-  const { publicKey, privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-  const algorithm = sequence(oid(OID.ecdsaWithSha256));
-  const name = sequence(der(TAG.set, sequence(oid(OID.commonName), der(TAG.utf8, Buffer.from('tutti')))));
-  const dnsAndIp = sequence(der(0x82, Buffer.from('localhost')), der(0x87, Buffer.from([127, 0, 0, 1])));
-  // RFC 5280's TBSCertificate: version 3, serial, algorithm, issuer, validity, subject, key and extensions.
-  const body = sequence(
-    der(0xa0, der(TAG.integer, Buffer.of(2))),
-    der(TAG.integer, Buffer.of(1), randomBytes(15)),
-    algorithm,
-    name,
-    sequence(time(Date.now() - HOUR_MS), time(Date.now() + 365 * 24 * HOUR_MS)),
-    name,
-    publicKey.export({ type: 'spki', format: 'der' }),
-    der(0xa3, sequence(sequence(oid(OID.alternativeNames), der(TAG.octets, dnsAndIp)))),
-  );
-  const signed = sequence(body, algorithm, der(TAG.bits, Buffer.of(0), sign('sha256', body, privateKey)));
-  return {
-    cert: new X509Certificate(signed).toString(),
-    key: privateKey.export({ type: 'pkcs8', format: 'pem' }).toString(),
-  };
+/** A year's certificate for localhost. The library is large, and is loaded only when no certificate is given. */
+export async function selfSigned(): Promise<Credentials> {
+  const { generate } = await import('selfsigned');
+  const { cert, private: key } = await generate([{ name: 'commonName', value: 'tutti' }], {
+    keyType: 'ec',
+    algorithm: 'sha256',
+    notBeforeDate: new Date(Date.now() - HOUR_MS),
+    notAfterDate: new Date(Date.now() + 365 * 24 * HOUR_MS),
+    extensions: [
+      {
+        name: 'subjectAltName',
+        altNames: [
+          { type: 2, value: 'localhost' },
+          { type: 7, ip: '127.0.0.1' },
+        ],
+      },
+    ],
+  });
+  return { cert, key };
 }
 
 /** The authority that the API server itself trusts for client certificates, if it has one. */

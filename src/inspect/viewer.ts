@@ -1,6 +1,7 @@
 import { cutShortIn, minimumOnceMet } from '../cache/evidence.js';
 import type { Engine } from '../engine/engine.js';
 import type { Api, Failure, Outage, WatchSink } from '../kube/api.js';
+import type { Features } from '../model/features.js';
 import { type ApiObject, type Kind, resourceName } from '../model/kinds.js';
 import { fields, text } from '../model/raw.js';
 import { defaultProfile, defaultSettings, type Settings } from '../model/settings.js';
@@ -21,6 +22,7 @@ export interface ViewerOptions {
   readonly engine: Engine;
   /** By default, there is a default profile for each `schedulerName` that a waiting pod uses. */
   readonly settings: Settings | undefined;
+  readonly features?: Features;
 }
 
 /** A scheduler that never leads: its state follows the cluster, and it writes nothing. */
@@ -36,7 +38,7 @@ export class Viewer {
   #patient = false;
   #recalled = false;
 
-  constructor({ api, clock, engine, settings }: ViewerOptions) {
+  constructor({ api, clock, engine, settings, features }: ViewerOptions) {
     this.api = api;
     this.#adopted = settings ? undefined : new Set();
     const refuse = (): Promise<Failure> => Promise.resolve({ ok: false, status: 403, message: 'a viewer only reads' });
@@ -58,6 +60,7 @@ export class Viewer {
     if (!settings) this.scheduler.cache.profiles.clear();
     this.loaded = new Promise((resolve, reject) => (this.#load = { resolve, reject }));
     void this.scheduler.failed.then(this.#load.reject);
+    if (features) this.scheduler.emulate(features);
     this.scheduler.watch();
   }
 

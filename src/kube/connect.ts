@@ -31,7 +31,7 @@ export interface Connection {
 export async function connect(options: ConnectOptions, clock: Clock, log: Log): Promise<Connection> {
   const access = loadAccess(options);
   const endpoint = new Endpoint(access.cluster);
-  const credentials = await Credentials.load(access, clock);
+  const credentials = await Credentials.load(access, clock, log);
 
   // The server allows 100 streams a connection, and one slow stream can fill its buffers, so classes never share.
   const channel = (tickMs: number): Channel => new Channel(endpoint, credentials, clock, tickMs);

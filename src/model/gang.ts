@@ -1,11 +1,11 @@
 // The one model that every dialect of gang is read into.
 import type { GroupKind } from './kinds.js';
 import type { Forecast } from './time.js';
-import type { Resources, Selector, Shape } from './types.js';
+import type { PodDeviceClaim, Resources, Selector, Shape } from './types.js';
 
 /** `family/namespace/name`. Koordinator's annotations, labels and PodGroup are one family. */
 export type GangId = string;
-/** `volcanoQueue/name`, `kaiQueue/name` or `elasticQuota/namespace`. */
+/** `volcanoQueue/name`, `kaiQueue/name`, `koordinatorQuota/name` or `elasticQuota/namespace`. */
 export type QueueId = string;
 
 /** Something that a gang's minimum must include, besides its count. */
@@ -56,6 +56,14 @@ export interface GangSpec {
   readonly laterMembers: readonly NodeConstraints[];
   readonly queue: QueueId | undefined;
   readonly priorityClassName: string | undefined;
+  /** Set if the API server has resolved the class. */
+  readonly priority: number | undefined;
+  /** Whether even its surplus members may be evicted only with all the others. */
+  readonly evictsWhole: boolean;
+  /** False if its pods must not make an autoscaler buy nodes. */
+  readonly asksForNodes: boolean;
+  /** The claims that its members share. */
+  readonly claims: readonly PodDeviceClaim[];
   /** Undefined leaves it to the dialect's default. */
   readonly preemptible: boolean | undefined;
   readonly topology: TopologyRequest | undefined;

@@ -30,6 +30,7 @@ export function parseGroup(kind: GroupKind, object: ApiObject): PodGroup {
   const source = {
     gang,
     spec: fields(object.spec),
+    status: fields(object.status),
     labels: labelsOf(object),
     annotations: fields(metadata.annotations),
   };

@@ -74,6 +74,7 @@ export const KINDS = {
   volcanoQueue: clusterWide('Queue', 'queues', 'scheduling.volcano.sh/v1beta1'),
   kaiQueue: clusterWide('Queue', 'queues', 'scheduling.run.ai/v2'),
   elasticQuota: namespaced('ElasticQuota', 'elasticquotas', 'scheduling.x-k8s.io/v1alpha1'),
+  koordinatorQuota: namespaced('ElasticQuota', 'elasticquotas', 'scheduling.sigs.k8s.io/v1alpha1'),
 
   hyperNode: clusterWide('HyperNode', 'hypernodes', 'topology.volcano.sh/v1alpha1'),
   kueueTopology: clusterWide(

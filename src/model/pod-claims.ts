@@ -45,10 +45,10 @@ export function parseDeviceClaims(spec: Fields, status: Fields): readonly PodDev
   const claims = list(spec.resourceClaims).flatMap((written): PodDeviceClaim[] => {
     const name = text(fields(written).name) ?? '';
     const named = text(fields(written).resourceClaimName);
-    if (named !== undefined) return [{ name, claimName: named, fromTemplate: false }];
+    if (named !== undefined) return [{ name, claimName: named, template: undefined }];
     // A status with no claim in it is the controller's word that none is needed.
     if (made.has(name) && made.get(name) === undefined) return [];
-    return [{ name, claimName: made.get(name), fromTemplate: true }];
+    return [{ name, claimName: made.get(name), template: text(fields(written).resourceClaimTemplateName) ?? '' }];
   });
   return compact(claims);
 }

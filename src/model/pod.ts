@@ -1,4 +1,5 @@
 // Reads a pod. This runs for every pod event, so whatever many pods have in common is shared, not rebuilt.
+import { QUEUE_GATE } from './dialects/volcano.js';
 import { NEWEST_FEATURES } from './features.js';
 import type { ApiObject } from './kinds.js';
 import { labelsOf } from './labels.js';
@@ -70,6 +71,7 @@ export function parsePod(object: ApiObject, previous?: Pod, features = NEWEST_FE
     lifetime,
     forecast: parseForecast(annotations),
     gated: list(spec.schedulingGates).length > 0,
+    awaitsQueueGate: list(spec.schedulingGates).some((gate) => fields(gate).name === QUEUE_GATE),
     nodeName: text(spec.nodeName),
     nominatedNodeName: text(status.nominatedNodeName),
     phase: parsePhase(status.phase),

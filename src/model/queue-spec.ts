@@ -21,6 +21,10 @@ export interface QueueSpec {
   readonly cap: Resources;
   /** A cap on the pods that may not be evicted, so that they never borrow. */
   readonly nonPreemptibleCap?: Resources;
+  /** Where a dialect counts several resources as one: what some requests come to. */
+  readonly count?: (requests: Resources) => Resources;
+  /** The namespaces whose pods it takes, unless they name a queue. */
+  readonly namespaces?: readonly string[];
   /** The nodes that its pods may use and prefer. Undefined leaves it to the parent. */
   readonly nodeAffinity?: NodeAffinity | undefined;
   /** Queues above it that have no object. */

@@ -111,7 +111,7 @@ export interface PodDeviceClaim {
   readonly name: string;
   /** Undefined until the controller has made the claim from its template. */
   readonly claimName: string | undefined;
-  readonly fromTemplate: boolean;
+  readonly template: string | undefined;
 }
 
 /** Rides on a member's bind, and names the next member of the same commit, in a ring. */
@@ -145,6 +145,8 @@ export interface Pod {
   /** As last written on the pod. */
   readonly forecast: Forecast | undefined;
   readonly gated: boolean;
+  /** It has the scheduling gate that Volcano's scheduler lifts. */
+  readonly awaitsQueueGate: boolean;
   readonly nodeName: string | undefined;
   readonly nominatedNodeName: string | undefined;
   readonly phase: 'Pending' | 'Running' | 'Succeeded' | 'Failed';
@@ -193,6 +195,7 @@ export interface Status {
     | 'WaitingForQueue'
     | 'WaitingForClaim'
     | 'WaitingForReservation'
+    | 'WaitingForRoom'
     | 'Invalid';
   readonly message: string;
   /** The message without its counts of nodes, if it has any. The pod is written to again only when this changes. */

@@ -142,6 +142,7 @@ export class Framework {
       strategy: profile.strategy,
       fitWeight: profile.weights.NodeResourcesFit,
       balanceWeight: profile.weights.NodeResourcesBalancedAllocation,
+      balanceChange: this.#cache.features.balanceChange,
     };
     return writeScoreRequest(engine, arena, this.packing.applyTo(request, arena, pod, profile));
   }

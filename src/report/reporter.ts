@@ -9,7 +9,7 @@ import { GroupStatus } from './group-status.js';
 import { Outbox } from './outbox.js';
 import { PodStatus, type PodContext } from './pod-status.js';
 import type { GroupProgress } from './progress.js';
-import { Allocated, type AllocatedChange, VolcanoQueues } from './volcano-queues.js';
+import { Allocated, type AllocatedChange, GateLift, VolcanoQueues } from './volcano-queues.js';
 
 export interface ReporterOptions {
   readonly api: Api;
@@ -82,6 +82,10 @@ export class Reporter {
   /** Creates the Queues `root` and `default` if they are missing. */
   ensureVolcanoQueues(): void {
     this.#context.outbox.post(this.#volcanoQueues, 'group');
+  }
+
+  liftQueueGate(pod: Pod): void {
+    this.#context.outbox.post(new GateLift(this.#context.api, pod), 'group');
   }
 
   /** Given every Volcano Queue whose `status.allocated` is wrong, by name. */

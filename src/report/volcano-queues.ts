@@ -1,7 +1,8 @@
 import type { Api, Failure } from '../kube/api.js';
 import { KINDS } from '../model/kinds.js';
 import { formatQuantity } from '../model/quantity.js';
-import type { Resources } from '../model/types.js';
+import { QUEUE_GATE } from '../model/dialects/volcano.js';
+import type { Pod, Resources } from '../model/types.js';
 import { PendingWrite, REPORT_LANE, REPORT_STATUS } from './outbox.js';
 
 const QUEUES = [
@@ -59,6 +60,23 @@ export class Allocated extends PendingWrite {
       { status: { allocated } },
       REPORT_STATUS,
     );
+    return reply.ok ? undefined : reply;
+  }
+}
+
+/** Removes Volcano's gate from a pod. A pod that its queue holds up is not `Unschedulable`, so the gate has no work to do. */
+export class GateLift extends PendingWrite {
+  constructor(
+    private readonly api: Api,
+    private readonly pod: Pod,
+  ) {
+    super();
+  }
+
+  async send(): Promise<Failure | undefined> {
+    const { namespace, name, uid } = this.pod;
+    const patch = { metadata: { uid }, spec: { schedulingGates: [{ name: QUEUE_GATE, $patch: 'delete' }] } };
+    const reply = await this.api.patch({ kind: 'pod', namespace, name }, patch, REPORT_LANE);
     return reply.ok ? undefined : reply;
   }
 }

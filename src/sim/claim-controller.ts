@@ -11,7 +11,13 @@ export function runClaimController(cluster: EmbeddedCluster): () => void {
       cluster,
       'pod',
       (pod) => unmadeClaims(pod).length > 0,
-      (pod) => makeClaims(cluster, pod),
+      (pod) => makeClaims(cluster, 'pod', pod),
+    ),
+    reconcile(
+      cluster,
+      'nativeGroup',
+      (group) => unmadeClaims(group).length > 0,
+      (group) => makeClaims(cluster, 'nativeGroup', group),
     ),
     cluster.onChange(({ kind, before, after }) => {
       if (kind === 'pod' && !after && fieldsAt(before, 'spec').resourceClaims) {
@@ -33,21 +39,27 @@ function statusesOf(pod: ApiObject): Fields[] {
   return fieldsList(fieldsAt(pod, 'status').resourceClaimStatuses);
 }
 
-function makeClaims(cluster: EmbeddedCluster, pod: ApiObject): void {
-  const { namespace } = pod.metadata;
-  for (const { name, resourceClaimTemplateName } of unmadeClaims(pod)) {
+function makeClaims(cluster: EmbeddedCluster, kind: 'pod' | 'nativeGroup', owner: ApiObject): void {
+  const { namespace } = owner.metadata;
+  const groupName = String(fieldsAt(owner, 'spec', 'schedulingGroup').podGroupName);
+  const ofGroup = fieldsList(
+    fieldsAt(cluster.get({ kind: 'nativeGroup', namespace, name: groupName }), 'spec').resourceClaims,
+  );
+  const statuses = statusesOf(owner).slice();
+  for (const { name, resourceClaimTemplateName } of unmadeClaims(owner)) {
+    if (ofGroup.some((one) => one.name === name && one.resourceClaimTemplateName === resourceClaimTemplateName))
+      continue;
     const template = cluster.get({ kind: 'claimTemplate', namespace, name: String(resourceClaimTemplateName) });
     if (!template) continue;
-    const metadata = claimMetadata(pod, String(name));
+    const metadata = claimMetadata(owner, String(name));
     cluster.apply({
       apiVersion: 'resource.k8s.io/v1',
       kind: 'ResourceClaim',
       metadata,
       spec: fieldsAt(template, 'spec', 'spec'),
     });
-    cluster.patch(addressOf('pod', pod), {
-      status: { resourceClaimStatuses: [{ name, resourceClaimName: metadata.name }] },
-    });
+    statuses.push({ name, resourceClaimName: metadata.name });
+    cluster.patch(addressOf(kind, owner), { status: { resourceClaimStatuses: statuses.slice() } });
   }
 }
 

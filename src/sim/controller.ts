@@ -27,7 +27,10 @@ export function reconcile(
 }
 
 /** The metadata of a claim that is made for one pod. */
-export function claimMetadata({ metadata: { namespace, name, uid } }: ApiObject, suffix: string): ObjectMeta {
-  const ownerReferences = [{ apiVersion: 'v1', kind: 'Pod', name, uid: uid!, controller: true }];
+export function claimMetadata(
+  { apiVersion = 'v1', kind = 'Pod', metadata: { namespace, name, uid } }: ApiObject,
+  suffix: string,
+): ObjectMeta {
+  const ownerReferences = [{ apiVersion, kind, name, uid: uid!, controller: true }];
   return { namespace, name: `${name}-${suffix}`, ownerReferences };
 }

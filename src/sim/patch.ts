@@ -1,11 +1,12 @@
 import { isFields, type Fields } from '../model/raw.js';
 import { fieldsList } from './objects.js';
 
-/** The lists of a pod's metadata and status that a strategic patch merges, with the field that identifies an item. */
+/** The lists of a pod that a strategic patch merges, with the field that identifies an item. */
 const MERGE_KEYS = new Map([
   ['conditions', 'type'],
   ['ownerReferences', 'uid'],
   ['resourceClaimStatuses', 'name'],
+  ['schedulingGates', 'name'],
 ]);
 
 /** A JSON merge patch, or a strategic one. What the patch does not touch is shared with `target`. */

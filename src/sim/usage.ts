@@ -9,7 +9,7 @@ import type { QueueSpec } from '../model/queue-spec.js';
 import type { Pod, Resources } from '../model/types.js';
 import type { EmbeddedCluster } from './cluster.js';
 
-export const QUEUE_KINDS = ['volcanoQueue', 'kaiQueue', 'elasticQuota'] as const;
+export const QUEUE_KINDS = ['volcanoQueue', 'kaiQueue', 'elasticQuota', 'koordinatorQuota'] as const;
 
 /** Amounts are exact Kubernetes quantities. */
 interface Use {
@@ -66,12 +66,14 @@ export class Usage {
   readonly missingQueues = new Set<QueueId>();
   private readonly whole = new Totals();
   private readonly queuesById = new Map<QueueId, { kind: QueueUse['kind']; spec: QueueSpec; totals: Totals }>();
+  private readonly byNamespace = new Map<string, QueueId>();
   private readonly queueOfGang = new Map<GangId, QueueId | undefined>();
 
   constructor(private readonly cluster: EmbeddedCluster) {
     for (const kind of QUEUE_KINDS) {
       for (const spec of cluster.objects(kind).map((object) => parseQueue(kind, object))) {
         this.queuesById.set(spec.id, { kind, spec, totals: new Totals() });
+        for (const namespace of spec.namespaces ?? []) this.byNamespace.set(namespace, spec.id);
       }
     }
     for (const kind of GROUP_KINDS) {
@@ -90,7 +92,7 @@ export class Usage {
     if (named && named !== 'volcanoQueue/default' && !this.queuesById.has(named)) this.missingQueues.add(named);
     if (this.queuesById.size === 0) return;
     // A set, because a chain of parents may loop.
-    const ids = new Set([named, `elasticQuota/${pod.namespace}`]);
+    const ids = new Set([named ?? this.byNamespace.get(pod.namespace), `elasticQuota/${pod.namespace}`]);
     for (const id of ids) {
       const queue = id === undefined ? undefined : this.queuesById.get(id);
       queue?.totals.count(pod, shape.requests);

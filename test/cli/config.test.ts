@@ -160,7 +160,7 @@ describe('a profile', () => {
     {
       name: 'stands in for Volcano by a setting',
       profile: args('Tutti', { standsInForVolcano: true, reclaim: true, packing: false }),
-      want: { standsInForVolcano: true, preemption: false, reclaim: true, packing: 'none' },
+      want: { standsInForVolcano: true, preemption: false, reclaim: true, reclaimsByWeight: true, packing: 'none' },
     },
     {
       name: 'stands in for Volcano by its name',

@@ -77,5 +77,9 @@ test.each([
 ])('a pod that needs $name waits for it, and does not fail', async ({ storage }) => {
   const { world, lines } = await shadowing(nodes(1), storage, volumeClaim('c'), make.pod('p', mounting('c')));
   await world.settle(60_000);
-  expect(lines).toEqual([expect.stringMatching(/^Would update/), expect.stringContaining('to be bound')]);
+  expect(lines).toEqual([
+    expect.stringMatching(/^Would update/),
+    expect.stringContaining('nominatedNodeName'),
+    expect.stringContaining('to be bound'),
+  ]);
 });

@@ -7,12 +7,12 @@ import { openSslCiphers, selfSigned } from '../../src/inspect/certificates.js';
 import { serveHealth } from '../../src/inspect/health-server.js';
 import { silentLog } from '../../src/runtime/log.js';
 
-const trusted = selfSigned();
+const trusted = await selfSigned();
 const bearer = (token) => ({ headers: { authorization: `Bearer ${token}` } });
 
 // Every token but `forged` names the user of the same name. `reader` and the trusted certificate may read.
 async function start({ delegated = true, ca = trusted.cert, ecdhCurve } = {}) {
-  const state = { now: 0, ready: true, apiUp: true, reviews: 0, pair: selfSigned() };
+  const state = { now: 0, ready: true, apiUp: true, reviews: 0, pair: await selfSigned() };
   const clock = { now: () => state.now };
   async function create(kind, { spec }) {
     state.reviews++;
@@ -51,7 +51,7 @@ const cases = [
   { name: 'a user without the right is forbidden', request: bearer('other'), want: 403 },
   { name: 'a reader is let through', request: bearer('reader'), want: 200 },
   { name: 'a trusted certificate names its user', request: trusted, want: 200 },
-  { name: 'the same name from another authority is unauthorized', request: selfSigned(), want: 401 },
+  { name: 'the same name from another authority is unauthorized', request: await selfSigned(), want: 401 },
   { name: 'with no authority a certificate counts for nothing', server: { ca: '' }, request: trusted, want: 403 },
   {
     name: 'with no API server a token counts for nothing',
@@ -89,7 +89,7 @@ test('reviews are remembered for a while, and nobody gets in once they cannot be
 
 test('a rotated certificate is picked up', async () => {
   const { state, get } = await start();
-  Object.assign(state, { pair: selfSigned(), now: 60_000 });
+  Object.assign(state, { pair: await selfSigned(), now: 60_000 });
   expect((await vi.waitFor(() => get('/livez'), 30_000)).status).toBe(200);
 });
 

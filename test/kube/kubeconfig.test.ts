@@ -3,7 +3,9 @@ import http from 'node:http';
 import net from 'node:net';
 import path from 'node:path';
 import type { TLSSocket } from 'node:tls';
-import { expect, test } from 'vitest';
+import { generate } from 'selfsigned';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { proxyFromEnvironment } from '../../src/kube/transport/proxy.js';
 import { connect } from '../../src/kube/connect.js';
 import { loadAccess } from '../../src/kube/auth/kubeconfig.js';
 import { systemClock } from '../../src/runtime/clock.js';
@@ -64,13 +66,17 @@ test('a list of files is merged, the first definition winning, with paths relati
 
 test.each(['h2', 'https', 'http'])('calls a server with a path prefix over %s', async (protocol) => {
   const mock = await mockServer((call) => call.reply(200, { metadata: { name: 'n' } }), protocol);
-  const { api } = await connectTo(`${mock.url}/k8s/`, { user: { token: 't', as: 'me', 'as-groups': ['us'] } });
+  const { api } = await connectTo(`${mock.url}/k8s/`, {
+    user: { token: 't', as: 'me', 'as-groups': ['us'], 'as-uid': '7', 'as-user-extra': { 'acme.io/team': ['red'] } },
+  });
   expect(await api.patch(NODE, { a: 'é' })).toMatchObject({ ok: true });
   expect(await api.get(NODE)).toEqual({ ok: true, value: { metadata: { name: 'n' } } });
   const [{ url, body, request }] = mock.calls;
   expect([url.pathname, body.toString()]).toEqual(['/k8s/api/v1/nodes/n', '{"a":"é"}']);
+  expect(request.headers.authorization).toBe(protocol === 'http' ? undefined : 'Bearer t');
   expect(request.headers).toMatchObject({
-    authorization: 'Bearer t',
+    'impersonate-uid': '7',
+    'impersonate-extra-acme.io%2fteam': 'red',
     'impersonate-user': 'me',
     'impersonate-group': 'us',
   });
@@ -133,18 +139,117 @@ test('rereads a token file after a 401, and keeps the old token if the file has 
   expect(await api.get(NODE)).toMatchObject({ ok: true });
 });
 
-test('runs an exec plugin once for many calls, and again a minute later', async () => {
-  const file = scratch();
-  const clock = new ManualClock();
+/** A plugin that first reads all of its input. Its token counts its runs, and `more` adds to its status. */
+function plugin(more = '{}') {
+  const runs = scratch()('runs');
   const script = `const fs = require('fs');
+    fs.readFileSync(0);
     fs.appendFileSync(process.argv[1], 'x');
-    const { apiVersion } = JSON.parse(process.env.KUBERNETES_EXEC_INFO);
-    console.log(JSON.stringify({ status: { token: apiVersion + fs.readFileSync(process.argv[1]) } }));`;
-  const exec = { apiVersion: 'v', command: process.execPath, args: ['-e', script, file('runs')] };
+    const { apiVersion, spec } = JSON.parse(process.env.KUBERNETES_EXEC_INFO);
+    const runs = fs.readFileSync(process.argv[1]).length;
+    console.log(JSON.stringify({ status: { token: apiVersion + runs, ...${more} } }));`;
+  return { apiVersion: 'v', command: process.execPath, args: ['-e', script, runs], provideClusterInfo: true };
+}
+
+async function presenting(settings) {
+  const clock = new ManualClock();
   const mock = await mockServer((call) => call.reply(200));
-  const { api } = await connectTo(mock.url, { user: { exec }, clock });
-  const presented = async () => (await api.get(NODE), mock.calls.at(-1)!.request.headers.authorization);
-  expect([await presented(), await presented()]).toEqual(['Bearer vx', 'Bearer vx']);
+  const { api, log } = await connectTo(mock.url, { clock, ...settings });
+  return { clock, log, token: async () => (await api.get(NODE), mock.calls.at(-1)!.request.headers.authorization) };
+}
+
+test('an exec plugin that gives no expiry is run once', async () => {
+  const exec = plugin();
+  const { clock, token } = await presenting({ user: { exec } });
+  for (let minute = 0; minute < 3; minute++) {
+    expect(await token()).toBe('Bearer v1');
+    await clock.advance(61_000);
+  }
+  expect(fs.readFileSync(exec.args[2], 'utf8')).toBe('x');
+});
+
+test('an exec plugin is run again when its credential expires', async () => {
+  const { clock, token } = await presenting({
+    user: { exec: plugin(`{ expirationTimestamp: '1970-01-01T00:00:01Z' }`) },
+  });
+  await clock.advance(2000);
+  await eventually(token).toBe('Bearer v2');
+});
+
+test("an exec plugin is given the cluster's config, and loses to a static token", async () => {
+  const extensions = [{ name: 'client.authentication.k8s.io/exec', extension: { audience: 'lab' } }];
+  const exec = plugin('{ token: spec.cluster.config.audience }');
+  expect(await (await presenting({ user: { exec }, cluster: { extensions } })).token()).toBe('Bearer lab');
+  expect(await (await presenting({ user: { exec, token: 'static' } })).token()).toBe('Bearer static');
+});
+
+test("a refresh that fails is logged in the plugin's own words", async () => {
+  const fails = `runs > 1 ? (console.error('please log in again'), process.exit(3)) : { expirationTimestamp: '1970-01-01T00:00:01Z' }`;
+  const { clock, log, token } = await presenting({ user: { exec: plugin(`(${fails})`) } });
+  await clock.advance(2000);
+  expect(await token()).toBe('Bearer v1');
+  await eventually(() => JSON.stringify(log.lines)).toContain('please log in again');
+});
+
+test('entries that the context does not use may be incomplete', () => {
+  const { clusters, contexts, ...rest } = kubeconfigOf({ server });
+  const unused = {
+    clusters: [{ name: 'old', cluster: {} }, ...clusters],
+    contexts: [{ name: 'old' }, {}, ...contexts],
+  };
+  expect(loadAccess({ kubeconfig: scratch()('kubeconfig', { ...rest, ...unused }) }).cluster.server).toBe(server);
+});
+
+const issue = (value, options = {}) =>
+  generate([{ name: 'commonName', value }], { keyType: 'ec', algorithm: 'sha256', ...options });
+const signedBy = ({ cert, private: key }) => ({ ca: { cert, key } });
+
+test('trusts an intermediate authority, or a pinned certificate', async () => {
+  const extensions = [{ name: 'basicConstraints', cA: true }];
+  const middle = await issue('middle', { extensions, ...signedBy(await issue('root', { extensions })) });
+  const altNames = [{ type: 7, ip: '127.0.0.1' }];
+  const leaf = await issue('leaf', { extensions: [{ name: 'subjectAltName', altNames }], ...signedBy(middle) });
+  const mock = await mockServer((call) => call.reply(200), 'h2', { cert: leaf.cert, key: leaf.private });
+  for (const { cert } of [middle, leaf]) {
+    const { api } = await connectTo(mock.url, { cluster: { 'certificate-authority-data': base64(cert) } });
+    expect(await api.get(NODE)).toMatchObject({ ok: true });
+  }
+});
+
+test.each(['h2', 'https'])('a rotated client certificate replaces the connections over %s', async (protocol) => {
+  const file = scratch();
+  const rotate = ({ cert, private: key }) => ({
+    'client-certificate': file('cert', cert),
+    'client-key': file('key', key),
+  });
+  const clock = new ManualClock();
+  let name;
+  const mock = await mockServer(
+    (call) => ((name = (call.request.socket as TLSSocket).getPeerCertificate().subject.CN), call.reply(200)),
+    protocol,
+    { requestCert: true, rejectUnauthorized: false },
+  );
+  const { api } = await connectTo(mock.url, { user: rotate(await issue('old')), clock });
+  const presented = async () => (await api.get(NODE), name);
+  expect(await presented()).toBe('old');
+  rotate(await issue('new'));
   await clock.advance(61_000);
-  await eventually(presented).toBe('Bearer vxx');
+  await eventually(presented).toBe('new');
+});
+
+test.each([
+  ['https://api.test', '', true],
+  ['http://api.test', '', false],
+  ['https://127.0.0.1:6443', '', false],
+  ['https://api.test', 'other, TEST', false],
+  ['https://api.test', '.test:6443', true],
+  ['https://api.latest', 'test', true],
+  ['https://192.0.2.7', '192.0.2.0/24', false],
+  ['https://192.0.2.7', '192.0.2.0/30,192.0.2.0/99', true],
+  ['https://[2001:db8::1]', '2001:db8::/32', false],
+])('HTTPS_PROXY applies to %s with NO_PROXY=%s: %s', (url, exempt, proxied) => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const variables = { HTTPS_PROXY: '127.0.0.1:1', NO_PROXY: exempt, no_proxy: '', HTTP_PROXY: '', http_proxy: '' };
+  for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
+  expect(proxyFromEnvironment(new URL(url))).toBe(proxied ? 'http://127.0.0.1:1' : undefined);
 });

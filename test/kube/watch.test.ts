@@ -32,7 +32,9 @@ const ending =
   (call: Call) => (call.send(...events), call.response.end());
 const writing = (text: string) => (call: Call) => call.response.end(text);
 const summary = ({ url: { searchParams }, isWatch }: Call) =>
-  isWatch ? `watch ${searchParams.get('resourceVersion')}` : `list ${searchParams.get('continue') ?? ''}`.trim();
+  isWatch
+    ? `watch ${searchParams.get('resourceVersion')}`
+    : `list ${searchParams.get('continue') ?? (searchParams.has('limit') ? '' : 'all')}`.trim();
 
 async function watching(kind: Kind, handle: (call: Call) => unknown, protocol = 'h2') {
   const mock = await mockServer(handle, protocol);
@@ -70,20 +72,27 @@ const scripts = [
     wantTold: ['start', 'whole 0', 'changed a', 'changed b'],
   },
   {
+    name: 'resumes after a 429 event',
+    steps: [listing([]), sending({ type: 'ERROR', object: { code: 429 } }), sending()],
+    wantAsked: ['list', 'watch 7', 'watch 7'],
+    wantTold: ['start', 'whole 0', 'failing', 'resumed'],
+  },
+  {
     name: 'rides out an outage without a list',
     steps: [listing(['a']), refusing(503), refusing(429), sending()],
     wantAsked: ['list', 'watch 7', 'watch 7', 'watch 7'],
     wantTold: ['start', 'whole 1', 'failing', 'failing', 'resumed'],
   },
   {
-    name: 'starts again when a continue token expires',
+    name: 'lists without pages when a continue token expires',
     steps: [listing(['a'], 'x'), refusing(410), listing(['b']), sending()],
-    wantAsked: ['list', 'list x', 'list', 'watch 7'],
+    wantAsked: ['list', 'list x', 'list all', 'watch 7'],
     wantTold: ['start', 'start', 'whole 1'],
   },
   ...Object.entries({
     'HTTP 410': refusing(410),
     'a 410 event': sending({ type: 'ERROR', object: { code: 410 } }, added('late', '9')),
+    'a 500 event': sending({ type: 'ERROR', object: { code: 500 } }),
     'a line that is not JSON': writing('{"type":\n'),
     'an event with no name': sending({ type: 'ADDED', object: { metadata: { resourceVersion: '8' } } }),
     'an event of an unknown type': sending({ type: 'MOVED', object: item('a') }),

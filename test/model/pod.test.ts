@@ -224,9 +224,9 @@ test('volumes and device claims are read', () => {
     { type: 'disk', id: 'rbd/m2/rbd/i', shareable: true },
   ]);
   expect(parsed.deviceClaims).toEqual([
-    { name: 'named', claimName: 'shared', fromTemplate: false },
-    { name: 'made', claimName: 'p-made', fromTemplate: true },
-    { name: 'unmade', claimName: undefined, fromTemplate: true },
+    { name: 'named', claimName: 'shared', template: undefined },
+    { name: 'made', claimName: 'p-made', template: 't' },
+    { name: 'unmade', claimName: undefined, template: 't' },
   ]);
 });
 

@@ -1,4 +1,5 @@
 // kube-scheduler's default plugins in plain TypeScript, one pod at a time. It shares only types with the planner.
+import { NEWEST_FEATURES } from '../../src/model/features.js';
 import type { Filter as FilterName, Profile, Scorer as ScorerName } from '../../src/model/settings.js';
 import type { Node, Pod } from '../../src/model/types.js';
 import {
@@ -44,11 +45,15 @@ export class Oracle {
   readonly #state: State;
   readonly #hosts: Map<string, Host>;
 
-  constructor(profile: Profile, nodes: readonly Node[], rest: Partial<Pick<State, 'namespaces' | 'services'>> = {}) {
+  constructor(
+    profile: Profile,
+    nodes: readonly Node[],
+    rest: Partial<Pick<State, 'namespaces' | 'services' | 'features'>> = {},
+  ) {
     const hosts = nodes
       .toSorted((a, b) => (a.name < b.name ? -1 : 1))
       .map((node): Host => ({ node, pods: [], used: new Map(), scoredUse: { cpu: 0n, memory: 0n } }));
-    this.#state = { profile, hosts, namespaces: new Map(), services: [], ...rest };
+    this.#state = { profile, hosts, namespaces: new Map(), services: [], features: NEWEST_FEATURES, ...rest };
     this.#hosts = new Map(hosts.map((host) => [host.node.name, host]));
   }
 

@@ -73,12 +73,18 @@ function deviation(fractions: readonly number[]): number {
   return Math.sqrt(sum(fractions.map((fraction) => (fraction - mean) * (fraction - mean))) / fractions.length);
 }
 
-export const balanceScore: Scorer = ({ profile: { balancedResources } }, pod, feasible) => {
+export const balanceScore: Scorer = ({ profile: { balancedResources }, features }, pod, feasible) => {
   if (!balancedResources.some((name) => pod.shape.requests.has(name))) return undefined;
   return feasible.map((host) => {
-    const fractions = balancedResources
-      .filter((name) => isScored(host, pod, name))
-      .map((name) => Math.min(1, Number(afterPlacing(host, pod, name)) / Number(allocatable(host, name))));
-    return Math.floor((1 - deviation(fractions)) * 100);
+    const balance = (use: (name: string) => bigint): number => {
+      const fractions = balancedResources
+        .filter((name) => isScored(host, pod, name))
+        .map((name) => Math.min(1, Number(use(name)) / Number(allocatable(host, name))));
+      return Math.floor((1 - deviation(fractions)) * 100);
+    };
+    const after = balance((name) => afterPlacing(host, pod, name));
+    return features.balanceChange
+      ? 50 + Math.floor((50 + after - balance((name) => host.used.get(name) ?? 0n)) / 2)
+      : after;
   });
 };

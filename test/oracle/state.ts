@@ -1,4 +1,5 @@
 // What the oracle knows of a cluster, and how it matches labels.
+import type { Features } from '../../src/model/features.js';
 import type { Profile } from '../../src/model/settings.js';
 import type { Labels, Node, NodeTerm, Pod, PodQuery, Selector, Shape, Taint } from '../../src/model/types.js';
 
@@ -13,6 +14,7 @@ export interface Host {
 
 export interface State {
   readonly profile: Profile;
+  readonly features: Features;
   /** By name. */
   readonly hosts: readonly Host[];
   readonly namespaces: ReadonlyMap<string, Labels>;

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { featuresOf, NEWEST_FEATURES } from '../../src/model/features.js';
 import { labelsOf } from '../../src/model/labels.js';
 import { parseNode } from '../../src/model/node.js';
 import { parsePod } from '../../src/model/pod.js';
@@ -25,8 +26,9 @@ const SEEDS = Number(process.env.SEEDS ?? 3);
 const nameOf = ({ metadata }) => metadata.name;
 const boundTo = (object, nodeName) => ({ ...object, spec: { ...object.spec, nodeName } });
 
-function oracleOf(profile, nodes, running) {
+function oracleOf(profile, nodes, running, features = NEWEST_FEATURES) {
   const oracle = new Oracle(profile, nodes.map(parseNode), {
+    features,
     namespaces: new Map(NAMESPACES.map((namespace) => [nameOf(namespace), labelsOf(namespace)])),
     services: SERVICES.map(({ metadata, spec }) => ({ ...metadata, selector: parseLabelMap(spec.selector) })),
   });
@@ -51,7 +53,7 @@ function randomUnits(random, theme, nodes, prefix, count) {
   });
 }
 
-/** Where members constrain one another, a search may placement a gang that one pod at a time does not. */
+/** Where members constrain one another, a search may place a gang that one pod at a time does not. */
 const mayNeedSearch = ([{ spec }, ...others]) =>
   others.length > 0 && (spec.affinity.podAffinity || spec.affinity.podAntiAffinity || spec.topologySpreadConstraints);
 
@@ -73,6 +75,8 @@ async function compare({ seed, theme, size, workers = 0, batches = 4, unitsPerBa
   const random = seeded(seed);
   const profile = randomProfile(random);
   const planning = new Planning(profile, workers);
+  const features = featuresOf(seed % 2 === 0 ? 34 : 37);
+  planning.cache.setFeatures(features);
   const newNode = (index) => randomNode(random, `n${index}`, theme);
   let nodes = times(size, newNode);
   let running = [];
@@ -80,7 +84,7 @@ async function compare({ seed, theme, size, workers = 0, batches = 4, unitsPerBa
 
   for (let batch = 0; batch < batches; batch++) {
     const units = randomUnits(random, theme, nodes, `b${batch}`, unitsPerBatch);
-    const want = expectedOf(oracleOf(profile, nodes, running), units);
+    const want = expectedOf(oracleOf(profile, nodes, running, features), units);
     const pods = units.flat();
     const got = await planning.put(shuffled(random, pods)).drain();
     for (const [name, outcome] of want) expect(got.get(name), `seed ${seed}, pod ${name}`).toEqual(outcome);

@@ -1,6 +1,7 @@
 // The real scheduler on the embedded cluster, under a virtual clock.
 import { onTestFinished } from 'vitest';
 import { Engine } from '../../src/engine/engine.js';
+import { featuresOf, NEWEST_MINOR } from '../../src/model/features.js';
 import { defaultProfile, defaultSettings } from '../../src/model/settings.js';
 import { silentLog } from '../../src/runtime/log.js';
 import { Scheduler } from '../../src/scheduler.js';
@@ -49,6 +50,7 @@ export class World {
     engine: engineOptions = { workers: 0 },
     wrap = (api) => api,
     settleMs = 5000,
+    minor = NEWEST_MINOR,
     ...rest
   } = {}) {
     const engine = new Engine(engineOptions);
@@ -58,6 +60,7 @@ export class World {
     const options = { clock: this.clock, log: silentLog, observer: spinGuard(this.clock), host: 'test', ...rest };
     this.scheduler = new Scheduler({ api: wrap(this.api), settings, engine, ...options });
     void this.scheduler.failed.then((error) => (this.#fault = error));
+    this.scheduler.emulate(featuresOf(minor));
     this.scheduler.lead();
     return this.settle(settleMs);
   }

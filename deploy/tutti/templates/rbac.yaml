@@ -31,10 +31,7 @@ rules:
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses, podgroups]
     verbs: [get, list, watch]
-  - apiGroups: [scheduling.sigs.k8s.io]
-    resources: [podgroups]
-    verbs: [get, list, watch]
-  - apiGroups: [scheduling.x-k8s.io]
+  - apiGroups: [scheduling.sigs.k8s.io, scheduling.x-k8s.io]
     resources: [podgroups, elasticquotas]
     verbs: [get, list, watch]
   - apiGroups: [scheduling.volcano.sh, scheduling.run.ai]
@@ -50,13 +47,13 @@ rules:
     resources: [clusternetworktopologies]
     verbs: [get, list, watch]
 
-  # Binding, preemption and rollback.
+  # Binding, preemption and rollback, and patches that lift Volcano's gate.
   - apiGroups: ['']
     resources: [pods/binding]
     verbs: [create]
   - apiGroups: ['']
     resources: [pods]
-    verbs: [delete]
+    verbs: [delete, patch]
 
   # Volumes and devices.
   - apiGroups: ['']

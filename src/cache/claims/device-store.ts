@@ -1,5 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Allocation, type DeviceClaim, parseDeviceClaim } from '../../model/claims/device-claim.js';
-import { type DeviceClass, parseDeviceClass, parseSlice, type Slice } from '../../model/claims/devices.js';
+import {
+  type DeviceClass,
+  parseDeviceClass,
+  parseSlice,
+  parseTaintRule,
+  type Slice,
+  type TaintRule,
+} from '../../model/claims/devices.js';
+import { type Features, NEWEST_FEATURES } from '../../model/features.js';
 import type { Fields } from '../../model/raw.js';
 import type { Profile } from '../../model/settings.js';
 import type { Events } from '../events.js';
@@ -9,8 +18,8 @@ import { Picks } from './picks.js';
 import { WrittenStore } from './written-store.js';
 
 export interface DevicePick extends Allocation {
-  /** Spells it out as `status.allocation`. Most picks are trials, which never need that. */
-  write(): Fields;
+  /** Spells it out as `status.allocation`. Most picks are rolled back, and never need that. */
+  write(features: Features): Fields;
 }
 
 export const checksDevices = ({ filters }: Profile): boolean => filters.has('DynamicResources');
@@ -26,10 +35,13 @@ export class DeviceStore {
   readonly picks = new Picks<DevicePick>(({ devices }, sign) => this.inventory.hold(devices, sign));
   readonly classes: Store<DeviceClass>;
   readonly slices: Store<Slice>;
+  readonly taintRules: Store<TaintRule>;
   readonly claims: WrittenStore<DeviceClaim>;
   readonly sources: readonly Source[];
   /** Moves when the classes or slices change. */
   supplyVersion = 0;
+  #features = NEWEST_FEATURES;
+  readonly #supplyChanged: () => void;
   readonly #byNamespace = new Map<string | undefined, Map<string, DeviceClaim>>();
 
   constructor(events: Events) {
@@ -40,6 +52,12 @@ export class DeviceStore {
       this.supplyVersion++;
       changed(true);
     };
+    this.#supplyChanged = supplyChanged;
+    this.taintRules = new Store('deviceTaintRule', {
+      parse: parseTaintRule,
+      changed: (after, before) => isDeepStrictEqual(after, before) || this.setFeatures(this.#features),
+      availabilityChanged,
+    });
     this.classes = new Store('deviceClass', { parse: parseDeviceClass, changed: supplyChanged, availabilityChanged });
     this.slices = new Store('resourceSlice', {
       parse: parseSlice,
@@ -59,7 +77,13 @@ export class DeviceStore {
       },
       availabilityChanged,
     });
-    this.sources = [this.classes, this.slices, this.claims];
+    this.sources = [this.classes, this.slices, this.taintRules, this.claims];
+  }
+
+  setFeatures(features: Features): void {
+    this.#features = features;
+    this.inventory.setRules([...this.taintRules.items.values()], features.wholePoolsOnly);
+    this.#supplyChanged();
   }
 
   /** Unlike the store, this joins no strings, which was most of the cost of planning a pod. */

@@ -1,4 +1,4 @@
-import type { Device, Slice } from '../../model/claims/devices.js';
+import { type Device, type Slice, type TaintRule, withTaints } from '../../model/claims/devices.js';
 import { compareText } from '../../model/intern.js';
 import { MultiMap } from '../../util/multimap.js';
 import type { Events } from '../events.js';
@@ -18,7 +18,7 @@ export interface NodeDevices {
   readonly nodeName: string | undefined;
   /** In order of pool, slice and position. A new list whenever the devices change. */
   items: readonly DeviceState[];
-  /** Moves with every change to its devices or their holders. No two racks with devices ever have the same. */
+  /** Moves with every change to its devices or their holders. No two nodes with devices ever have the same. */
   version: number;
 }
 
@@ -32,6 +32,8 @@ export class Inventory {
   readonly #stalePools = new Set<string>();
   readonly #items = new Map<string, DeviceState>();
   #version = 0;
+  #taintRules: readonly TaintRule[] = [];
+  #wholePoolsOnly = true;
 
   constructor(events: Events) {
     this.#events = events;
@@ -44,7 +46,13 @@ export class Inventory {
     if (before && !this.#slices.get(before.pool)) this.#unpack(before.pool);
   }
 
-  /** Call it before reading the racks. */
+  /** Changes what every pool offers. */
+  setRules(taintRules: readonly TaintRule[], wholePoolsOnly: boolean): void {
+    [this.#taintRules, this.#wholePoolsOnly] = [taintRules, wholePoolsOnly];
+    for (const pool of this.#slices.keys()) this.#stalePools.add(pool);
+  }
+
+  /** Call it before reading any node's devices. */
   settle(): void {
     if (this.#stalePools.size > 0) for (const pool of this.#stalePools) this.#unpack(pool);
   }
@@ -81,12 +89,15 @@ export class Inventory {
     const after: DeviceState[] = [];
     const arrivals = new MultiMap<NodeDevices, DeviceState>();
     const devicesByNode = new Set(emptied);
-    for (const device of slices.flatMap(({ devices }) => devices)) {
+    const listed = slices.flatMap(({ devices }) => devices);
+    const isWhole = slices.length === slices[0]?.sliceCount;
+    const isUsable = !this.#wholePoolsOnly || (isWhole && new Set(listed.map(({ id }) => id)).size === listed.length);
+    for (const device of isUsable ? listed : []) {
       const item = this.#open(device.id);
       // A name that a pool lists twice is still one device.
       if (item.device) continue;
-      item.device = device;
-      item.poolIsWhole = slices.length === slices[0]!.sliceCount;
+      item.device = withTaints(device, this.#taintRules);
+      item.poolIsWhole = isWhole;
       after.push(item);
       devicesByNode.add(this.#devicesOn(device));
       arrivals.file(this.#devicesOn(device), item, 1);

@@ -4,7 +4,8 @@ import {
   parseAttachment,
   parseStorageCapacity,
   parseStorageClass,
-  parseTracksCapacity,
+  parseCsiDriver,
+  type CsiDriver,
   parseVolume,
   parseVolumeClaim,
   type StorageCapacity,
@@ -40,7 +41,7 @@ export class VolumeStore {
   readonly claims: WrittenStore<VolumeClaim>;
   readonly classes: Store<StorageClass>;
   readonly capacities: Store<StorageCapacity>;
-  readonly tracksCapacity: Store<boolean>;
+  readonly drivers: Store<CsiDriver>;
   readonly attachLimits: Store<ReadonlyMap<string, number>>;
   readonly attachments: Store<Attachment>;
   readonly sources: readonly Source[];
@@ -101,10 +102,12 @@ export class VolumeStore {
       'storageCapacity',
       hooks(parseStorageCapacity, (capacity, sign) => this.capacityIndex.file(capacity, sign)),
     );
-    this.tracksCapacity = new Store('csiDriver', hooks(parseTracksCapacity));
+    this.drivers = new Store('csiDriver', hooks(parseCsiDriver));
     this.attachLimits = new Store(
       'csiNode',
-      hooks(parseAttachLimits, (limits, sign) => limits.forEach((_, name) => tally(this.limitedDrivers, name, sign))),
+      hooks(parseAttachLimits, (limits, sign) =>
+        limits.forEach((limit, name) => limit < Infinity && tally(this.limitedDrivers, name, sign)),
+      ),
     );
     this.attachments = new Store(
       'volumeAttachment',
@@ -118,7 +121,7 @@ export class VolumeStore {
       this.claims,
       this.classes,
       this.capacities,
-      this.tracksCapacity,
+      this.drivers,
       this.attachLimits,
       this.attachments,
     ];

@@ -2,7 +2,7 @@
 import { formatQuantity } from '../../model/quantity.js';
 import type { Resources, Status } from '../../model/types.js';
 import { addTo, amountOf, type Amounts, larger, type Queue } from './queue.js';
-import { describeQueue, isQuota, NON_PREEMPTIBLE, type QueueTree, waitForQueue } from './queue-tree.js';
+import { describeQueue, isElastic, NON_PREEMPTIBLE, type QueueTree, waitForQueue } from './queue-tree.js';
 
 /** Amounts for each queue that is affected, ancestors included. */
 export type QuotaDemand = Map<Queue, Amounts>;
@@ -10,7 +10,7 @@ export type QuotaDemand = Map<Queue, Amounts>;
 export function addDemand(demand: QuotaDemand, chain: readonly Queue[], amounts: Resources, times = 1n): void {
   for (const queue of chain) {
     if (!demand.has(queue)) demand.set(queue, new Map());
-    addTo(demand.get(queue)!, amounts, times);
+    addTo(demand.get(queue)!, queue.counted(amounts), times);
   }
 }
 
@@ -71,7 +71,7 @@ function idleBelow(queue: Queue, resource: string, load: Load): bigint {
 export function describeExcess(tree: QueueTree, excess: Excess, taken = 'in use'): Status {
   const { queue, resource, wanted, used, limit, guaranteed, guaranteedTo } = excess;
   const format = (amount: bigint): string => formatQuantity(resource, amount);
-  let rule = `${describeQueue(queue.spec)} has a ${isQuota(queue.spec.id) ? 'max' : 'cap'} of`;
+  let rule = `${describeQueue(queue.spec)} has a ${isElastic(queue.spec.id) ? 'max' : 'cap'} of`;
   if (queue.spec.id.startsWith(NON_PREEMPTIBLE))
     rule = `non-preemptible work may not borrow, and ${describeQueue(queue.spec)} has a quota of`;
   if (queue === tree.root) rule = 'the cluster has';

@@ -1,3 +1,4 @@
+import { isKoordinatorQuota, KOORDINATOR_DEFAULT_QUOTA } from '../../model/dialects/koordinator-quota.js';
 import type { QueueId } from '../../model/gang.js';
 import { type QueueSpec, unlimitedQueue } from '../../model/queue-spec.js';
 import type { Status } from '../../model/types.js';
@@ -12,7 +13,9 @@ export const NON_PREEMPTIBLE = 'nonPreemptible ';
 
 export const waitForQueue = (message: string): Status => ({ reason: 'WaitingForQueue', message });
 export const isQuota = (id: QueueId): boolean => id.startsWith('elasticQuota/');
-export const describeQueue = ({ id, name }: QueueSpec): string => `${isQuota(id) ? 'ElasticQuota' : 'queue'} ${name}`;
+/** Whether it is an ElasticQuota, of scheduler-plugins or of Koordinator. */
+export const isElastic = (id: QueueId): boolean => isQuota(id) || isKoordinatorQuota(id);
+export const describeQueue = ({ id, name }: QueueSpec): string => `${isElastic(id) ? 'ElasticQuota' : 'queue'} ${name}`;
 export const nameIn = (id: QueueId): string => id.slice(id.indexOf('/') + 1);
 
 /** The queues of every dialect as one tree. It is built afresh when a queue object changes. */
@@ -29,6 +32,8 @@ export class QueueTree {
   readonly specs: ReadonlyMap<QueueId, QueueSpec>;
   /** For a queue that caps its non-preemptible pods apart, the queue that counts only those. */
   readonly nonPreemptible = new Map<Queue, Queue>();
+  /** Where the pods of a namespace go if they name no queue. */
+  readonly byNamespace = new Map<string, Queue>();
   readonly #implied: ReadonlyMap<QueueId, QueueSpec>;
   readonly #queues = new Map<QueueId, Queue>();
 
@@ -43,11 +48,15 @@ export class QueueTree {
     if (!this.specs.has(DEFAULT_QUEUE))
       this.#queues.set(DEFAULT_QUEUE, new Queue(unlimitedQueue(DEFAULT_QUEUE, 'default'), this.root));
     for (const spec of this.specs.values()) this.#grow(spec);
-    this.default = this.#queues.get(DEFAULT_QUEUE)!;
+    this.default = this.#queues.get(KOORDINATOR_DEFAULT_QUOTA) ?? this.#queues.get(DEFAULT_QUEUE)!;
     for (const queue of this.#queues.values()) {
-      const { id, name, nonPreemptibleCap: cap } = queue.spec;
+      const { id, name, nonPreemptibleCap: cap, count, namespaces = [] } = queue.spec;
+      for (const namespace of namespaces) this.byNamespace.set(namespace, queue);
       if (cap?.size)
-        this.nonPreemptible.set(queue, new Queue({ ...unlimitedQueue(NON_PREEMPTIBLE + id, name), cap }, this.root));
+        this.nonPreemptible.set(
+          queue,
+          new Queue({ ...unlimitedQueue(NON_PREEMPTIBLE + id, name), cap, count }, this.root),
+        );
     }
     this.hasNodeGroups = specs.some(({ nodeAffinity }) => nodeAffinity);
     this.hasLimits =

@@ -20,8 +20,8 @@ export function addTo(sums: Amounts, amounts: Resources, times = 1n): void {
 }
 
 /** Adds what `count` pods like this one ask for, and `count` of the resource `pods`. */
-export function addPods(sums: Amounts, { shape }: Pod, count: bigint): void {
-  addTo(sums, shape.requests, count);
+export function addPods(sums: Amounts, { shape }: Pod, count: bigint, queue?: Queue): void {
+  addTo(sums, queue ? queue.counted(shape.requests) : shape.requests, count);
   addOne(sums, 'pods', count);
 }
 
@@ -75,6 +75,11 @@ export class Queue {
     this.nodeAffinity = spec.nodeAffinity ?? parent?.nodeAffinity;
     parent?.children.push(this);
     if (spec.guarantee.size > 0) for (const queue of this.path) queue.parent?.guarded.add(queue);
+  }
+
+  /** What these requests count as here. */
+  counted(requests: Resources): Resources {
+    return this.spec.count?.(requests) ?? requests;
   }
 
   load(name: string): bigint {

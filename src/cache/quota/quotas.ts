@@ -63,6 +63,7 @@ export class Quotas {
       volcanoQueue: store('volcanoQueue'),
       kaiQueue: store('kaiQueue'),
       elasticQuota: store('elasticQuota'),
+      koordinatorQuota: store('koordinatorQuota'),
     };
     cache.ledger.listeners.push(this.usage);
     cache.events.on('group', (gang) => this.usage.regrouped(gang));
@@ -229,10 +230,13 @@ export class Quotas {
     this.usage.replant(tree);
     const sameQueues =
       before.specs.size === tree.specs.size && [...tree.specs.keys()].every((id) => before.specs.has(id));
-    const sameNodes = [...tree.all()].every(({ spec, nodeAffinity }) =>
-      isDeepStrictEqual(nodeAffinity, before.get(spec.id)?.nodeAffinity),
+    const sameReach = [...tree.all()].every(({ spec, nodeAffinity }) =>
+      isDeepStrictEqual(
+        [nodeAffinity, spec.namespaces],
+        [before.get(spec.id)?.nodeAffinity, before.get(spec.id)?.spec.namespaces],
+      ),
     );
-    if (sameQueues && sameNodes) return;
+    if (sameQueues && sameReach) return;
     for (const gang of gangs.all()) if (!gang.admitted) gangs.touch(gang);
     if (pods.waitingCount === 0) return;
     for (const pod of pods.all()) {
@@ -240,7 +244,7 @@ export class Quotas {
       const named = this.usage.namedBy(pod);
       const idIn = (one: QueueTree): QueueId =>
         one.specs.size === 0 ? DEFAULT_QUEUE : (this.usage.route(named, pod.namespace, one).leaf?.spec.id ?? named!);
-      if (sameNodes && idIn(before) === idIn(tree)) continue;
+      if (sameReach && idIn(before) === idIn(tree)) continue;
       pods.changed.add(pod.uid);
       const gang = gangs.of(pod);
       if (gang) gangs.touch(gang);

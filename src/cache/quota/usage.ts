@@ -1,5 +1,6 @@
 import type { GangId, QueueId } from '../../model/gang.js';
 import { isCritical } from '../../model/budget.js';
+import { isKoordinatorQuota } from '../../model/dialects/koordinator-quota.js';
 import { isPreemptibleInKai } from '../../model/dialects/kai.js';
 import type { Pod, Resources } from '../../model/types.js';
 import type { Cache } from '../cache.js';
@@ -9,7 +10,7 @@ import type { PodInfo } from '../nodes.js';
 import { isCharged } from '../reservations.js';
 import { addDemand, type QuotaDemand } from './limits.js';
 import { addPods, addTo, type Amounts, type Queue } from './queue.js';
-import { DEFAULT_QUEUE, nameIn, NO_QUEUE, NON_PREEMPTIBLE, QueueTree } from './queue-tree.js';
+import { nameIn, NO_QUEUE, NON_PREEMPTIBLE, QueueTree } from './queue-tree.js';
 
 /** Where pods are charged. A namespace's ElasticQuota counts them even when they name a queue. */
 export interface Route {
@@ -78,8 +79,12 @@ export class Usage implements LedgerListener {
     const quota = tree.get(`elasticQuota/${namespace}`);
     let leaf: Queue | undefined;
     if (named === NO_QUEUE) leaf = quota ?? tree.root;
-    else if (named === undefined || (nameIn(named) === 'default' && !tree.specs.has(named)))
-      leaf = quota ?? tree.get(DEFAULT_QUEUE);
+    // Koordinator, too, takes a quota that does not exist for none.
+    else if (
+      named === undefined ||
+      ((nameIn(named) === 'default' || isKoordinatorQuota(named)) && !tree.specs.has(named))
+    )
+      leaf = quota ?? tree.byNamespace.get(namespace) ?? tree.default;
     else leaf = tree.get(named);
     const { path } = leaf ?? tree.root;
     return { leaf, chain: quota && quota !== leaf ? [quota, tree.elasticQuotas, ...path] : path };
@@ -97,7 +102,7 @@ export class Usage implements LedgerListener {
     addPods(lot.used, pod, count);
     if (pod.canEnd) addPods(lot.ending, pod, count);
     for (const queue of lot.route.chain) {
-      addPods(queue.used, pod, count);
+      addPods(queue.used, pod, count, queue);
       queue.rank = undefined;
     }
     if (lot.used.size === 0 && lots.delete(pod.namespace) && lots.size === 0) this.#lots.delete(named);
@@ -134,7 +139,7 @@ export class Usage implements LedgerListener {
     for (const [named, lots] of this.#lots) {
       for (const [namespace, lot] of lots) {
         lot.route = this.route(named, namespace);
-        for (const queue of lot.route.chain) addTo(queue.used, lot.used);
+        for (const queue of lot.route.chain) addTo(queue.used, queue.counted(lot.used));
       }
     }
     if (!counted && this.counting) for (const podInfo of this.#cache.ledger.podInfos()) this.charged(podInfo, 1);
@@ -146,7 +151,7 @@ export class Usage implements LedgerListener {
   book(parts: readonly QuotaPart[], sum: 'kept' | 'withheld' | 'demanded' | 'waiting', sign: 1 | -1): void {
     for (const { named, namespace, room } of parts) {
       for (const queue of this.route(named, namespace).chain) {
-        addTo(queue[sum], room, BigInt(sign));
+        addTo(queue[sum], queue.counted(room), BigInt(sign));
         if (sum === 'kept') queue.rank = undefined;
       }
     }

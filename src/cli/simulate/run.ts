@@ -40,6 +40,7 @@ export async function runSimulate(inputs: readonly string[], flags: SimulateFlag
       objects,
       workers: defaultWorkers(),
       settings: config?.settings,
+      kubernetesMinor: flags.emulatedVersion,
       addNodes: flags.addNodes === undefined ? undefined : { count: flags.addNodes, like: flags.like },
       onProgress: (placed, pending) => progress.show(`Scheduling: ${placed} of ${pending} pods placed`),
       onPage: flags.html === undefined ? undefined : (html) => writePage(flags.html!, html),

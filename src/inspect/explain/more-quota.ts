@@ -2,7 +2,7 @@
 import type { Cache } from '../../cache/cache.js';
 import type { Excess } from '../../cache/quota/limits.js';
 import { amountOf } from '../../cache/quota/queue.js';
-import { describeQueue, isQuota } from '../../cache/quota/queue-tree.js';
+import { describeQueue, isElastic } from '../../cache/quota/queue-tree.js';
 import { formatQuantity } from '../../model/quantity.js';
 import type { QueueKind } from '../../model/queue.js';
 import type { QueueSpec } from '../../model/queue-spec.js';
@@ -57,7 +57,7 @@ export class Raises {
       return FIELDS.flatMap((field) =>
         [...raised[field]].flatMap(([resource, to]): QuotaRaise[] => {
           const more = to - amountOf(original[field], resource);
-          const limit = field === 'deserved' ? 'min' : isQuota(original.id) ? 'max' : 'cap';
+          const limit = field === 'deserved' ? 'min' : isElastic(original.id) ? 'max' : 'cap';
           const amounts = { more: formatQuantity(resource, more), to: formatQuantity(resource, to) };
           return more > 0n ? [{ object: describeQueue(original), limit, resource, ...amounts }] : [];
         }),

@@ -1,20 +1,23 @@
 import type { Authenticator } from '@kubernetes/client-node/dist/auth.js';
-import { ExecAuth } from '@kubernetes/client-node/dist/exec_auth.js';
 import { FileAuth } from '@kubernetes/client-node/dist/file_auth.js';
 import fs from 'node:fs';
 import { validateHeaderValue } from 'node:http';
-import type { RequestOptions } from 'node:https';
 import tls from 'node:tls';
 import type { Clock } from '../../runtime/clock.js';
+import type { Log } from '../../runtime/log.js';
 import { utf8 } from '../transport/bytes.js';
 import type { Headers } from '../transport/exchange.js';
 import { firstLineOf } from '../failure.js';
+import { serverUrl } from '../transport/endpoint.js';
+import { type Grant, runExecPlugin } from './exec-plugin.js';
 import type { Access, Account } from './kubeconfig.js';
 
 const RECHECK_MS = 60_000;
 /** A server that refuses everything must not cause a plugin run for each call. */
 const REFUSAL_PAUSE_MS = 1000;
-const PLUGIN_TIMEOUT_MS = 60_000;
+/** A plugin is run again this long before its credential expires, since calls do not wait for it. */
+const EXPIRY_MARGIN_MS = 10_000;
+const PROVIDER_TIMEOUT_MS = 60_000;
 
 /** What a call presents. It stays one object for as long as its contents are the same. */
 export interface Identity {
@@ -30,7 +33,6 @@ export function readPem(data: string | undefined, file: string | undefined): Buf
 
 async function authenticatorFor(account: Account): Promise<Authenticator | undefined> {
   if (account.tokenFile) return new FileAuth();
-  if (account.exec) return new ExecAuth();
   const provider = (account.authProvider as { name?: string } | null | undefined)?.name;
   if (!provider) return undefined;
   if (provider !== 'oidc') throw new Error(`auth-provider ${provider} is not supported: use its exec plugin`);
@@ -42,18 +44,21 @@ async function authenticatorFor(account: Account): Promise<Authenticator | undef
 export class Credentials {
   #identity: Identity | undefined;
   #authenticator: Authenticator | undefined;
+  #grant: Grant | undefined;
+  #lastFailure: string | undefined;
   #certificates = '';
-  #checkedAt = -Infinity;
+  #recheckAt = -Infinity;
   #refusedAt = -Infinity;
   #refreshing: Promise<void> | undefined;
 
   private constructor(
     private readonly access: Access,
     private readonly clock: Clock,
+    private readonly log: Log,
   ) {}
 
-  static async load(access: Access, clock: Clock): Promise<Credentials> {
-    const credentials = new Credentials(access, clock);
+  static async load(access: Access, clock: Clock, log: Log): Promise<Credentials> {
+    const credentials = new Credentials(access, clock, log);
     try {
       await credentials.#read();
     } catch (cause) {
@@ -65,7 +70,7 @@ export class Credentials {
   }
 
   current(): Identity {
-    if (this.clock.now() - this.#checkedAt > RECHECK_MS) void this.#refresh();
+    if (this.clock.now() > this.#recheckAt) void this.#refresh();
     return this.#identity!;
   }
 
@@ -75,7 +80,7 @@ export class Credentials {
     if (this.#identity === refused && this.clock.now() - this.#refusedAt > REFUSAL_PAUSE_MS) {
       this.#refusedAt = this.clock.now();
       // An authenticator would answer from its cache.
-      this.#authenticator = undefined;
+      this.#authenticator = this.#grant = undefined;
       void this.#refresh();
     }
     await this.#refreshing;
@@ -85,18 +90,25 @@ export class Credentials {
   #refresh(): Promise<void> {
     return (this.#refreshing ??= this.#read()
       // A file may be caught halfway through its rotation, and the old credentials may still be good.
-      .catch(() => undefined)
+      .then(() => void (this.#lastFailure = undefined))
+      .catch((error: unknown) => {
+        const err = firstLineOf(error);
+        if (err !== this.#lastFailure) this.log.error('Cannot refresh the credentials', { err });
+        this.#lastFailure = err;
+      })
       .finally(() => (this.#refreshing = undefined)));
   }
 
   async #read(): Promise<void> {
-    this.#checkedAt = this.clock.now();
-    const { cluster, account } = this.access;
-    const granted = await this.#authenticate();
-
-    const headers = headersFor(account, granted);
+    this.#recheckAt = this.clock.now() + RECHECK_MS;
+    const { cluster } = this.access;
+    // As in kubectl, no secret goes to a server that is not behind TLS.
+    const account =
+      serverUrl(cluster).protocol === 'https:' ? this.access.account : withoutSecrets(this.access.account);
     const ca = readPem(cluster.caData, cluster.caFile);
     if (ca && !ca.includes('-----BEGIN')) throw new Error('the certificate authority is not in PEM form');
+    const granted = await this.#authenticate(account, ca);
+    const headers = headersFor(account, granted);
     const cert = granted.cert ?? readPem(account.certData, account.certFile);
     const key = granted.key ?? readPem(account.keyData, account.keyFile);
     if (!cert !== !key) throw new Error('a client certificate and its key must be given together');
@@ -104,29 +116,50 @@ export class Credentials {
     const certificates = [ca, cert, key].join();
     const kept = certificates === this.#certificates ? this.#identity : undefined;
     if (kept && kept.headers.join() === headers.join()) return;
-    this.#identity = { headers, secureContext: kept?.secureContext ?? tls.createSecureContext({ ca, cert, key }) };
+    // As in Go, the authority may be an intermediate, or the server's own certificate.
+    const secureContext =
+      kept?.secureContext ?? tls.createSecureContext({ ca, cert, key, allowPartialTrustChain: true });
+    this.#identity = { headers, secureContext };
     this.#certificates = certificates;
   }
 
-  async #authenticate(): Promise<RequestOptions> {
-    const { account } = this.access;
-    const granted: RequestOptions = { headers: {} };
+  async #authenticate(account: Account, ca: Buffer | undefined): Promise<Grant> {
+    const { clock } = this;
+    const { token, tokenFile, username, certData, certFile, exec } = account;
+    if (exec && !(token || tokenFile || username || certData || certFile)) {
+      const renewAt = (grant: Grant): number => (grant.expiresAt ?? Infinity) - EXPIRY_MARGIN_MS;
+      if (!this.#grant || renewAt(this.#grant) <= clock.now())
+        this.#grant = await runExecPlugin(exec, this.access.cluster, ca);
+      this.#recheckAt = Math.min(this.#recheckAt, Math.max(renewAt(this.#grant), clock.now() + REFUSAL_PAUSE_MS));
+      return this.#grant;
+    }
+
     const authenticator = (this.#authenticator ??= await authenticatorFor(account));
-    if (!authenticator) return granted;
-    const user = account.tokenFile ? { ...account, authProvider: { config: account } } : withExecInfo(this.access);
+    if (!authenticator) return {};
+    const headers: Record<string, string> = {};
+    const user = tokenFile ? { ...account, authProvider: { config: account } } : account;
     await new Promise((resolve, reject) => {
-      const cancel = this.clock.after(PLUGIN_TIMEOUT_MS, () => reject(new Error('the credential plugin timed out')));
-      authenticator.applyAuthentication(user, granted).then(resolve, reject).finally(cancel);
+      const cancel = clock.after(PROVIDER_TIMEOUT_MS, () => reject(new Error('the auth-provider timed out')));
+      authenticator.applyAuthentication(user, { headers }).then(resolve, reject).finally(cancel);
     });
-    return granted;
+    return { token: headers.Authorization?.replace(/^Bearer /, '') };
   }
 }
 
-function headersFor(account: Account, granted: RequestOptions): Headers {
-  const { token, username, password, impersonateUser, impersonateGroups } = account;
+function withoutSecrets({
+  name,
+  impersonateUser,
+  impersonateGroups,
+  impersonateUid,
+  impersonateExtra,
+}: Account): Account {
+  return { name, impersonateUser, impersonateGroups, impersonateUid, impersonateExtra };
+}
+
+function headersFor(account: Account, granted: Grant): Headers {
+  const token = granted.token ?? account.token;
+  const { username, password, impersonateUser, impersonateGroups } = account;
   const basic = username && `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
-  const authorization =
-    (granted.headers as Record<string, string>).Authorization ?? (token ? `Bearer ${token}` : basic);
   const headers: [string, string][] = [['user-agent', 'tutti']];
   function add(name: string, value: string | undefined): void {
     if (!value) return;
@@ -135,24 +168,11 @@ function headersFor(account: Account, granted: RequestOptions): Headers {
     validateHeaderValue(name, bytes);
     headers.push([name, bytes]);
   }
-  add('authorization', authorization);
+  add('authorization', token ? `Bearer ${token}` : basic);
   add('impersonate-user', impersonateUser);
+  add('impersonate-uid', account.impersonateUid);
+  for (const [key, value] of account.impersonateExtra ?? [])
+    add(`impersonate-extra-${encodeURIComponent(key)}`.toLowerCase(), value);
   for (const group of impersonateGroups ?? []) add('impersonate-group', group);
   return headers;
-}
-
-/** Plugins choose the version of their reply by KUBERNETES_EXEC_INFO, which the library does not set. */
-function withExecInfo({ account, cluster }: Access): Account {
-  const exec = account.exec as { apiVersion?: string; env?: object[] | null; provideClusterInfo?: boolean } | undefined;
-  if (!exec) return account;
-  const details = {
-    server: cluster.server,
-    'tls-server-name': cluster.tlsServerName,
-    'insecure-skip-tls-verify': cluster.skipTLSVerify,
-    'certificate-authority-data': readPem(cluster.caData, cluster.caFile)?.toString('base64'),
-    'proxy-url': cluster.proxyUrl,
-  };
-  const spec = { interactive: false, cluster: exec.provideClusterInfo ? details : undefined };
-  const value = JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec });
-  return { ...account, exec: { ...exec, env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value }] } };
 }

@@ -2,7 +2,6 @@
 // The modules that read kubeconfig entries and authenticate stand alone, so only those are imported.
 import {
   type Cluster,
-  type Context,
   newClusters,
   newContexts,
   newUsers,
@@ -12,6 +11,7 @@ import yaml from 'js-yaml';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
+import { type Fields, fields, isFields, list, text, texts } from '../../model/raw.js';
 import { firstLineOf } from '../failure.js';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
@@ -19,11 +19,24 @@ const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 export interface Account extends User {
   readonly tokenFile?: string | undefined;
   readonly impersonateGroups?: readonly string[] | undefined;
+  readonly impersonateUid?: string | undefined;
+  readonly impersonateExtra?: readonly (readonly [key: string, value: string])[];
+  readonly exec?: ExecConfig | undefined;
+}
+
+export interface ExecConfig {
+  readonly apiVersion?: string;
+  readonly command?: string | undefined;
+  readonly args?: readonly string[] | null;
+  readonly env?: readonly { readonly name: string; readonly value: string }[] | null;
+  readonly provideClusterInfo?: boolean;
+  readonly installHint?: string;
 }
 
 /** Where the API server is and who calls it. Every path is absolute. */
 export interface Access {
-  readonly cluster: Cluster;
+  /** `execConfig` is for a credential plugin. */
+  readonly cluster: Cluster & { readonly execConfig?: unknown };
   readonly account: Account;
   readonly namespace: string;
 }
@@ -36,70 +49,76 @@ export interface AccessOptions {
   readonly master?: string | undefined;
 }
 
-interface Kubeconfig {
-  readonly clusters: Cluster[];
-  readonly accounts: Account[];
-  readonly contexts: Context[];
-  readonly currentContext: string | undefined;
-}
-
-interface Document {
-  readonly clusters?: unknown;
-  readonly contexts?: unknown;
-  readonly users?: { user?: { tokenFile?: string; 'as-groups'?: string[]; exec?: { command?: string } } }[];
+/** A kubeconfig as written. Only the entries that the chosen context names are read any further. */
+interface Kubeconfig extends Partial<Record<'clusters' | 'contexts' | 'users', unknown>> {
+  readonly file: string;
   readonly 'current-context'?: string;
 }
 
 const ANONYMOUS: Account = { name: 'anonymous' };
+const EXEC_EXTENSION = 'client.authentication.k8s.io/exec';
 
 function readKubeconfig(file: string): Kubeconfig {
-  const document = (yaml.load(fs.readFileSync(file, 'utf8')) ?? {}) as Document;
-  if (typeof document !== 'object' || Array.isArray(document)) throw new Error('it is not a YAML or JSON mapping');
-  const resolve = (name: string | undefined): string | undefined =>
-    name ? path.resolve(path.dirname(file), name) : undefined;
+  const document: unknown = yaml.load(fs.readFileSync(file, 'utf8')) ?? {};
+  if (!isFields(document)) throw new Error('it is not a YAML or JSON mapping');
+  return { ...document, file };
+}
+
+const resolveBeside = (file: string, name: unknown): string | undefined =>
+  text(name) && path.resolve(path.dirname(file), text(name)!);
+
+function readCluster(entry: Fields, file: string): Access['cluster'] {
+  const [cluster] = newClusters([entry]) as [Cluster];
+  const extensions = list(fields(entry.cluster).extensions).map(fields);
+  const execConfig = extensions.find(({ name }) => name === EXEC_EXTENSION)?.extension;
+  return { ...cluster, caFile: resolveBeside(file, cluster.caFile), execConfig };
+}
+
+function readAccount(entry: Fields, file: string): Account {
+  const [user] = newUsers([entry]) as [User];
+  // The library drops these, and leaves a plugin's path relative.
+  const written = fields(entry.user);
+  const exec = user.exec as ExecConfig | null | undefined;
+  const extra = Object.entries(fields(written['as-user-extra']));
   return {
-    clusters: newClusters(document.clusters).map((cluster) => ({ ...cluster, caFile: resolve(cluster.caFile) })),
-    accounts: newUsers(document.users).map((user, index) => {
-      // The library drops `tokenFile` and `as-groups`, and leaves a plugin's path relative.
-      const { tokenFile, 'as-groups': impersonateGroups, exec } = document.users?.[index]?.user ?? {};
-      return {
-        ...user,
-        certFile: resolve(user.certFile),
-        keyFile: resolve(user.keyFile),
-        tokenFile: resolve(tokenFile),
-        impersonateGroups,
-        exec: exec?.command?.includes('/') ? { ...exec, command: resolve(exec.command) } : exec,
-      };
-    }),
-    contexts: newContexts(document.contexts),
-    currentContext: document['current-context'],
+    ...user,
+    certFile: resolveBeside(file, user.certFile),
+    keyFile: resolveBeside(file, user.keyFile),
+    tokenFile: resolveBeside(file, written.tokenFile),
+    impersonateGroups: texts(written['as-groups']),
+    impersonateUid: text(written['as-uid']),
+    impersonateExtra: extra.flatMap(([key, values]) => texts(values).map((value) => [key, value] as const)),
+    exec: exec?.command?.includes('/') ? { ...exec, command: resolveBeside(file, exec.command) } : (exec ?? undefined),
   };
 }
 
-function fromFiles(list: string, options: AccessOptions): Access {
-  const named = list.split(path.delimiter).filter(Boolean);
+function fromFiles(files: string, options: AccessOptions): Access {
+  const named = files.split(path.delimiter).filter(Boolean);
   const present = named.filter((file) => fs.existsSync(file));
-  // As in kubectl, a list may name files that do not exist, and the first definition of a name wins.
-  const configs = (present.length > 0 ? present : named).map((file) => {
+  function reading<T>(file: string, read: () => T): T {
     try {
-      return readKubeconfig(file);
+      return read();
     } catch (cause) {
       throw new Error(`cannot read kubeconfig ${file}: ${firstLineOf(cause)}`, { cause });
     }
-  });
-  function find<T extends { name: string }>(what: string, name: string, within: (config: Kubeconfig) => T[]): T {
-    const entry = configs.flatMap(within).find((candidate) => candidate.name === name);
-    if (!entry) throw new Error(`kubeconfig ${list} has no ${what} named ${JSON.stringify(name)}`);
-    return entry;
+  }
+  // As in kubectl, a list may name files that do not exist, and the first definition of a name wins.
+  const configs = (present.length > 0 ? present : named).map((file) => reading(file, () => readKubeconfig(file)));
+  function find<T>(what: 'cluster' | 'context' | 'user', name: string, read: (entry: Fields, file: string) => T): T {
+    for (const { file, [`${what}s` as const]: entries } of configs) {
+      const entry = list(entries).find((one) => fields(one).name === name);
+      if (entry) return reading(`${file}, at the ${what} ${JSON.stringify(name)}`, () => read(fields(entry), file));
+    }
+    throw new Error(`kubeconfig ${files} has no ${what} named ${JSON.stringify(name)}`);
   }
 
-  const name = options.context || configs.find((config) => config.currentContext)?.currentContext;
-  if (!name) throw new Error(`kubeconfig ${list} has no current-context`);
-  const context = find('context', name, (config) => config.contexts);
-  const cluster = find('cluster', context.cluster, (config) => config.clusters);
+  const name = options.context || configs.map((config) => config['current-context']).find(Boolean);
+  if (!name) throw new Error(`kubeconfig ${files} has no current-context`);
+  const context = find('context', name, (entry) => newContexts([entry])[0]!);
+  const cluster = find('cluster', context.cluster, readCluster);
   return {
     cluster: { ...cluster, server: options.master || cluster.server },
-    account: context.user ? find('user', context.user, (config) => config.accounts) : ANONYMOUS,
+    account: context.user ? find('user', context.user, readAccount) : ANONYMOUS,
     namespace: context.namespace ?? 'default',
   };
 }

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
 import type { Clock } from '../../runtime/clock.js';
 import type { Credentials, Identity } from '../auth/credentials.js';
@@ -69,7 +70,7 @@ export class Channel {
   #dispatch(exchange: Exchange, identity: Identity): void {
     const { endpoint } = this;
     if (!exchange.clearedToSend()) return;
-    const carrier = endpoint.speaksHttp2 ? this.#linkWithRoom(identity) : this.#http1Pool();
+    const carrier = endpoint.speaksHttp2 ? this.#linkWithRoom(identity) : this.#http1Pool(identity);
     if (!carrier) {
       this.#awaitingLink.push(exchange);
       if (!this.#dialing) void this.#addLink();
@@ -86,10 +87,11 @@ export class Channel {
     return undefined;
   }
 
-  #http1Pool(): Http1Pool {
-    return (this.#http1 ??= new Http1Pool(this.endpoint.url, () =>
-      this.endpoint.dial(this.credentials.current().secureContext, ['http/1.1'], this.#closing.signal),
-    ));
+  #http1Pool({ secureContext }: Identity): Http1Pool {
+    if (this.#http1?.secureContext === secureContext) return this.#http1;
+    this.#http1?.retire();
+    const dial = (): Promise<Socket> => this.endpoint.dial(secureContext, ['http/1.1'], this.#closing.signal);
+    return (this.#http1 = new Http1Pool(this.endpoint.url, secureContext, dial));
   }
 
   async #addLink(): Promise<void> {

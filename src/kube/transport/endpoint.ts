@@ -5,6 +5,7 @@ import https from 'node:https';
 import net from 'node:net';
 import tls from 'node:tls';
 import { urlToHttpOptions } from 'node:url';
+import { proxyFromEnvironment } from './proxy.js';
 
 const DIAL_TIMEOUT_MS = 10_000;
 const KEEP_ALIVE_MS = 30_000;
@@ -14,6 +15,11 @@ function parseUrl(field: string, text: string): URL {
   if (url?.protocol === 'http:' || url?.protocol === 'https:') return url;
   const shown = text.replace(/\/\/.*@/, '//');
   throw new Error(`${field} ${JSON.stringify(shown)} is not supported: it must be an http:// or https:// URL`);
+}
+
+export function serverUrl({ server, caData, caFile, skipTLSVerify }: Cluster): URL {
+  const scheme = caData || caFile || skipTLSVerify ? 'https' : 'http';
+  return parseUrl('server', server.includes('://') ? server : `${scheme}://${server}`);
 }
 
 /** The API server's address, and how to open a socket to it. */
@@ -26,12 +32,11 @@ export class Endpoint {
   private readonly proxy: URL | undefined;
 
   constructor(private readonly cluster: Cluster) {
-    const { server, proxyUrl, caData, caFile, skipTLSVerify } = cluster;
-    const scheme = caData || caFile || skipTLSVerify ? 'https' : 'http';
-    this.url = parseUrl('server', server.includes('://') ? server : `${scheme}://${server}`);
+    this.url = serverUrl(cluster);
     this.prefix = this.url.pathname.replace(/\/$/, '');
     this.speaksHttp2 = this.url.protocol === 'https:';
-    this.proxy = proxyUrl ? parseUrl('proxy-url', proxyUrl) : undefined;
+    const proxy = cluster.proxyUrl || proxyFromEnvironment(this.url);
+    this.proxy = proxy ? parseUrl(cluster.proxyUrl ? 'proxy-url' : 'the proxy', proxy) : undefined;
   }
 
   async dial(secureContext: tls.SecureContext, protocols: string[], closing: AbortSignal): Promise<net.Socket> {

@@ -1,5 +1,6 @@
 import http from 'node:http';
 import type { Socket } from 'node:net';
+import type { SecureContext } from 'node:tls';
 import type { Exchange, Headers } from './exchange.js';
 import { firstLineOf } from '../failure.js';
 
@@ -9,6 +10,7 @@ export class Http1Pool {
 
   constructor(
     private readonly url: URL,
+    readonly secureContext: SecureContext,
     dial: () => Promise<Socket>,
   ) {
     this.#agent.createConnection = (_, callback) => {
@@ -34,6 +36,12 @@ export class Http1Pool {
       const { 'content-type': contentType, 'retry-after': retryAfter } = response.headers;
       exchange.begin({ status: response.statusCode ?? 0, contentType, retryAfter });
     });
+  }
+
+  /** Closes each connection as soon as no call is using it. */
+  retire(): void {
+    this.#agent.keepSocketAlive = () => false;
+    for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
   }
 
   destroy(): void {

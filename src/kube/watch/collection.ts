@@ -25,6 +25,8 @@ const damaged = (error: unknown): Failure => ({ ok: false, status: DAMAGED, mess
 export class Collection {
   /** Where a watch carries on from. Empty until a list is whole. */
   resourceVersion = '';
+  /** Whether the last watch ended in an `ERROR` event. */
+  endedInError = false;
   readonly #path: string;
   readonly #protobuf: ProtobufKind | undefined;
   readonly #accept: string;
@@ -43,8 +45,8 @@ export class Collection {
   }
 
   /** Calls `answered` before it hands over any object. Resolves to undefined once the list is whole. */
-  async list(answered: () => void): Promise<Failure | undefined> {
-    for (let next = this.#fetchPage(undefined), first = true; ; first = false) {
+  async list(paged: boolean, answered: () => void): Promise<Failure | undefined> {
+    for (let next = this.#fetchPage(undefined, paged), first = true; ; first = false) {
       const page = this.#openPage(await next);
       if (!page.ok) return page;
       const { continue: token, resourceVersion } = page.value.metadata;
@@ -76,7 +78,7 @@ export class Collection {
     const ending = new AbortController();
     const end = (): void => ending.abort();
     this.signal.addEventListener('abort', end);
-    let accepted = false;
+    let accepted = (this.endedInError = false);
     let failure: Failure | undefined;
 
     const response = await this.channel.call({
@@ -110,6 +112,7 @@ export class Collection {
     const { type, object } = event;
     if (type === 'ERROR') {
       const status = object as ApiStatus;
+      this.endedInError = true;
       return { ok: false, status: status.code ?? 500, message: describeStatus(status) };
     }
     const known = type === 'ADDED' || type === 'MODIFIED' || type === 'DELETED';
@@ -127,8 +130,8 @@ export class Collection {
     return Boolean(metadata?.name && metadata.uid && (metadata.namespace || !KINDS[this.kind].namespaced));
   }
 
-  #fetchPage(token: string | undefined): Promise<Response> {
-    const path = pagePath(this.#path, this.#protobuf ? PROTOBUF_PAGE : JSON_PAGE, token);
+  #fetchPage(token: string | undefined, paged = true): Promise<Response> {
+    const path = paged ? pagePath(this.#path, this.#protobuf ? PROTOBUF_PAGE : JSON_PAGE, token) : this.#path;
     const [accept, signal] = [this.#accept, this.signal];
     return this.channel.call({ method: 'GET', path, accept, timeoutMs: PAGE_TIMEOUT_MS, signal });
   }

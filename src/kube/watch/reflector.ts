@@ -33,6 +33,8 @@ export class Reflector implements Watch {
   /** Lists in a row that were whole but led to no healthy watch. */
   #futileLists = 0;
   #refusals = 0;
+  /** The last list took longer than its `continue` token lasted, so the next one has no pages. */
+  #tokenExpired = false;
 
   constructor(
     private readonly kind: Kind,
@@ -98,12 +100,13 @@ export class Reflector implements Watch {
     for (const apiVersion of KINDS[kind].apiVersions) {
       const collection = new Collection(kind, apiVersion, channel, clock, sink, signal);
       let answered = false;
-      failure = await collection.list(() => {
+      failure = await collection.list(!this.#tokenExpired, () => {
         answered = true;
         discovery.listedAs(kind, apiVersion);
         this.#outage = undefined;
         if (probing) sink.listStarted();
       });
+      this.#tokenExpired = failure?.status === 410;
       if (!failure) {
         if (!signal.aborted) sink.listFinished();
         return collection;
@@ -134,7 +137,7 @@ export class Reflector implements Watch {
       });
       if (signal.aborted) break;
       if (clock.now() - openedAt >= HEALTHY_WATCH_MS) this.#failures = this.#futileLists = 0;
-      if (failure && needsList(failure)) {
+      if (failure && (needsList(failure) || (collection.endedInError && failure.status !== 429))) {
         this.#failures = this.#futileLists++;
         return failure;
       }

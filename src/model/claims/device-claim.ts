@@ -62,6 +62,8 @@ export interface Allocation {
 export interface DeviceClaim extends Stored {
   readonly spec: DeviceSpec;
   readonly allocation: Allocation | undefined;
+  /** Whether a PodGroup owns it. */
+  readonly isGroups: boolean;
   /** The UIDs of its consumers. */
   readonly reservedFor: readonly string[];
 }
@@ -140,6 +142,7 @@ export function parseDeviceClaim(object: ApiObject): DeviceClaim {
     ...parseStored(object, !allocation),
     spec: specs.get(written, () => parseSpec(written)),
     allocation,
+    isGroups: object.metadata.ownerReferences?.some(({ kind }) => kind === 'PodGroup') ?? false,
     reservedFor: list(status.reservedFor).map((consumer) => text(fields(consumer).uid) ?? ''),
   };
 }

@@ -36,6 +36,13 @@ export interface DeviceClass {
   readonly config: readonly Fields[];
 }
 
+/** Adds a taint to the devices that it selects. The slices do not show it. */
+export interface TaintRule {
+  /** Undefined selects no device. */
+  readonly selector: Readonly<Record<'driver' | 'pool' | 'name', string | undefined>> | undefined;
+  readonly taints: readonly Taint[];
+}
+
 export const deviceId = (driver: unknown, pool: unknown, name: unknown): string =>
   `${text(driver)}/${text(pool)}/${text(name)}`;
 
@@ -87,6 +94,21 @@ export function parseSlice(object: ApiObject): Slice {
     sliceCount: integer(resourceSliceCount) ?? 1,
     devices,
   };
+}
+
+export function parseTaintRule(object: ApiObject): TaintRule {
+  const { deviceSelector, taint } = fields(object.spec);
+  const { driver, pool, device } = fields(deviceSelector);
+  const selector = deviceSelector == null ? undefined : { driver: text(driver), pool: text(pool), name: text(device) };
+  return { selector, taints: parseTaints([taint]) };
+}
+
+export function withTaints(device: Device, rules: readonly TaintRule[]): Device {
+  const selects = ({ selector }: TaintRule): boolean =>
+    selector !== undefined &&
+    (['driver', 'pool', 'name'] as const).every((key) => (selector[key] ?? device[key]) === device[key]);
+  const added = rules.filter(selects).flatMap(({ taints }) => taints);
+  return added.length === 0 ? device : { ...device, taints: [...device.taints, ...added] };
 }
 
 /** The CEL expressions. A selector of another kind reads as empty. */

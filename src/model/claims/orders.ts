@@ -14,6 +14,8 @@ export interface DeviceOrder {
   readonly claim: DeviceClaim;
   /** The `status.allocation` to write. Undefined if the plan counts on the one that is there. */
   readonly allocation: Fields | undefined;
+  /** Set if the claim is reserved for the consumers' PodGroup, and not for each of them. */
+  readonly group: { readonly name: string; readonly uid: string } | undefined;
   readonly consumers: Consumer[];
 }
 

@@ -163,18 +163,25 @@ export function parseStorageCapacity(object: ApiObject): StorageCapacity {
   };
 }
 
-/** From a CSINode: how many volumes each driver can attach, for the drivers that have a limit. */
+/** From a CSINode: the drivers that are installed, with how many volumes each can attach. Infinity is no limit. */
 export function parseAttachLimits(object: ApiObject): ReadonlyMap<string, number> {
-  const limits = new Map<string, number>();
-  for (const { name, allocatable } of list(fields(object.spec).drivers).map(fields)) {
-    const count = integer(fields(allocatable).count);
-    if (count !== undefined) limits.set(text(name) ?? '', count);
-  }
-  return limits;
+  const drivers = list(fields(object.spec).drivers).map(fields);
+  return new Map(
+    drivers.map(({ name, allocatable }) => [text(name) ?? '', integer(fields(allocatable).count) ?? Infinity]),
+  );
 }
 
-/** From a CSIDriver: whether it publishes CSIStorageCapacity objects. */
-export const parseTracksCapacity = (object: ApiObject): boolean => fields(object.spec).storageCapacity === true;
+export interface CsiDriver {
+  /** Whether it publishes CSIStorageCapacity objects. */
+  readonly tracksCapacity: boolean;
+  /** Whether its volumes keep a pod off the nodes where it is not installed. */
+  readonly mustBeInstalled: boolean;
+}
+
+export function parseCsiDriver(object: ApiObject): CsiDriver {
+  const { storageCapacity, preventPodSchedulingIfMissing } = fields(object.spec);
+  return { tracksCapacity: storageCapacity === true, mustBeInstalled: preventPodSchedulingIfMissing === true };
+}
 
 export function parseAttachment(object: ApiObject): Attachment {
   const { nodeName, source } = fields(object.spec);

@@ -19,6 +19,7 @@ export interface PodSource extends Source {
 
 export interface GroupSource extends Source {
   readonly gang: GangId;
+  readonly status: Fields;
 }
 
 /** Each of these runs for every pod, so it must return at once for a pod without the dialect's marks. */
@@ -91,6 +92,10 @@ export function gangSpec(parse: (complain: Complain) => Settings): GangSpec {
       laterMembers: settings.laterMembers ?? NONE,
       queue: queueProblem ? undefined : settings.queue,
       priorityClassName: settings.priorityClassName,
+      priority: settings.priority,
+      evictsWhole: settings.evictsWhole ?? false,
+      asksForNodes: settings.asksForNodes ?? true,
+      claims: settings.claims ?? NONE,
       preemptible: settings.preemptible,
       topology: settings.topology,
     };

@@ -4,16 +4,31 @@ import type { ApiObject } from '../kinds.js';
 import { NO_RESOURCES, parseNanos } from '../quantity.js';
 import type { QueueSpec } from '../queue-spec.js';
 import { type Complain, fields, integer, quote, text } from '../raw.js';
+import type { Resources } from '../types.js';
+
+const GPU = 'nvidia.com/gpu';
 
 /** KAI counts whole GPUs, millicores and megabytes. */
 const RESOURCES = [
-  { field: 'gpu', name: 'nvidia.com/gpu', scale: 1n },
+  { field: 'gpu', name: GPU, scale: 1n },
   { field: 'cpu', name: 'cpu', scale: 1n },
   { field: 'memory', name: 'memory', scale: 1_000_000n },
 ];
 const UNLIMITED = -1;
 /** More than any cluster has. */
 export const UNLIMITED_QUOTA = 2n ** 62n;
+
+/** KAI's `gpu` also counts AMD's cards, and a MIG slice of N parts as N. */
+function countGpus(requests: Resources): Resources {
+  let counted: Map<string, bigint> | undefined;
+  for (const [name, amount] of requests) {
+    const each = name === 'amd.com/gpu' ? '1' : name.startsWith('nvidia.com/mig-') && /mig-(\d{1,3})g/.exec(name)?.[1];
+    if (!each) continue;
+    (counted ??= new Map(requests)).delete(name);
+    counted.set(GPU, (counted.get(GPU) ?? 0n) + amount * BigInt(each));
+  }
+  return counted ?? requests;
+}
 
 export function parseKaiQueue(object: ApiObject, complain: Complain): Omit<QueueSpec, 'problem'> {
   const spec = fields(object.spec);
@@ -58,6 +73,7 @@ export function parseKaiQueue(object: ApiObject, complain: Complain): Omit<Queue
     deserved,
     cap,
     nonPreemptibleCap,
+    count: countGpus,
     open: true,
     reclaimable: true,
     minRuntimeMs: { priority: runtimeOf('preemptMinRuntime'), reclaim: runtimeOf('reclaimMinRuntime') },

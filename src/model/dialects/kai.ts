@@ -55,6 +55,7 @@ export const parseKaiGroup: GroupParser = ({ spec }, complain) => {
     queue: queue && `kaiQueue/${queue}`,
     priorityClassName: text(spec.priorityClassName),
     preemptible: PREEMPTIBILITY.get(spec.preemptibility),
+    asksForNodes: spec.markUnschedulable !== false,
     topology: parseTopology(spec.topologyConstraint),
   };
 };

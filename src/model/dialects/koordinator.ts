@@ -18,6 +18,7 @@ import {
   parseJson,
   parseTimeoutSeconds,
 } from './dialect.js';
+import { koordinatorQuotaId } from './koordinator-quota.js';
 
 const GROUP_LABEL = 'pod-group.scheduling.sigs.k8s.io';
 const NAME_LABEL = 'pod-group.scheduling.sigs.k8s.io/name';
@@ -48,6 +49,10 @@ export const koordinator: Dialect = {
       role: undefined,
       rank: rankOf(pod),
     };
+  },
+  queue({ labels }) {
+    const name = labels.get('quota.scheduling.koordinator.sh/name');
+    return name ? koordinatorQuotaId(name) : undefined;
   },
   forbidsEviction: ({ labels }) =>
     labels.get('quota.scheduling.koordinator.sh/preemptible') === 'false' ||

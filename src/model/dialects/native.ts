@@ -1,5 +1,6 @@
 // Kubernetes' own PodGroup, of 1.36 and later.
-import { NONE, fields, list, quote, text, texts } from '../raw.js';
+import { parseDeviceClaims } from '../pod-claims.js';
+import { NONE, fields, integer, list, quote, text, texts } from '../raw.js';
 import { type Dialect, type GroupParser, groupMember, parseCount } from './dialect.js';
 
 export const native: Dialect = {
@@ -14,7 +15,7 @@ export const native: Dialect = {
   },
 };
 
-export const parseNativeGroup: GroupParser = ({ spec }, complain) => {
+export const parseNativeGroup: GroupParser = ({ spec, status }, complain) => {
   const parent = text(spec.parentCompositePodGroupName);
   if (parent) complain(`spec.parentCompositePodGroupName is ${quote(parent)}, but composite groups are not supported`);
   const { gang, basic } = fields(spec.schedulingPolicy);
@@ -24,6 +25,10 @@ export const parseNativeGroup: GroupParser = ({ spec }, complain) => {
   return {
     minimum: gang ? parseCount('spec.schedulingPolicy.gang.minCount', fields(gang).minCount, complain) : 0,
     priorityClassName: text(spec.priorityClassName),
+    priority: integer(spec.priority),
+    // Before v1beta1 it was a string.
+    evictsWhole: fields(spec.disruptionMode).all != null || spec.disruptionMode === 'PodGroup',
+    claims: parseDeviceClaims(spec, status),
     topology:
       required.length > 0 ? { source: 'native', topologyName: undefined, required, preferred: NONE } : undefined,
   };

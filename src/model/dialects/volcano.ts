@@ -15,6 +15,8 @@ import {
   parseRoles,
 } from './dialect.js';
 
+/** Volcano's webhook adds this gate, to hide a pod from autoscalers until its queue has room. */
+export const QUEUE_GATE = 'scheduling.volcano.sh/queue-allocation-gate';
 const PREEMPTABLE = 'volcano.sh/preemptable';
 const NUMA_POLICY = 'volcano.sh/numa-topology-policy';
 const SHARED_GPU = /^volcano\.sh\/(vgpu-|gpu-(memory|number)$)/;

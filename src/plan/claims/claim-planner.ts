@@ -49,6 +49,7 @@ export class ClaimPlanner implements ClaimPicker {
     this.#volumes = new VolumePlanner(cache, cache.volumes, cache.claimSharers.volumes.shared, this.#memo);
     this.#devices = new DevicePlanner(cache, cache.devices, cache.claimSharers.devices.shared, this.#memo);
     cache.events.on('pod', (after, before) => hasClaims(before ?? after!) && this.#forget());
+    cache.events.on('group', () => this.#forget());
     cache.events.on('claimState', () => this.#forget());
   }
 
@@ -125,8 +126,8 @@ export class ClaimPlanner implements ClaimPicker {
     const selections = this.#read(pod).devices?.demand?.selections ?? NONE;
     const nodes = new Map<string, number>();
     for (const { name } of selections.length > 0 ? this.#cache.nodes.ordered : NONE) {
-      const shelves = selections.flatMap((selection) => [selection.in(local.get(name)), selection.in(shared)]);
-      const feature = shelves.find(({ unsupported }) => unsupported)?.unsupported;
+      const matches = selections.flatMap((selection) => [selection.in(local.get(name)), selection.in(shared)]);
+      const feature = matches.find(({ unsupported }) => unsupported)?.unsupported;
       if (feature) nodes.set(feature, (nodes.get(feature) ?? 0) + 1);
     }
     return nodes;
@@ -217,7 +218,12 @@ export class ClaimPlanner implements ClaimPicker {
   #volumeState(pod: Pod): PreFilterState | undefined {
     const { wait, volumes } = this.#read(pod);
     if (wait) return { exclude: (codes: Pointer) => filterAll(this.#cache, codes, CODE.claimNotReady) };
-    return volumes?.exclude && { exclude: volumes.exclude };
+    return (
+      volumes?.exclude && {
+        exclude: volumes.exclude,
+        score: this.#volumes.scoreFor(volumes, this.#cache.profileOf(pod)),
+      }
+    );
   }
 
   #deviceState(pod: Pod): PreFilterState | undefined {

@@ -15,7 +15,11 @@ interface Known {
   readonly shared: number;
   readonly nodeInfo: number;
   readonly code: number;
+  readonly score: number;
 }
+
+/** The most entries that a `firstAvailable` may have. */
+const MAX_CHOICES = 8;
 
 export const codeOf = (outcome: Outcome): number =>
   outcome === 'impossible' ? CODE.devices : outcome === 'cut-short' ? CODE.deviceSearch : 0;
@@ -30,6 +34,8 @@ export class DeviceDemand {
   readonly isCounted: boolean = false;
   /** True if it could take a device that other nodes reach too. */
   readonly spansNodes: boolean = false;
+  /** True if a request has a `firstAvailable`. */
+  readonly hasChoices: boolean;
   readonly selections: readonly Selection[] = [];
   readonly specs: readonly DeviceSpec[];
   readonly #store: DeviceStore;
@@ -41,6 +47,7 @@ export class DeviceDemand {
     this.specs = specs;
     this.#store = store;
     const requests = specs.flatMap((spec) => spec.requests);
+    this.hasChoices = requests.some(([option]) => option && option.name !== option.request);
     for (const option of requests.flat()) {
       const deviceClass = store.classes.items.get(option.className);
       if (!deviceClass) {
@@ -100,16 +107,32 @@ export class DeviceDemand {
     );
   }
 
-  /** 0 if the claims can be allocated on the node. It is worked out again only when the node's devices change. */
+  /** 0 if the claims can be allocated on the node. */
   codeOn(nodeInfo: NodeInfo): number {
+    return this.#outcomeOn(nodeInfo).code;
+  }
+
+  /** Higher for earlier entries of each `firstAvailable`. */
+  scoreOn(nodeInfo: NodeInfo): number {
+    return this.#outcomeOn(nodeInfo).score;
+  }
+
+  /** It is worked out again only when the node's devices change. */
+  #outcomeOn(nodeInfo: NodeInfo): Known {
     const { inventory } = this.#store;
     const local = inventory.local.get(nodeInfo.name)?.version ?? 0;
     const shared = this.spansNodes ? inventory.shared.version : 0;
     const version = this.spansNodes ? nodeInfo.version : 0;
     const known = this.#known.get(nodeInfo);
-    if (known?.local === local && known.shared === shared && known.nodeInfo === version) return known.code;
-    const code = codeOf(this.allocate(nodeInfo));
-    this.#known.set(nodeInfo, { local, shared, nodeInfo: version, code });
-    return code;
+    if (known?.local === local && known.shared === shared && known.nodeInfo === version) return known;
+    const outcome = this.allocate(nodeInfo);
+    let score = 0;
+    for (const { claim, option } of this.hasChoices && typeof outcome !== 'string' ? outcome : []) {
+      const options = this.specs[claim]!.requests.find((some) => some.includes(option))!;
+      if (option.name !== option.request) score += MAX_CHOICES - options.indexOf(option);
+    }
+    const found = { local, shared, nodeInfo: version, code: codeOf(outcome), score };
+    this.#known.set(nodeInfo, found);
+    return found;
   }
 }

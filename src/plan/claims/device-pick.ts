@@ -3,6 +3,7 @@ import type { DevicePick } from '../../cache/claims/device-store.js';
 import { covers, type DeviceOption, type DeviceSpec } from '../../model/claims/device-claim.js';
 import type { Device, DeviceClass } from '../../model/claims/devices.js';
 import type { Reach } from '../../model/claims/reach.js';
+import type { Features } from '../../model/features.js';
 import { type Fields, fields, list, texts } from '../../model/raw.js';
 import { parseNodeTerms } from '../../model/selector.js';
 import type { Grant } from './allocator.js';
@@ -26,14 +27,20 @@ function nodeSelectorOf(devices: readonly Device[]): Fields | undefined {
   return parts.length > 0 ? { nodeSelectorTerms: [Object.fromEntries(parts)] } : undefined;
 }
 
-function configOf(spec: DeviceSpec, grants: readonly Grant[], classes: ReadonlyMap<string, DeviceClass>): Fields[] {
-  const fromClasses = grants.flatMap(({ option }) =>
-    (classes.get(option.className)?.config ?? []).map((one) => ({
-      source: 'FromClass',
-      requests: [option.name],
-      ...one,
-    })),
-  );
+function configOf(
+  spec: DeviceSpec,
+  grants: readonly Grant[],
+  classes: ReadonlyMap<string, DeviceClass>,
+  merged: boolean,
+): Fields[] {
+  const fromClasses = grants.flatMap(({ option }) => {
+    const options = grants
+      .map((grant) => grant.option)
+      .filter((other) => (merged ? other.className === option.className : other === option));
+    const requests = options.map(({ name }) => name);
+    const config = options[0] === option ? classes.get(option.className)?.config : undefined;
+    return (config ?? []).map((one) => ({ source: 'FromClass', requests, ...one }));
+  });
   const fromClaim = spec.config
     .filter(
       ({ requests }) => list(requests).length === 0 || grants.some(({ option }) => covers(texts(requests), option)),
@@ -74,11 +81,11 @@ export class PlannedAllocation implements DevicePick {
     return parseNodeTerms(nodeSelectorOf(this.#granted.flat()));
   }
 
-  write(): Fields {
+  write({ mergedClassConfig }: Features): Fields {
     const results = this.grants.flatMap(({ option }, index) =>
       this.#granted[index]!.map((one) => resultOf(option, one)),
     );
-    const config = configOf(this.spec, this.grants, this.classes);
+    const config = configOf(this.spec, this.grants, this.classes, mergedClassConfig);
     const nodeSelector = nodeSelectorOf(this.#granted.flat());
     return { devices: { results, ...(config.length > 0 && { config }) }, ...(nodeSelector && { nodeSelector }) };
   }

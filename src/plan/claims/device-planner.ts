@@ -1,8 +1,10 @@
 import type { DeviceStore } from '../../cache/claims/device-store.js';
+import { groupClaimFor, groupHolding } from '../../cache/claims/group-claims.js';
 import { MultiMap } from '../../util/multimap.js';
 import type { Cache } from '../../cache/cache.js';
 import type { NodeInfo } from '../../cache/nodes.js';
-import { type FitTerm, KEY_SCALE } from '../../engine/score-request.js';
+import { type FitTerm, KEY_SCALE, NORMALIZE } from '../../engine/score-request.js';
+import type { Arena } from '../../engine/arena.js';
 import type { Pointer } from '../../engine/kernels.js';
 import { type DeviceClaim, MAX_CONSUMERS } from '../../model/claims/device-claim.js';
 import { NONE } from '../../model/raw.js';
@@ -75,8 +77,8 @@ export class DevicePlanner {
     const claims = this.#claimsOf(pod);
     if (!Array.isArray(claims)) return claims;
     const open = claims.every(isOpen) ? claims : claims.filter(isOpen);
-    if (open.length > 0 && (store.classes.unknown ?? store.slices.unknown))
-      return waitForKinds(store.classes, store.slices)!;
+    const unread = open.length > 0 && waitForKinds(store.classes, store.slices, store.taintRules);
+    if (unread) return unread;
     const demand = this.#demandOf(open);
     if (demand?.problem) return demand.problem;
 
@@ -104,14 +106,22 @@ export class DevicePlanner {
   }
 
   preFilter(pod: Pod, wants: DeviceWants): PreFilterState | undefined {
-    if (!this.isContended(wants)) return wants.exclude && { exclude: wants.exclude };
+    const weight = this.#cache.features.subrequestScore ? this.#cache.profileOf(pod).weights.DynamicResources : 0;
+    const score: PreFilterState['score'] =
+      weight && wants.demand?.hasChoices
+        ? (keys, feasible, arena) => this.#scoreChoices(wants, weight, keys, feasible, arena)
+        : undefined;
+    if (!this.isContended(wants)) return (wants.exclude ?? score) && { exclude: wants.exclude, score };
     return {
       exclude: (codes) => {
         const { heap, count } = this.#cache.engine;
         this.#exclude(pod, wants.claims, codes);
         if (heap.u8.subarray(codes, codes + count).includes(CODE.deviceSearch)) this.cutShort.add(wants);
       },
-      score: (keys) => this.#putOffMoves(wants, keys),
+      score: (keys, feasible, arena) => {
+        score?.(keys, feasible, arena);
+        this.#putOffMoves(wants, keys);
+      },
     };
   }
 
@@ -148,10 +158,23 @@ export class DevicePlanner {
     return this.returning.has(claim.uid) || this.#consumers.get(claim.uid) !== undefined;
   }
 
-  readonly #isOwn = ({ key, uid }: DeviceClaim): boolean => !this.#shared.has(key) && !this.#store.picks.get(uid);
+  readonly #isOwn = ({ key, uid, isGroups }: DeviceClaim): boolean =>
+    !isGroups && !this.#shared.has(key) && !this.#store.picks.get(uid);
 
   #unpicked(claims: readonly DeviceClaim[]): DeviceClaim[] {
     return claims.filter((claim) => !this.#store.allocationOf(claim));
+  }
+
+  /** Prefers the nodes that give an earlier entry of each `firstAvailable`. */
+  #scoreChoices({ claims }: DeviceWants, weight: number, keys: Pointer, feasible: Pointer, arena: Arena): void {
+    const { engine, nodes } = this.#cache;
+    const demand = this.#demandOf(this.#unpicked(claims));
+    if (!demand) return;
+    const raw = arena.filled(engine.count * 8);
+    const { u8, f64 } = engine.heap;
+    for (const nodeInfo of nodes.ordered)
+      if (u8[feasible + nodeInfo.slot] === 0) f64[(raw >> 3) + nodeInfo.slot] = demand.scoreOn(nodeInfo);
+    engine.kernels.normalize(keys, engine.count, raw, feasible, NORMALIZE.ofMax, weight);
   }
 
   /** A node where others must move comes last, since that may cost them their first choice of subrequest. */
@@ -170,17 +193,19 @@ export class DevicePlanner {
     const { claims: store } = this.#store;
     if (store.unknown) return waitForKinds(store)!;
     const claims: DeviceClaim[] = [];
-    for (const { name, claimName, fromTemplate } of pod.deviceClaims) {
+    for (const entry of pod.deviceClaims) {
+      const ofGroup = groupClaimFor(this.#cache, pod, entry);
+      const { name, claimName, template } = ofGroup?.entry ?? entry;
       if (claimName === undefined)
         return waitForClaim(`waiting for the resourceclaim controller to create the resourceclaim for "${name}"`);
       const claim = this.#store.claimNamed(pod.namespace, claimName);
 
       if (!claim) return waitFor(claimName, 'not found');
       if (claim.deleting) return waitFor(claimName, 'is being deleted');
-      if (fromTemplate && claim.owner !== pod.uid)
-        return waitFor(claimName, 'was not created for this pod (pod is not owner)');
+      if (template !== undefined && claim.owner !== (ofGroup?.group ?? pod).uid)
+        return waitFor(claimName, `was not created for this ${ofGroup ? 'PodGroup' : 'pod (pod is not owner)'}`);
       if (this.returning.has(claim.uid)) return waitFor(claimName, 'is giving back its devices');
-      if (claim.reservedFor.length >= MAX_CONSUMERS && !claim.reservedFor.includes(pod.uid))
+      if (claim.reservedFor.length >= MAX_CONSUMERS && !claim.reservedFor.includes((ofGroup?.group ?? pod).uid))
         return waitFor(claimName, `is in use by ${MAX_CONSUMERS} pods, the most that can share one`);
       if (!claim.allocation && claim.spec.problem)
         return { reason: 'Invalid', message: `resourceclaim "${claimName}": ${claim.spec.problem}` };
@@ -214,7 +239,8 @@ export class DevicePlanner {
       if (allocation) filterTerms(this.#cache, codes, allocation.reach, CODE.claimElsewhere);
       else open.push(claim);
       const consumers = new Set([...claim.reservedFor, ...(this.#consumers.get(claim.uid) ?? []), pod.uid]);
-      if (consumers.size > MAX_CONSUMERS) filterAll(this.#cache, codes, CODE.claimFull);
+      if (consumers.size > MAX_CONSUMERS && !groupHolding(this.#cache, pod, claim))
+        filterAll(this.#cache, codes, CODE.claimFull);
     }
     const demand = this.#demandOf(open);
     if (!demand) return;

@@ -28,7 +28,7 @@ export class Selection {
   readonly drivers = new Set<string>();
   readonly programs: readonly Program[];
   readonly #tolerations: readonly Toleration[];
-  readonly #shelves = new WeakMap<readonly DeviceState[], MatchingDevices>();
+  readonly #matches = new WeakMap<readonly DeviceState[], MatchingDevices>();
 
   constructor(free: Column, programs: readonly Program[], tolerations: readonly Toleration[]) {
     this.free = free;
@@ -38,8 +38,8 @@ export class Selection {
 
   in(nodeDevices: NodeDevices | undefined): MatchingDevices {
     if (!nodeDevices || nodeDevices.items.length === 0) return EMPTY;
-    let matching = this.#shelves.get(nodeDevices.items);
-    if (!matching) this.#shelves.set(nodeDevices.items, (matching = this.#sift(nodeDevices.items)));
+    let matching = this.#matches.get(nodeDevices.items);
+    if (!matching) this.#matches.set(nodeDevices.items, (matching = this.#sift(nodeDevices.items)));
     return matching;
   }
 
@@ -102,7 +102,7 @@ export class Selections {
     return selection;
   }
 
-  /** Brings the racks and columns up to date. */
+  /** Brings the inventory and the columns up to date. */
   settle(): void {
     this.#inventory.settle();
     if (this.#staleNodes.size === 0) return;

@@ -53,7 +53,7 @@ function provision(
 ): VolumePick | number {
   const { driver, reach } = store.classes.items.get(className)!;
   if (driver === undefined || !reaches(reach, node)) return CODE.noVolume;
-  if (!store.tracksCapacity.items.get(driver)) return { volume: undefined, node: node.name, draw: undefined };
+  if (!store.drivers.items.get(driver)?.tracksCapacity) return { volume: undefined, node: node.name, draw: undefined };
   // The published capacity does not yet show what plans are about to take from it.
   const drawn = (key: string): bigint =>
     earlier.reduce((sum, { draw }) => sum + (draw?.from.key === key ? draw.size : 0n), store.drawn.get(key) ?? 0n);

@@ -2,6 +2,9 @@ import { Mounts } from '../../cache/claims/mounts.js';
 import type { VolumeStore } from '../../cache/claims/volume-store.js';
 import type { Cache } from '../../cache/cache.js';
 import type { NodeInfo } from '../../cache/nodes.js';
+import { KEY_SCALE } from '../../engine/score-request.js';
+import type { PreFilterState } from '../plugins/plugin.js';
+import { storageScore } from './storage-score.js';
 import type { Pointer } from '../../engine/kernels.js';
 import { type Volume, type VolumeClaim, ZONE_LABELS } from '../../model/claims/storage.js';
 import { keyOf } from '../../model/intern.js';
@@ -72,6 +75,7 @@ export class VolumePlanner {
 
     const checks = [
       ...(filters.has('VolumeRestrictions') ? this.#restrictions(pod, claims) : []),
+      ...(filters.has('NodeVolumeLimits') ? this.#installed(pod) : []),
       ...limits,
       ...(binds ? bound.flatMap(({ reach }) => (reach ? this.#terms(reach, CODE.volumeAffinity) : [])) : []),
       ...(unbound.length > 0 ? [this.#binding(unbound)] : []),
@@ -93,6 +97,21 @@ export class VolumePlanner {
     if (typeof picks === 'number') return false;
     unbound.forEach(({ uid }, index) => this.#store.picks.take(uid, pod.uid, picks[index]!));
     return true;
+  }
+
+  /** VolumeBinding's score, by how full the volumes or the storage that the claims would get then are. */
+  scoreFor({ unbound }: VolumeWants, { weights, storageShape }: Profile): PreFilterState['score'] {
+    const { engine, nodes, features } = this.#cache;
+    const weight = weights.VolumeBinding;
+    if (unbound.length === 0 || !weight || !features.storageScore) return undefined;
+    return (keys, feasible) => {
+      const { u8, f64 } = engine.heap;
+      for (const { slot, node } of nodes.ordered) {
+        const picks = u8[feasible + slot] === 0 ? chooseVolumes(this.#store, unbound, node!) : 0;
+        if (typeof picks !== 'number')
+          f64[(keys >> 3) + slot]! += storageScore(unbound, picks, storageShape) * weight * KEY_SCALE;
+      }
+    };
   }
 
   release(pod: Pod, { unbound }: VolumeWants): void {
@@ -121,7 +140,7 @@ export class VolumePlanner {
   }
 
   #cannotBind({ name, className, volumeName }: VolumeClaim): Status | undefined {
-    const { classes, tracksCapacity, capacities } = this.#store;
+    const { classes, drivers, capacities } = this.#store;
     if (className !== '' && classes.unknown) return waitForKinds(classes);
     const storageClass = classes.items.get(className);
     if (!storageClass?.waitsForPod || volumeName !== undefined) {
@@ -129,7 +148,7 @@ export class VolumePlanner {
       return waitForClaim(`pod has unbound immediate PersistentVolumeClaims: "${name}"${note}`);
     }
     if (storageClass.driver === undefined) return undefined;
-    return waitForKinds(tracksCapacity, ...(tracksCapacity.items.get(storageClass.driver) ? [capacities] : []));
+    return waitForKinds(drivers, ...(drivers.items.get(storageClass.driver)?.tracksCapacity ? [capacities] : []));
   }
 
   #isShared({ key }: VolumeClaim): boolean {
@@ -167,10 +186,23 @@ export class VolumePlanner {
     return [...disks, ...sole];
   }
 
+  #installed(pod: Pod): Check[] {
+    const { drivers, attachLimits } = this.#store;
+    const names = new Set(attachablesOf(this.#store, pod).map(({ driver }) => driver));
+    return [...names]
+      .filter((name) => drivers.items.get(name)?.mustBeInstalled)
+      .map((driver) => {
+        const key = `installed ${driver}`;
+        const codeOn = ({ name }: NodeInfo): number => (attachLimits.items.get(name)?.has(driver) ? 0 : CODE.noDriver);
+        return { key, exclude: (codes) => this.#memo.filter(codes, key, codeOn) };
+      });
+  }
+
   #limits(pod: Pod, claims: readonly VolumeClaim[]): Check[] | Status {
     const store = this.#store;
     const attachables = attachablesOf(store, pod);
-    if (attachables.length > 0 && store.attachLimits.unknown) return waitForKinds(store.attachLimits)!;
+    if (attachables.length > 0 && (store.attachLimits.unknown ?? store.drivers.unknown))
+      return waitForKinds(store.attachLimits, store.drivers)!;
     const wanted = attachables.filter(({ driver }) => store.limitedDrivers.has(driver));
     if (wanted.length === 0) return [];
     const unread = waitForKinds(store.attachments, store.claims, store.volumes, store.classes);

@@ -14,6 +14,7 @@ const REASONS = {
   disk: 'node(s) had no available disk',
   claimInUse:
     'node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod',
+  noDriver: "node(s) lacked a volume's CSI driver, which is not installed on the node",
   volumeLimit: 'node(s) exceed max volume count',
   volumeAffinity: "node(s) didn't match PersistentVolume's node affinity",
   noVolume: "node(s) didn't find available persistent volumes to bind",

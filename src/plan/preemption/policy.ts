@@ -72,6 +72,12 @@ export class PreemptionPolicy {
     return spared ? undefined : 'reclaim';
   }
 
+  /** For a reclaim it is that of the queue just below the common parent, so that a team cannot shield itself from others. */
+  minRuntimeMs(leaf: Queue, ground: Ground): number {
+    if (isCritical(this.#unit.priority)) return 0;
+    return ((ground === 'reclaim' && leaf.branchFrom(this.#leaves[0]!).at(-1)) || leaf).minRuntimeMs[ground];
+  }
+
   /** Whether pods that use this much may be reclaimed from a queue, once it has lost `lost`. If so, it adds to that. */
   mayReclaim(uses: ReadonlyMap<Queue, Resources>, lost?: QuotaDemand): boolean {
     for (const [leaf, amounts] of uses) if (!this.#isOver(leaf, amounts, lost)) return false;
@@ -79,7 +85,8 @@ export class PreemptionPolicy {
     return true;
   }
 
-  #isOver(leaf: Queue, amounts: Resources = leaf.used, lost?: QuotaDemand): boolean {
+  #isOver(leaf: Queue, requests: Resources = leaf.used, lost?: QuotaDemand): boolean {
+    const amounts = leaf.counted(requests);
     const branch = leaf.branchFrom(this.#leaves[0]!);
     const exceeds = (queue: Queue, name: string): boolean =>
       amountOf(queue.used, name) - amountOf(lost?.get(queue), name) > amountOf(queue.entitled, name);

@@ -3,7 +3,7 @@ import type { Cache } from '../../cache/cache.js';
 import type { Gang } from '../../cache/gang.js';
 import { addPods, type Amounts, type Queue } from '../../cache/quota/queue.js';
 import type { NodeInfo } from '../../cache/nodes.js';
-import { type Budget, isCritical } from '../../model/budget.js';
+import type { Budget } from '../../model/budget.js';
 import { essentialAmong } from '../../model/essential.js';
 import { chooseMinimum } from '../../model/minimum.js';
 import { NONE } from '../../model/raw.js';
@@ -178,7 +178,7 @@ export class Victims {
   #spareAmong(gang: Gang, candidates: readonly Victim[], { gone, lostBy }: Losses): Victim[] {
     const { spec } = gang;
     // Its PodGroup has gone, perhaps only to be made again, so there is no telling what it can spare.
-    if (!spec) return [];
+    if (!spec || spec.evictsWhole) return [];
     // Its last live member would be surplus too, and with that it would no longer have started.
     if (gang.count.succeeded >= spec.minimum && this.#followed.has(gang.id)) return [];
     const sound = this.#soundIn(gang);
@@ -243,7 +243,7 @@ export class Victims {
     const victims = linked.flatMap((one) => one.members('assumed', 'bound', 'running')).map((pod) => this.#member(pod));
     const followed = linked.some(({ id }) => this.#followed.has(id));
     const allowed = !followed && victims.length > 0 && victims.every((victim) => victim !== undefined);
-    const whole = allowed ? new VictimGroup('whole', victims) : undefined;
+    const whole = allowed && this.#hasRunLongEnough(victims) ? new VictimGroup('whole', victims) : undefined;
     for (const one of [gang, ...linked]) this.#wholes.set(one, whole);
     return whole;
   }
@@ -272,11 +272,7 @@ export class Victims {
     const unread = gang && !gang.spec && pod.membership!.groupKind;
     if (unread && cache.gangs.groups[unread].availability === 'loading') this.transient = true;
     if (unread && cache.gangs.groups[unread].unknown) return undefined;
-    const minRuntimeMs = leaf.minRuntimeMs[ground];
-    const ripensAt = (pod.startedAt ?? pod.createdAt) + minRuntimeMs;
-    if (minRuntimeMs > 0 && ripensAt > cache.clock.now() && !isCritical(this.#unit.priority))
-      return void (this.ripensAt = Math.min(this.ripensAt, ripensAt));
-    return {
+    const victim = {
       pod,
       nodeInfo,
       priority,
@@ -288,5 +284,20 @@ export class Victims {
       budgets: this.#budgets.covering(pod),
       size: this.#sizes.of(pod),
     };
+    return gang || this.#hasRunLongEnough([victim]) ? victim : undefined;
+  }
+
+  /** A queue's minimum runtime shields a lone pod or a gang's minimum, from when its first member started. */
+  #hasRunLongEnough(victims: readonly Victim[]): boolean {
+    const minRuntimeMs = victims.reduce(
+      (most, { leaf, ground }) => Math.max(most, this.policy.minRuntimeMs(leaf, ground)),
+      0,
+    );
+    if (minRuntimeMs === 0) return true;
+    const ripensAt =
+      victims.reduce((first, { pod }) => Math.min(first, pod.startedAt ?? pod.createdAt), Infinity) + minRuntimeMs;
+    if (ripensAt <= this.#cache.clock.now()) return true;
+    this.ripensAt = Math.min(this.ripensAt, ripensAt);
+    return false;
   }
 }

@@ -1,6 +1,8 @@
 // Works out which of a unit's pods must, or would rather, share a domain.
 import type { Cache } from '../../cache/cache.js';
 import type { Gang } from '../../cache/gang.js';
+import type { Gangs } from '../../cache/gangs.js';
+import { linkedWith } from '../../cache/links.js';
 import type { NodeInfo } from '../../cache/nodes.js';
 import type { TopologyRequest } from '../../model/gang.js';
 import type { Pod, PodTerm, Status } from '../../model/types.js';
@@ -22,7 +24,8 @@ export interface DomainRequest {
 
 interface Party {
   readonly request: TopologyRequest;
-  readonly gang: Gang | undefined;
+  /** Empty for a lone pod. */
+  readonly gangs: readonly Gang[];
   readonly includes: (member: Pod) => boolean;
   readonly pods: Pod[];
 }
@@ -33,7 +36,8 @@ export function mayGather({ gangs }: Cache, pods: readonly Pod[]): boolean {
     if (pod.topology || (pods.length > 1 && pod.shape.podAffinity.near.length > 0)) return true;
     if (pod.membership?.gang === last) continue;
     last = pod.membership?.gang;
-    if (gangs.of(pod)?.spec?.topology) return true;
+    const gang = gangs.of(pod);
+    if (gang && sharedRequestOf(gangs, gang)) return true;
   }
   return false;
 }
@@ -49,17 +53,17 @@ export function refusalOf(cache: Cache, levels: Levels, pods: readonly Pod[]): S
 /** The pods' requests, required ones first and then the largest. Undefined if a requirement cannot be evaluated. */
 export function requestsOf(cache: Cache, levels: Levels, pods: readonly Pod[]): DomainRequest[] | undefined {
   const requests: DomainRequest[] = [];
-  for (const { request, gang, includes, pods: own } of partiesOf(cache, pods)) {
+  for (const { request, gangs, includes, pods: own } of partiesOf(cache, pods)) {
     const ladder = levels.ladderFor(request);
     if ('message' in ladder) return undefined;
-    if (ladder.levels.length === 0 || (!gang && !ladder.hard)) continue;
-    const placed = gang?.members('assumed', 'bound', 'running').filter(includes) ?? [];
+    if (ladder.levels.length === 0 || (gangs.length === 0 && !ladder.hard)) continue;
+    const placed = gangs.flatMap((gang) => gang.members('assumed', 'bound', 'running')).filter(includes);
     requests.push({
       ladder,
       pods: new Set(own),
       anchors: placed.flatMap(({ uid }) => cache.ledger.podInfo(uid)?.nodeInfo ?? []),
-      waiting: [...(gang?.waiting.values() ?? [])].filter(includes).length,
-      byScore: !gang,
+      waiting: gangs.flatMap((gang) => [...gang.waiting.values()]).filter(includes).length,
+      byScore: gangs.length === 0,
     });
   }
   return [...requests, ...byAffinity(cache, pods)].sort(
@@ -67,26 +71,42 @@ export function requestsOf(cache: Cache, levels: Levels, pods: readonly Pod[]): 
   );
 }
 
+/** A gang's own request. One of Koordinator's covers every gang that is linked with it, whichever of them makes it. */
+function sharedRequestOf(gangs: Gangs, gang: Gang): Pick<Party, 'request' | 'gangs'> | undefined {
+  const linked = gang.spec?.links.length ? (linkedWith(gangs, gang, () => true) ?? [gang]) : [gang];
+  const requests = linked.flatMap(({ spec }) => spec?.topology ?? []);
+  if (requests.length <= 1) return requests[0] && { request: requests[0], gangs: linked };
+  const levels = (kind: 'required' | 'preferred'): (string | number)[] => [
+    ...new Set(requests.flatMap((one) => one[kind])),
+  ];
+  return { request: { ...requests[0]!, required: levels('required'), preferred: levels('preferred') }, gangs: linked };
+}
+
 /** Groups pods by topology request: one party for a gang's own request, and one for each pod set's. */
 function partiesOf({ gangs }: Cache, pods: readonly Pod[]): Party[] {
-  const parties = new Map<Gang | Pod, Party[]>();
+  const ofGangs = new Map<Gang, Party | undefined>();
+  const ofPodSets = new MultiMap<Gang | Pod, Party>();
+  const parties: Party[] = [];
   for (const pod of pods) {
     const gang = gangs.of(pod);
-    const known = parties.get(gang ?? pod) ?? [];
-    parties.set(gang ?? pod, known);
-    const join = (request: TopologyRequest, includes: Party['includes']): void => {
-      const party = known.find((one) => one.request === request && one.includes(pod));
-      if (party) party.pods.push(pod);
-      else known.push({ request, gang, includes, pods: [pod] });
-    };
-    if (gang?.spec?.topology) join(gang.spec.topology, () => true);
-    if (pod.topology)
-      join(
-        pod.topology,
-        ({ topology, labels }) => topology === pod.topology && labels.get(POD_SET) === pod.labels.get(POD_SET),
-      );
+    if (gang && !ofGangs.has(gang)) {
+      const shared = sharedRequestOf(gangs, gang);
+      const party = shared && { ...shared, includes: () => true, pods: [] };
+      if (party) parties.push(party);
+      for (const one of party?.gangs ?? [gang]) ofGangs.set(one, party);
+    }
+    if (gang) ofGangs.get(gang)?.pods.push(pod);
+    if (!pod.topology) continue;
+    const known = [...(ofPodSets.get(gang ?? pod) ?? [])].find(({ includes }) => includes(pod));
+    if (known) known.pods.push(pod);
+    else {
+      const includes = ({ topology, labels }: Pod): boolean =>
+        topology === pod.topology && labels.get(POD_SET) === pod.labels.get(POD_SET);
+      parties.push({ request: pod.topology, gangs: gang ? [gang] : [], includes, pods: [pod] });
+      ofPodSets.file(gang ?? pod, parties.at(-1)!, 1);
+    }
   }
-  return [...parties.values()].flat();
+  return parties;
 }
 
 /** Members whose required affinity matches no placed pod must share a domain with the members that it matches. */

@@ -59,7 +59,9 @@ export class Settlement implements Claims {
   async giveBack(unbound: readonly Pod[]): Promise<void> {
     const uids = new Set(unbound.map(({ uid }) => uid));
     const idle = this.#begun.filter(({ consumers }) => consumers.some(({ pod }) => uids.has(pod.uid)));
-    await untilProblem(idle, async ({ claim }) => {
+    await untilProblem(idle, async ({ claim, group, allocation, consumers }) => {
+      // A group keeps its claim unless this commit allocated it, and bound none of those that it was for.
+      if (group && allocation && consumers.every(({ pod }) => uids.has(pod.uid))) uids.add(group.uid);
       await this.host.editor.edit('resourceClaim', { ...claim, object: undefined }, returnDevices(uids));
       return undefined;
     });

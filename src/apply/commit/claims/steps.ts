@@ -28,14 +28,15 @@ const statusWrite = (object: ApiObject, status: Fields): Write => ({
 
 /** The finalizer, then the allocation and its consumers. `isContested` says if another claim has taken a device. */
 export const reserveDevices =
-  ({ allocation: planned, consumers }: DeviceOrder, isContested: () => boolean): Step =>
+  ({ allocation: planned, consumers, group }: DeviceOrder, isContested: () => boolean): Step =>
   (object) => {
     const status = fields(object.status);
     const { finalizers = [], deletionTimestamp } = object.metadata;
     const reservedFor = list(status.reservedFor).map(fields);
-    const missing = consumers
-      .filter(({ pod }) => !reservedFor.some(({ uid }) => uid === pod.uid))
-      .map(({ pod: { name, uid } }) => ({ resource: 'pods', name, uid }));
+    const wanted = group
+      ? [{ apiGroup: 'scheduling.k8s.io', resource: 'podgroups', name: group.name, uid: group.uid }]
+      : consumers.map(({ pod: { name, uid } }) => ({ resource: 'pods', name, uid }));
+    const missing = wanted.filter((one) => !reservedFor.some(({ uid }) => uid === one.uid));
     const found = parseAllocation(status.allocation);
     if (found) {
       const stranded = consumers.find(({ node }) => !reaches(found.reach, node));
