@@ -150,6 +150,8 @@ export class Scheduler {
     const { nodes, pods } = this.cache;
     this.#role = 'leader';
     this.#applier.bindingCycles.recovery.takeOver();
+    // A standby's units do not follow what the last leader wrote on their pods, such as nominations.
+    for (const unit of this.queue.units()) for (const { uid } of unit.pods) pods.changed.add(uid);
     this.#refreshUnits();
     this.cycle.fairShares.settle();
     await this.#applier.takeOver();

@@ -32,7 +32,8 @@ export class Applier {
   readonly #shortGangs: ShortGangs;
   readonly #nominations: Nominations;
   readonly #staleAllocations: StaleAllocations;
-  readonly #cancelExpiry = new Map<string, () => void>();
+  /** The cancels of each reservation's timers. */
+  readonly #timers = new Map<string, (() => void)[]>();
 
   constructor(
     effects: Effects,
@@ -55,7 +56,7 @@ export class Applier {
     this.#shortGangs = new ShortGangs(effects, cache, this.#evictions);
     this.#nominations = new Nominations(effects, cache, queue);
     this.#staleAllocations = new StaleAllocations(effects, planner, queue, claimBinder);
-    cache.events.on('reservation', (after, before) => this.#setExpiry(after, before));
+    cache.events.on('reservation', (after, before) => this.#setTimers(after, before));
     cache.events.on('group', ({ id, group }) => group ?? cache.reservations.commit(keyOf('admission', id), undefined));
     cache.events.on('commitEnded', (unit, completed) => {
       this.extenderCalls?.done(unit.key);
@@ -139,21 +140,24 @@ export class Applier {
     for (const [key, reservation] of changes) this.#cache.reservations.commit(key, reservation);
   }
 
-  #setExpiry(after: Reservation | undefined, before: Reservation | undefined): void {
+  #setTimers(after: Reservation | undefined, before: Reservation | undefined): void {
     const { loop, clock } = this.#effects;
-    const { reservations } = this.#cache;
+    const { reservations, events } = this.#cache;
     const { key, kind, owner } = (after ?? before)!;
     // An owner whose hold has been taken by a better-ranked unit needs new hints.
     if (!after && kind === 'hold') this.#queue.activate(key);
-    if (after?.expiresAt === before?.expiresAt) return;
-    this.#cancelExpiry.get(key)?.();
-    this.#cancelExpiry.delete(key);
+    if (after?.expiresAt === before?.expiresAt && after?.agedAt === before?.agedAt) return;
+    for (const cancel of this.#timers.get(key) ?? []) cancel();
+    this.#timers.delete(key);
     if (after?.expiresAt === undefined) return;
     const expire = (): void => {
       if (kind === 'hold') reservations.restingUntil.set(key, clock.now() + owner.profile.holdMaxAgeMs);
       reservations.commit(key, undefined);
     };
-    this.#cancelExpiry.set(key, loop.later(after.expiresAt - clock.now(), expire));
+    const timers = [loop.later(after.expiresAt - clock.now(), expire)];
+    const youngMs = (after.agedAt ?? 0) - clock.now();
+    if (youngMs > 0) timers.push(loop.later(youngMs, () => void events.emit('holdAged')));
+    this.#timers.set(key, timers);
   }
 
   #tell(unit: Unit, status: Status): void {

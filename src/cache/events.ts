@@ -24,6 +24,8 @@ export interface ClusterEvents {
   reservationEnded: [];
   /** A unit under a cap has begun or ceased to ask for nodes. */
   demand: [];
+  /** A hold has begun to apply to its own priority. */
+  holdAged: [];
   /** A hold now waits for other pods to end. */
   holdMoved: [];
   /** A unit has joined the scheduling queue or left it. */

@@ -8,7 +8,7 @@ import type { Reservation } from '../cache/reservations.js';
 import type { Transaction } from '../cache/transaction.js';
 import type { Status } from '../model/types.js';
 import { compareUnits, describeUnit, type Unit } from '../model/unit.js';
-import { chargedFor, withLaterMembers } from '../plan/later-members.js';
+import { chargedFor, laterMembersOf } from '../plan/later-members.js';
 import { groupAlike } from '../plan/order.js';
 import { type Failure, type Planner, starts } from '../plan/planner.js';
 
@@ -81,7 +81,9 @@ function nameQuotaBlocker(
 /** Whether a reservation has a node on which one of the unit's pods would fit but for reservations. */
 function keepsIdleRoomFrom(planner: Planner, unit: Unit): (reservation: Reservation) => boolean {
   const { framework, cache } = planner;
-  const groups = groupAlike(withLaterMembers(planner, unit).members).slice(0, SHAPES_CHECKED);
+  // Room for later members may come in any pieces.
+  if (laterMembersOf(unit, unit.members).length > 0) return ({ rooms }) => rooms.size > 0;
+  const groups = groupAlike(unit.members).slice(0, SHAPES_CHECKED);
   const tests = groups.map(([pod]) => {
     const [suits, terms] = [framework.suits(pod!), framework.fitTerms(pod!)];
     return (nodeInfo: NodeInfo): boolean =>

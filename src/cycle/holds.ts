@@ -15,6 +15,8 @@ import { type Changes, reservationFor } from './decision.js';
 
 /** Holds leave nodes idle, so only the first unit of each queue and priority has one, and only this many in all. */
 const MAX_NODE_HOLDS = 8;
+/** Bounded, so that two holds cannot chase each other for ever. */
+const REVISION_PASSES = 3;
 const NO_PLAN: HoldPlan = { placements: [], blockers: [] };
 const UNTIL_POSSIBLE: Hint = { events: ['reservationEnded', 'lastingPodGone', 'node'] };
 
@@ -110,10 +112,21 @@ export class Holds {
    * A key is yielded for an owner whose hold needs a whole attempt.
    */
   async *revise(tx: Transaction): AsyncGenerator<Changes | string> {
+    // A hold that moves leaves room that one ranked before it, but in a borrowing queue, could not have.
+    for (let pass = 0; pass === 0 || (pass < REVISION_PASSES && this.#freed.size > 0); pass++) {
+      const freed = [...this.#freed];
+      this.#freed.clear();
+      yield* this.#reviseOnce(tx, freed);
+      this.#doubted.clear();
+    }
+    this.#freed.clear();
+  }
+
+  async *#reviseOnce(tx: Transaction, earlier: readonly NodeInfo[]): AsyncGenerator<Changes | string> {
     const { reservations, pods } = this.#cache;
     for (const before of [...reservations.holds].sort((a, b) => compareUnits(a.owner, b.owner))) {
       const { key, owner, rooms } = before;
-      const freed = [...this.#freed];
+      const freed = [...earlier, ...this.#freed];
       const isHelped = rooms.size > 0 && freed.some(this.#planner.framework.suits(owner.members[0]!));
       if (!this.#doubted.has(key) && !isHelped) continue;
       if (owner.kind !== 'admission' && !owner.members.every(({ uid }) => pods.isWaiting(uid))) continue;
@@ -123,9 +136,6 @@ export class Holds {
       if (!hold) this.#lapsed.add(before);
       yield hold ? [[key, hold]] : key;
     }
-    // A move affects only the holds ranked after it, so that two holds cannot chase each other for ever.
-    this.#freed.clear();
-    this.#doubted.clear();
   }
 
   /** Whether `revise` has room to catch, before another unit takes it. */

@@ -63,7 +63,7 @@ export class SchedulingQueue {
     this.active = new ActiveQueue(cache.quotas);
     const { events, nodes } = cache;
     for (const event of [...SCREENED, ...UNSCREENED]) events.on(event, () => this.#pending.add(event));
-    for (const event of ['assignedPod', 'reservation', 'demand'] as const)
+    for (const event of ['assignedPod', 'reservation', 'demand', 'holdAged'] as const)
       events.on(event, () => this.#volatile.size > 0 && this.#refreshLater(true));
     events.on('roomFreed', (nodeInfo) => this.unoffered.add(nodeInfo));
     events.on('node', (after) => after && this.unoffered.add(nodes.named(after.name)!));

@@ -45,7 +45,8 @@ export class PodStatus extends PendingWrite {
     if (wait === previous) return;
     this.#wait = wait;
     if (sameCause(wait, previous)) return;
-    if (!previous && pod.unscheduled?.reason === wait.reason && pod.unscheduled.message === clip(wait.message)) {
+    const { unscheduled } = this.context.pod(this.uid) ?? pod;
+    if (!previous && unscheduled?.reason === wait.reason && unscheduled.message === clip(wait.message)) {
       this.#writtenWait = wait;
       return;
     }

@@ -16,6 +16,13 @@ export async function checkExplainAgrees({ history, cluster, clock, leaders, fai
       if (unit.kind === 'admission') continue;
       const pod = history.pods.get(unit.pods[0].uid);
       const [{ reason = decision.type, message = '' } = {}, said] = [decision.status, conditionOf(pod)];
+      // Only a leader that saw it happen knows whether a short gang's minimum was raised.
+      if (reason !== said.reason && history.unitOf(pod.job).some((job) => job.minimum !== job.firstMinimum)) return;
+      // Among equally good nodes, a leader's hold stays on those that it has, and a viewer's is placed afresh.
+      const holders = [...scheduler.cache.reservations.holds].map(({ owner }) => owner.label);
+      const namesHolder = (text: string) => holders.some((label) => text.includes(` ${label}, which is ahead`));
+      const isHeldUp = (why: string, text: string) => why === 'WaitingForReservation' && namesHolder(text);
+      if (reason !== said.reason && isHeldUp(said.reason, said.message)) return;
       if (reason !== said.reason)
         fail(
           'explain',

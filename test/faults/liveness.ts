@@ -1,7 +1,7 @@
 // What must hold once the faults have stopped and the scheduler has had its time. Nothing here asks the scheduler.
 import { allOf, brokenRule, neighboursOn } from './fit.js';
-import { isLive, isWaiting, takesRoom } from './history.js';
-import { mayBeBarredBy, mostCpuOf, useOf } from './ranks.js';
+import { hasSucceeded, isLive, isWaiting, takesRoom } from './history.js';
+import { cpuOf, mayBeBarredBy, mostCpuOf, useOf } from './ranks.js';
 import type { Run } from './run.js';
 import type { Job, Node, Pod } from './types.js';
 import { conditionOf, fitsBeside, type Unit, unitOf, waitingUnits } from './units.js';
@@ -48,7 +48,7 @@ export function checkNothingThatFitsWaits(run: Run): HeldUp {
   const verified = new Map<Unit, Holder>(unadmitted(run).map((unit) => [unit, { unit, held: [quotaOf(unit)] }]));
   for (let before = Infinity; unexcused.size > 0 && unexcused.size < before;) {
     before = unexcused.size;
-    const stalled = new Set([...unexcused].filter(isNeededByItsGang).map(({ job }) => job));
+    const stalled = new Set([...unexcused].filter((unit) => isNeededByItsGang(run, unit)).map(({ job }) => job));
     for (const unit of units) {
       const holder = !unexcused.has(unit) && !verified.has(unit) && asHolder(run, unit, residents, stalled);
       if (holder) verified.set(unit, holder);
@@ -79,7 +79,7 @@ export function checkHoldsAreNamed({ history, fail }: Run, { excused, owners }: 
     const { reason, message = '' } = conditionOf(pods[0]) ?? {};
     const names = new Set(message.match(/[\w-]+\/[\w-]+/g));
     const isNamed = ({ job, name }: Pod): boolean =>
-      [job.name, name].some((one) => names.has(`${job.namespace}/${one}`));
+      [`${job.namespace}/${job.name}`, `${job.namespace}/${name}`, ...(job.links ?? [])].some((one) => names.has(one));
     if (
       reason === 'Unschedulable' ||
       !owners.filter((owner) => owner.pods.some(isNamed)).some(mayBeBarredBy(unit, residents))
@@ -89,8 +89,10 @@ export function checkHoldsAreNamed({ history, fail }: Run, { excused, owners }: 
 }
 
 /** Whether a running gang cannot finish without the unit. */
-const isNeededByItsGang = ({ kind, job, pods }: Unit): boolean =>
-  kind === 'replacement' || (kind === 'surplus' && pods[0].index < job.firstSize && job.promised !== undefined);
+function isNeededByItsGang({ history }: Run, { kind, job }: Unit): boolean {
+  const placed = history.members(job).filter((pod: Pod) => isLive(pod) || hasSucceeded(pod));
+  return kind === 'replacement' || (kind === 'surplus' && cpuOf(placed) < (job.promised ?? 0));
+}
 
 /** `stalled` are the jobs that cannot end, because they wait for members of their own. */
 function asHolder(run: Run, unit: Unit, residents: Pod[], stalled: ReadonlySet<Job>): Holder | undefined {

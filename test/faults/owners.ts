@@ -30,7 +30,7 @@ export class Owners {
     job.minimum++;
     job.shapes.push(job.shapes.at(-1));
     this.#run.cluster.apply(groupManifest(job));
-    this.#create(job, job.shapes.length - 1);
+    if (!this.podless.has(job.name)) this.#create(job, job.shapes.length - 1);
   }
 
   /** The group may come after its pods, and the pods one by one. */
