@@ -69,7 +69,7 @@ export class Precedence {
       cache.reservations.get(key, 'nomination') ?? cache.reservations.get(keyOf('minResources', names.at(-1)!));
     if (!own || (own.kind === 'minResources' && new Precedence(cache, hold.owner, hold.shares).mayUse(own)))
       return false;
-    if (hold.owner.queue === own.owner.queue && cache.quotas.isCapped(own.owner.queue)) return true;
+    if (hold.rooms.size === 0) return hold.owner.queue === own.owner.queue;
     return [...own.rooms.keys()].some((nodeInfo) => hold.rooms.has(nodeInfo));
   }
 }
@@ -77,4 +77,19 @@ export class Precedence {
 /** Whether the unit adds to a running gang that may need it in order to finish. */
 export function mayBeAwaited({ gangs }: Cache, unit: Unit): boolean {
   return isReplacement(unit) || (unit.kind === 'surplus' && Boolean(gangs.of(unit.pods[0]!)?.spec?.minResources.size));
+}
+
+/** The holds, each before those whose room its owner may use. Shares and priorities can make a ring, which rank breaks. */
+export function inOrderOfRight(cache: Cache): Reservation[] {
+  const ranked = [...cache.reservations.holds].sort((a, b) => compareUnits(a.owner, b.owner));
+  const left = ranked.filter(({ rooms }) => rooms.size > 0);
+  const rights = new Map(left.map((hold) => [hold, new Precedence(cache, hold.owner)]));
+  const yields = (hold: Reservation, other: Reservation): boolean =>
+    !rights.get(hold)!.mayUse(other) && rights.get(other)!.mayUse(hold);
+  const order = ranked.filter(({ rooms }) => rooms.size === 0);
+  while (left.length > 0) {
+    const at = left.findIndex((hold) => !left.some((other) => yields(hold, other)));
+    order.push(...left.splice(Math.max(0, at), 1));
+  }
+  return order;
 }

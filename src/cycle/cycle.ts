@@ -137,7 +137,7 @@ export class Cycle {
       else demand = { unit, quota: quotas.partsOf(chargedFor(unit)) };
     }
     const { reserve = this.#release(unit), retryOn } = await this.holds.decide(tx, unit);
-    const isVolatile = mayAsk || status.message !== failure.status.message;
+    const isVolatile = mayAsk || failure.result === 'over-cap' || status.message !== failure.status.message;
     if (status.reason === 'Unschedulable') status = nameNodeGroups(quotas.usage.tree.get(unit.queue), status);
     return {
       type: 'wait',

@@ -1,10 +1,11 @@
 import type { Cache } from '../cache/cache.js';
 import type { NodeInfo } from '../cache/nodes.js';
-import { Precedence } from '../cache/precedence.js';
+import { inOrderOfRight, Precedence } from '../cache/precedence.js';
 import { amountOf } from '../cache/quota/queue.js';
 import { isElastic } from '../cache/quota/queue-tree.js';
 import type { Reservation } from '../cache/reservations.js';
 import { roomsOf, type Transaction } from '../cache/transaction.js';
+import { hasClaims } from '../model/pod-claims.js';
 import { canEnd } from '../model/pod.js';
 import { compareUnits, type Unit } from '../model/unit.js';
 import { type HoldPlan, HoldSearch } from '../plan/hold.js';
@@ -15,8 +16,6 @@ import { type Changes, reservationFor } from './decision.js';
 
 /** Holds leave nodes idle, so only the first unit of each queue and priority has one, and only this many in all. */
 const MAX_NODE_HOLDS = 8;
-/** Bounded, so that two holds cannot chase each other for ever. */
-const REVISION_PASSES = 3;
 const NO_PLAN: HoldPlan = { placements: [], blockers: [] };
 const UNTIL_POSSIBLE: Hint = { events: ['reservationEnded', 'lastingPodGone', 'node'] };
 
@@ -48,6 +47,7 @@ export class Holds {
     };
     const freed = (nodeInfo: NodeInfo): void => void (reservations.holds.size > 0 && this.#freed.add(nodeInfo));
     events.on('roomFreed', freed);
+    events.on('claim', () => doubt([...reservations.holds].filter(({ owner }) => owner.members.some(hasClaims))));
     events.on('queueSpec', () => doubt(reservations.holds));
     events.on('node', (after) => {
       if (after) freed(nodes.named(after.name)!);
@@ -89,7 +89,7 @@ export class Holds {
     if (!this.#isEligible(unit)) return {};
     const restingUntil = reservations.restingUntil.get(unit.key) ?? 0;
     if (restingUntil > clock.now()) return { retryOn: { events: [], at: restingUntil } };
-    tx.view(unit);
+    this.#view(tx, unit);
     const capped = this.#isCapped(unit);
     const before = reservations.get(unit.key, 'hold');
     if (before?.owner === unit && capped === (before.rooms.size === 0) && !this.#lapsed.has(before))
@@ -108,34 +108,28 @@ export class Holds {
   }
 
   /**
-   * Moves each hold to the best room that there now is, in order of rank. Apply each change before taking the next.
+   * Moves each hold to the best room that there now is, in order of right. Apply each change before taking the next.
    * A key is yielded for an owner whose hold needs a whole attempt.
    */
   async *revise(tx: Transaction): AsyncGenerator<Changes | string> {
-    // A hold that moves leaves room that one ranked before it, but in a borrowing queue, could not have.
-    for (let pass = 0; pass === 0 || (pass < REVISION_PASSES && this.#freed.size > 0); pass++) {
-      const freed = [...this.#freed];
-      this.#freed.clear();
-      yield* this.#reviseOnce(tx, freed);
-      this.#doubted.clear();
-    }
-    this.#freed.clear();
-  }
-
-  async *#reviseOnce(tx: Transaction, earlier: readonly NodeInfo[]): AsyncGenerator<Changes | string> {
     const { reservations, pods } = this.#cache;
-    for (const before of [...reservations.holds].sort((a, b) => compareUnits(a.owner, b.owner))) {
+    const later = new Set(inOrderOfRight(this.#cache));
+    for (const before of later) {
+      later.delete(before);
       const { key, owner, rooms } = before;
-      const freed = [...earlier, ...this.#freed];
+      const freed = [...this.#freed];
       const isHelped = rooms.size > 0 && freed.some(this.#planner.framework.suits(owner.members[0]!));
       if (!this.#doubted.has(key) && !isHelped) continue;
       if (owner.kind !== 'admission' && !owner.members.every(({ uid }) => pods.isWaiting(uid))) continue;
-      tx.view(owner);
+      this.#view(tx, owner, later);
       const capped = this.#isCapped(owner);
       const hold = capped === (rooms.size === 0) ? await this.#plan(owner, capped, freed) : undefined;
       if (!hold) this.#lapsed.add(before);
       yield hold ? [[key, hold]] : key;
     }
+    // A move affects only the holds after it, so that two holds cannot chase each other for ever.
+    this.#freed.clear();
+    this.#doubted.clear();
   }
 
   /** Whether `revise` has room to catch, before another unit takes it. */
@@ -168,21 +162,28 @@ export class Holds {
     return idle;
   }
 
+  /** The unit's view, and every nomination too: a hold never lies over room for which victims have been evicted. */
+  #view(tx: Transaction, unit: Unit, ignored?: ReadonlySet<Reservation>): void {
+    const { reservations } = this.#cache;
+    const precedence = new Precedence(this.#cache, unit);
+    const isKept = (other: Reservation): boolean =>
+      other.key !== unit.key && !ignored?.has(other) && (other.kind === 'nomination' || !precedence.mayUse(other));
+    tx.flush();
+    reservations.withhold([...reservations.all()].filter(isKept));
+  }
+
   /** While its queue holds the unit up, the hold keeps quota and no nodes. With `freed`, it tries the cheap way first. */
   async #plan(unit: Unit, capped: boolean, freed?: readonly NodeInfo[]): Promise<Reservation | undefined> {
     const cache = this.#cache;
     const { reservations, quotas, clock } = cache;
     const before = reservations.get(unit.key, 'hold');
     const pods = chargedFor(unit);
-    // A hold never lies over a nomination, whose victims have been evicted for another unit.
-    const precedence = new Precedence(cache, unit);
-    const isKept = (other: Reservation): boolean =>
-      other.key !== unit.key && (other.kind === 'nomination' || !precedence.mayUse(other));
-    reservations.withhold([...reservations.all()].filter(isKept));
     if (!quotas.mayEverPass(pods, unit.kind === 'admission')) return void this.#crowdedOut.add(unit);
 
     let plan: HoldPlan | undefined = NO_PLAN;
     if (unit.kind !== 'admission') {
+      // Whom the nodes are held for does not matter until the queue lets the unit through.
+      if (capped) reservations.withhold([...reservations.withheld].filter(({ kind }) => kind !== 'hold'));
       const search = new HoldSearch(this.#planner, unit, new Set(before?.rooms.keys()));
       plan = freed && !capped ? search.improve(freed) : undefined;
       if (!plan && !search.mayEverFit()) return void this.#tooLarge.add(unit);

@@ -5,6 +5,7 @@ import type { Job, Pod } from './types.js';
 
 interface Round {
   revision: number;
+  eventTime: string;
 }
 
 /** Goes by the `Preempted` events, which name the pod that the room is for. Faults may rightly cost a second round. */
@@ -26,16 +27,16 @@ export class EvictionRounds {
     this.#counting = true;
   }
 
-  emitted({ reason, regarding, related }): void {
+  emitted({ reason, regarding, related, eventTime }): void {
     if (!this.#counting || reason !== 'Preempted') return;
     const { history, evictions, fail } = this.#run;
     const heir: Pod = history.pods.get(related.uid);
-    const round: Round = evictions.rounds.get(history.pods.get(regarding.uid));
+    const round = evictions.rounds.get(history.pods.get(regarding.uid));
     if (!round || !isWaiting(heir)) return;
     const need = !heir.job.dialect || history.members(heir.job).some(isLive) ? heir : heir.job;
     const earlier = this.#latest.get(need);
-    this.#latest.set(need, round);
-    if (earlier && earlier !== round && !this.#mayHaveLostRoom(heir.job, earlier.revision))
+    this.#latest.set(need, { ...round, eventTime });
+    if (earlier && earlier.eventTime !== eventTime && !this.#mayHaveLostRoom(heir.job, earlier.revision))
       fail('eviction', `${regarding.name} is evicted in a second round for ${heir.name}`);
   }
 

@@ -18,11 +18,12 @@ export async function checkExplainAgrees({ history, cluster, clock, leaders, fai
       const [{ reason = decision.type, message = '' } = {}, said] = [decision.status, conditionOf(pod)];
       // Only a leader that saw it happen knows whether a short gang's minimum was raised.
       if (reason !== said.reason && history.unitOf(pod.job).some((job) => job.minimum !== job.firstMinimum)) return;
-      // Among equally good nodes, a leader's hold stays on those that it has, and a viewer's is placed afresh.
+      // A leader's holds stay where they are among equally good places, and a viewer's are placed afresh.
       const holders = [...scheduler.cache.reservations.holds].map(({ owner }) => owner.label);
-      const namesHolder = (text: string) => holders.some((label) => text.includes(` ${label}, which is ahead`));
-      const isHeldUp = (why: string, text: string) => why === 'WaitingForReservation' && namesHolder(text);
-      if (reason !== said.reason && isHeldUp(said.reason, said.message)) return;
+      const holderIn = (text: string) => /held for \w+ (\S+), which is ahead/.exec(text)?.[1];
+      const bothHeldUp = reason === 'WaitingForReservation' && holderIn(said.message);
+      const heldElsewhere = said.reason === 'WaitingForReservation' && holders.includes(holderIn(said.message));
+      if (reason !== said.reason && (bothHeldUp || heldElsewhere)) return;
       if (reason !== said.reason)
         fail(
           'explain',

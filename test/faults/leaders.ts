@@ -81,6 +81,13 @@ export class Leaders {
       host: 'test',
     };
     const scheduler = new Scheduler(options);
+    scheduler.cache.events.on('reservation', (after, before) => {
+      const { kind, owner } = after ?? before;
+      run.trace(
+        () =>
+          `${kind} of ${owner.label}: ${after ? [...after.rooms.keys()].map(({ name }) => name).join() || 'quota' : 'ends'}`,
+      );
+    });
     void scheduler.failed.then((error) => run.fail('crash', error.stack));
     return { api, scheduler };
   }

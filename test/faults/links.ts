@@ -21,10 +21,15 @@ export const isRingBroken = (history: History, job: Job): boolean =>
     .some((one: Job) => one.dialect === 'koordinator' && history.members(one).every(({ gone }) => gone));
 
 /** The gangs that must start with this one. A ring is open once one of its gangs has started, and the rest go singly. */
-export function partnersOf(history: History, job: Job, hasStarted: (other: Job) => boolean): Job[] {
+export function partnersOf(
+  history: History,
+  job: Job,
+  hasStarted: (other: Job) => boolean,
+  isOver = (other: Job) => hasFinished(history, other),
+): Job[] {
   const unit: Job[] = history.unitOf(job);
   const unstarted = unit.filter((other) => other === job || !hasStarted(other));
-  return job.next && unit.some((other) => !unstarted.includes(other) || (other !== job && hasFinished(history, other)))
+  return job.next && unit.some((other) => !unstarted.includes(other) || (other !== job && isOver(other)))
     ? [job]
     : unstarted;
 }

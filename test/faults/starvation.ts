@@ -2,8 +2,9 @@
 import type { Burst } from './bursts.js';
 import { UNCAPPED } from './full-cluster.js';
 import { isLive, isWaiting, takesRoom } from './history.js';
-import { cpuOf, isWithinShare, useOf } from './ranks.js';
+import { cpuOf, isWithinShare, leastCpuOf, useOf } from './ranks.js';
 import type { Run } from './run.js';
+import type { Unit } from './units.js';
 import type { Job, Node, Pod } from './types.js';
 
 /**
@@ -14,6 +15,10 @@ export function checkNoneStarves({ history, scenario, fail }: Run, burst: Burst)
   const head = burst.waiting.find(({ job, pods }) => scenario.large.includes(job) && pods.every(isWaiting));
   if (!head || head.kind === 'replacement') return;
   const { job } = head;
+  // A queue that is owed its share may hold the same room first, and others may then have what that hold leaves.
+  const isOwed = ({ job: { queue }, needs }: Unit): boolean =>
+    queue !== job.queue && isWithinShare(queue, useOf(queue, burst.residents.filter(isLive)) + leastCpuOf({ needs }));
+  if (!isWithinShare(job.queue, UNCAPPED) && burst.waiting.some(isOwed)) return;
   const nodes: Node[] = history.openNodes();
   const residents: Pod[] = history.where(takesRoom);
   const lasting = residents.filter((pod) => !pod.job.finite);

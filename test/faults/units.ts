@@ -71,7 +71,9 @@ function unitsOf(history: History, job: Job): Unit[] {
   if (!job.dialect || (started && meet(job, counted)))
     return waiting.map((pod) => unit(job.dialect ? 'surplus' : 'lone', allOf([pod])));
   if (!started) {
-    const unstarted = partnersOf(history, job, (other) => history.members(other).some(isLive));
+    const isOver = (other: Job): boolean =>
+      !history.members(other).some(isWaiting) && history.members(other).some(hasSucceeded);
+    const unstarted = partnersOf(history, job, (other) => history.members(other).some(isLive), isOver);
     if (!mustFollow(history, unstarted)) return [];
     return [unit('minimum', ...unstarted.map((other) => firstNeed(history, other)))];
   }
