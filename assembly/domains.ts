@@ -15,17 +15,15 @@ export function project(table: usize, column: usize, entries: usize, length: usi
   return added;
 }
 
-/** The smallest entry among the domains of the nodes that `mask` passes, or 0 if it passes none. */
-export function leastIn(table: usize, column: usize, mask: usize, count: usize): i32 {
+/** The smallest entry among the domains that `seen` marks, or 0 if it marks none. */
+export function leastIn(table: usize, seen: usize, entries: usize): i32 {
   let least = i32.MAX_VALUE;
-  for (let node: usize = 0; node < count && least != 0; node++) {
-    if (load<u8>(mask + node) != 0) continue;
-    least = min(least, load<i32>(table + ((<usize>load<u32>(column + (node << 2))) << 2)));
-  }
+  for (let at: usize = 0; at < entries << 2 && least != 0; at += 4)
+    if (load<i32>(seen + at) != 0) least = min(least, load<i32>(table + at));
   return least == i32.MAX_VALUE ? 0 : least;
 }
 
-/** Counts the domains of the nodes that `mask` passes. `seen` is a table of zeros. */
+/** Counts the domains of the nodes that `mask` passes. `seen` is a table of zeros, in which it marks them. */
 export function countDomains(seen: usize, column: usize, mask: usize, count: usize): i32 {
   let domains = 0;
   for (let node: usize = 0; node < count; node++) {

@@ -3,7 +3,7 @@
 import { ScoreRequest, Term, TERM_BYTES } from './score-request';
 
 class Quad {
-  /** The codes that `gate` gives the four nodes whose entries start at `at`, in 32 bits each. */
+  /** The codes that `filter` gives the four nodes whose entries start at `at`, in 32 bits each. */
   @inline
   static codes(at: usize, table: usize, least: v128, span: v128, failCodes: v128, missingCodes: v128): v128 {
     let values = v128.load32_zero(table + (load<usize>(at) << 2));
@@ -117,4 +117,29 @@ export function listPassing(out: usize, mask: usize, nodeByTie: usize, nodes: us
     length += <usize>(load<u8>(mask + node) == 0);
   }
   return length;
+}
+
+/** Lists up to `most` nodes that have more in the column `total` than in `used`, and returns how many. */
+export function listUnused(out: usize, most: usize, total: usize, used: usize, count: usize): usize {
+  let length: usize = 0;
+  for (let node: usize = 0; node < count && length < most; node += 2) {
+    const spare = i64x2.bitmask(f64x2.gt(v128.load(total + (node << 3)), v128.load(used + (node << 3))));
+    if (spare & 1) store<u32>(out + (length++ << 2), node);
+    if (spare & 2 && length < most) store<u32>(out + (length++ << 2), node + 1);
+  }
+  return length;
+}
+
+/** As `filter`, for a table of 16 entries at most. A lookup then fits in one instruction. */
+export function filterFew(codes: usize, count: usize, column: usize, codeByEntry: usize): void {
+  const table = v128.load(codeByEntry);
+  for (let node: usize = 0; node < count; node += 16) {
+    const at = column + (node << 2);
+    const entries = i8x16.narrow_i16x8_u(
+      i16x8.narrow_i32x4_u(v128.load(at), v128.load(at, 16)),
+      i16x8.narrow_i32x4_u(v128.load(at, 32), v128.load(at, 48)),
+    );
+    const earlier = v128.load(codes + node);
+    v128.store(codes + node, v128.bitselect(i8x16.swizzle(table, entries), earlier, i8x16.eq(earlier, i8x16.splat(0))));
+  }
 }

@@ -1,6 +1,18 @@
 // Every kernel takes pointers into one shared memory. None allocates or keeps state, so any thread may run any.
+export { rankBlocks, summariseBlock } from './blocks';
 export { countDomains, leastIn, project, roomByDomain } from './domains';
-export { countShort, either, exclude, filter, filterFit, histogram, listPassing, merge } from './filter';
+export {
+  countShort,
+  either,
+  exclude,
+  filter,
+  filterFew,
+  filterFit,
+  histogram,
+  listPassing,
+  listUnused,
+  merge,
+} from './filter';
 export { searchInto, searchScratchBytes } from './gang-fit';
 export { addLookup, addWhereClear, best, markInfeasible, normalize, scaleImages } from './normalize';
 export { scoreInto } from './score';

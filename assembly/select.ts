@@ -3,7 +3,7 @@ import { INFEASIBLE, ScoreRequest, KEY_SCALE } from './score-request';
 import { keyAfter, Pair } from './score';
 
 /** Puts `key` at `index` of a max-heap of f64, or wherever below that it belongs. */
-function sink(heap: usize, size: usize, index: usize, key: f64): void {
+export function sink(heap: usize, size: usize, index: usize, key: f64): void {
   for (let child = (index << 1) + 1; child < size; child = (index << 1) + 1) {
     if (child + 1 < size) child += <usize>(load<f64>(heap + (child << 3), 8) > load<f64>(heap + (child << 3)));
     const larger = load<f64>(heap + (child << 3));
@@ -15,7 +15,7 @@ function sink(heap: usize, size: usize, index: usize, key: f64): void {
 }
 
 /** Moves the `keep` largest keys to the front, with the smallest of them last, and returns that one. */
-function keepLargest(keys: usize, size: isize, keep: isize): f64 {
+export function keepLargest(keys: usize, size: isize, keep: isize): f64 {
   let low: isize = 0;
   let high = size - 1;
   while (low < high) {

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { causeOf } from '../dist/cli/errors.js';
+import { Baseline } from './baseline.js';
 import type { Result } from './measure.js';
 import { fail, figure, machine, MACHINE_LINE, row, wholeNumberFrom } from './output.js';
 import { type Ratio, ratiosOf } from './ratios.js';
@@ -8,6 +9,7 @@ import { casesOf, type SuiteOptions, targetsOf } from './suite.js';
 
 interface Options extends SuiteOptions {
   readonly only?: string;
+  readonly against?: string;
   readonly list?: boolean;
   readonly json?: boolean;
   readonly seed: number;
@@ -26,6 +28,8 @@ Cases are named KIND/NODES/VARIANT. A decision is one pod given its node, with e
                planned and then charged to the ledger, which is when each claim's devices are picked
   preemption   a gang of 256: choosing its victims on full nodes, and placing it on empty ones
   loop         the whole scheduler on the embedded cluster, with gangs of 100: lists, plans, binds and events
+  change       the CPU for one change to a busy cluster, in real time: a job ends with as many gangs waiting as there
+               are nodes, a node reports an image, and the others in bench/cases/change-scenes.ts
   trace        with --trace, each pod list as one backlog, with and without the packing score
 
 The oracle makes a pass over the nodes for each pod, and is written to be plainly right, not fast. It is no stand-in
@@ -62,15 +66,22 @@ async function main(options: Options): Promise<void> {
   const show = options.json ? console.error : console.log;
   show(`${MACHINE_LINE}, seed ${options.seed}\n`);
   show(row(CASE_WIDTHS, ['case', 'decisions/s', 'ms a run', 'margin', 'samples']));
+  const flags = [`--seed=${options.seed}`, ...(options.quick ? ['--quick'] : [])];
+  const baseline = options.against === undefined ? undefined : new Baseline(options.against, flags);
   const results = new Map<string, Result>();
-  for (const { name, run } of cases) {
-    const result = await run().catch((error) => fail(`${name}: ${causeOf(error)}`));
+  for (const one of cases) {
+    const { name } = one;
+    const result = await one.run().catch((error) => fail(`${name}: ${causeOf(error)}`));
     results.set(name, result);
     show(caseRow(name, result));
+    const before = await baseline?.run(one);
+    if (!before) continue;
+    results.set(`${name}@${options.against}`, before);
+    show(caseRow(`  at ${options.against}`, before));
   }
   await session.close();
 
-  const ratios = ratiosOf(targetsOf(session), results);
+  const ratios = ratiosOf(targetsOf(session, options.against), results);
   if (ratios.length > 0)
     show(['', row(RATIO_WIDTHS, ['ratio', 'value', 'margin', 'target']), ...ratios.map(ratioRow)].join('\n'));
   if (!options.json) return;
@@ -81,6 +92,7 @@ async function main(options: Options): Promise<void> {
 await new Command('npm run bench --')
   .description('Measures the kernels, the planner and the whole loop, from 500 to 100,000 nodes.')
   .option('--only <regex>', 'run only the cases whose names match')
+  .option('--against <commit>', 'build this commit too, and run each case on it in turn')
   .option('--list', 'name the cases and exit')
   .option('--quick', 'use small sizes and few samples, to check that the cases work')
   .option('--million', 'add the whole loop with 100,000 nodes and 1,000,000 pods, which needs 4 GiB')

@@ -18,6 +18,8 @@ export interface Case {
   readonly name: string;
   /** Throws if a placement is not valid. */
   run(): Promise<Result>;
+  /** Set if it can run on the build in another folder. */
+  readonly runIn?: (root: string) => Promise<Result>;
 }
 
 /** Student's t for a 95% interval, by the number of samples. */

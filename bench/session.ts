@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import type { ApiObject } from '../dist/model/kinds.js';
+import { defaultProfile } from '../dist/model/settings.js';
 import type { Unit } from '../dist/model/unit.js';
 import { type Random, seeded } from '../test/support/random.js';
 import { measure, type Result, type SampleCount } from './measure.js';
@@ -28,6 +29,9 @@ export const QUICK: Sizes = {
   turns: 1,
 };
 
+/** The same scores in an order that the block index does not serve. That takes a pass over every node, and so gives the workers something to do. */
+const UNINDEXED = { ...defaultProfile(), balancedResources: ['memory', 'cpu'] };
+
 /** What the cases of one run share. */
 export class Session {
   #current: { readonly key: string; readonly stage: Stage } | undefined;
@@ -54,7 +58,7 @@ export class Session {
   usualStage(nodeCount: number, workers = 0): Promise<Stage> {
     return this.stage(`${nodeCount} nodes, ${workers} workers`, () => {
       const nodes = gpuNodes(nodeCount);
-      return new Stage([...nodes, ...background(nodes, this.random())], workers);
+      return new Stage([...nodes, ...background(nodes, this.random())], workers, workers > 0 ? UNINDEXED : undefined);
     });
   }
 

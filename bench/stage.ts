@@ -35,7 +35,9 @@ export class Stage {
     this.planner = new Planner(this.cache);
     this.preemptor = new Preemptor(this.planner);
     this.#queue = new SchedulingQueue(this.cache, new EventLoop(clock, async () => {}), blindObserver, () => ({
+      passesCohort: () => true,
       passes: () => true,
+      isCrossed: () => true,
     }));
     this.#units = new Units(this.cache, this.#queue, new Backoffs(clock, settings));
     for (const source of this.cache.sources) source.setAvailability('ready');

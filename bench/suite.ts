@@ -1,4 +1,5 @@
 // Every case, and the ratios between them that have targets.
+import { changeCases } from './cases/change.js';
 import { claimCases } from './cases/claims.js';
 import { kernelCases } from './cases/kernel.js';
 import { loopCase } from './cases/loop.js';
@@ -41,12 +42,14 @@ export function casesOf(session: Session, { quick, million, trace, workers }: Su
     loopCase(small, 10 * small, quick ? 1 : 20),
     loopCase(medium, 10 * medium, quick ? 1 : 7),
     loopCase(large, 10 * small, quick ? 1 : 3),
+    ...changeCases(quick ? small : medium, session.seed),
     ...(million ? [loopCase(large / 10, large, 1), loopCase(large, 10 * large, 1)] : []),
     ...(trace ? traceCases(session, trace) : []),
   ];
 }
 
-export function targetsOf({ sizes: { medium, large, gang } }: Session): Target[] {
+export function targetsOf({ sizes: { medium, large, gang } }: Session, against = ''): Target[] {
+  const faster = (of: string, atLeast: number): Target => ({ of, to: `${of}@${against}`, figure: 'speed', atLeast });
   const loop = (nodes: number): string => `loop/${nodes}/${10 * nodes}-pods`;
   return [
     ...[medium, large].map((nodes): Target => {
@@ -55,6 +58,10 @@ export function targetsOf({ sizes: { medium, large, gang } }: Session): Target[]
     ...['inline', 'charged'].map((variant): Target => {
       return { of: `gang/${medium}/${variant}`, to: `gang/${medium}/oracle`, figure: 'speed', atLeast: 100 };
     }),
+    faster(`change/${medium}/end`, 100),
+    faster(`change/${medium}/racks`, 20),
+    faster(`constrained/${large}/inline`, 10),
+    faster(`mixed/${large}/inline`, 5),
     { of: `mixed/${large}/workers-2`, to: `mixed/${large}/workers-1`, figure: 'speed', atLeast: 1.6 },
     { of: `claims/${gang}/claimed`, to: `claims/${gang}/requested`, figure: 'time', atMost: 10 },
     { of: `preemption/${medium}/full`, to: `preemption/${medium}/empty`, figure: 'time', atMost: 20 },

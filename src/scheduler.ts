@@ -35,9 +35,10 @@ export interface SchedulerOptions {
   readonly host: string;
 }
 
-/** A round ends after this many units or pods, so that events, leases and health checks get their turn. */
+/** A round ends after this many units or pods, or this long, so that events, leases and health checks get their turn. */
 const ROUND_UNITS = 64;
 const ROUND_PODS = 2048;
+const ROUND_MS = 20;
 /** For this long after binds have backed up, faster planning would gain nothing, so no CPU is spent on thread hops. */
 const UNHURRIED_MS = 2000;
 /** Under the 30 s that Kubernetes allows a pod by default. The next leader completes whatever is left. */
@@ -159,7 +160,7 @@ export class Scheduler {
   }
 
   #refreshUnits(): void {
-    for (const key of this.#units.refresh()) this.#applier.dropped(key);
+    for (const key of this.#units.refresh(this.#role === 'leader')) this.#applier.dropped(key);
   }
 
   async #scheduleBatch(): Promise<void> {
@@ -172,16 +173,19 @@ export class Scheduler {
       this.#crowdedAt = clock.now();
       return loop.after(bindingCycles.committer.whenRoomy(), () => (this.#awaitsRoom = false));
     }
+    const endsAt = clock.now() + ROUND_MS;
     bindingCycles.startRound();
     await planner.prepare(queue.upcoming(ROUND_UNITS), clock.now() - this.#crowdedAt > UNHURRIED_MS);
     for (let units = 0, pods = 0; units < ROUND_UNITS && pods < ROUND_PODS && this.#role === 'leader'; units++) {
       if (cycle.holds.isBehind) await this.#applier.moveHolds();
       const unit = queue.pop();
       if (!unit) break;
+      if (this.#units.catchUp(unit)) continue;
       await this.#schedule(unit);
       pods += unit.pods.length;
       // A gang's surplus joins the queue as soon as its minimum has room, and a victim gang's leaves it.
       if (unit.kind !== 'surplus') this.#refreshUnits();
+      if (clock.now() > endsAt) break;
     }
     loop.ask();
   }

@@ -30,7 +30,7 @@ function oracleCase(session: Session, kind: string, nodes: number, objects: () =
       const all = await stage.withUnits(objects(), (units) => stage.plan(units));
       const placed = all.slice(0, Math.ceil(ORACLE_VISITS / nodes));
       const pods = placed.map(({ pod }) => pod);
-      const oracle = new Oracle(defaultProfile(), stage.nodes);
+      const oracle = new Oracle(defaultProfile(), stage.nodes, { features: stage.cache.features });
       for (const pod of stage.running) oracle.add(pod, pod.nodeName!);
       const want = placed.map(({ node }) => ({ node }));
       const placeAndUndo = (): void => {
@@ -47,6 +47,7 @@ const alikeGang = ({ sizes }: Session): ApiObject[] => gangPods('job', sizes.gan
 export function oracleCases(session: Session, nodes: number): Case[] {
   return [
     oracleCase(session, 'mixed', nodes, () => lonePods('mixed', BATCH, session.random())),
+    oracleCase(session, 'constrained', nodes, () => lonePods('constrained', BATCH, session.random())),
     oracleCase(session, 'gang', nodes, () => alikeGang(session)),
   ];
 }

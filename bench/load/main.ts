@@ -11,6 +11,7 @@ import { fail, machine, MACHINE_LINE } from '../output.js';
 import { chartOf } from './chart.js';
 import { Client, inParallel } from './client.js';
 import { Fixtures } from './fixtures.js';
+import { fullTableOf, runFull } from './full.js';
 import { Heat, type Venue } from './heat.js';
 import { type Options, readOptions } from './options.js';
 import { say, showProgress } from './progress.js';
@@ -71,6 +72,16 @@ function publish(options: Options, entrants: readonly Outcome[]): void {
   if (entrants.some(({ problems }) => problems.length > 0)) process.exitCode = 1;
 }
 
+async function playFull(options: Options): Promise<void> {
+  const entrants = [];
+  for (const [index, entrant] of options.entrant.entries()) entrants.push(await runFull(options, entrant, index));
+  const report = JSON.stringify({ machine, options, entrants }, undefined, 2);
+  fs.writeFileSync(path.join(options.out, 'report.json'), `${report}\n`);
+  const title = `${options.waiting} gangs wait on ${options.nodes} full nodes`;
+  console.log(options.json ? report : `\n${title}\n${MACHINE_LINE}\n\n${fullTableOf(entrants)}`);
+  if (entrants.some(({ problems }) => problems.length > 0)) process.exitCode = 1;
+}
+
 async function main(): Promise<void> {
   const options = readOptions();
   fs.mkdirSync(options.out, { recursive: true });
@@ -80,6 +91,7 @@ async function main(): Promise<void> {
   // npm and tsx pass a signal on, so one Ctrl-C may arrive several times. None may cut the clean-up short.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
 
+  if (options.mode === 'full') return playFull(options);
   if (!options.kubeconfig) say('Starting etcd and kube-apiserver');
   const plane = options.kubeconfig ? undefined : await startControlPlane();
   const kubeconfig = plane?.kubeconfig ?? path.resolve(options.kubeconfig!);

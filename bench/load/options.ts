@@ -17,11 +17,12 @@ export interface Entrant {
 export interface Options {
   readonly entrant: readonly Entrant[];
   readonly kubeconfig?: string;
-  readonly mode: 'backlog' | 'steady' | 'latency';
+  readonly mode: 'backlog' | 'steady' | 'latency' | 'full';
   readonly workload: LoneKind | 'gangs';
   readonly nodes: number;
   readonly pods: number;
   readonly running: number;
+  readonly waiting: number;
   readonly gangSize: number;
   readonly dialect: DialectName;
   readonly rate: number;
@@ -43,6 +44,8 @@ Modes:
   backlog  All the pods exist before the entrant starts. Their waits and pods/s include its start-up.
   steady   Pods arrive at --rate for --duration, and each is deleted --lifetime after its whole gang is bound.
   latency  One pod or gang at a time, on an idle entrant.
+  full     Volcano gangs fill the nodes, in 20 queues, and --waiting more wait. Jobs end at --rate for --duration, and
+           as many arrive. It has a workload of its own, and always a local control plane.
 
 Workloads, on nodes of 32 cpus, 256Gi, 8 GPUs and ${PODS_PER_NODE} pods, in 10 zones:
   alike        one small shape
@@ -88,15 +91,16 @@ export function readOptions(): Options {
     .description('Runs schedulers against a real API server, and reports their speed, cost and mistakes.')
     .option('--entrant <who>', 'a scheduler to run; repeat it to compare (default: tutti)', addEntrant)
     .option('--kubeconfig <file>', 'use this test cluster, and not a new local etcd and kube-apiserver')
-    .addOption(choice('--mode <mode>', 'how pods arrive', ['backlog', 'steady', 'latency'], 'backlog'))
+    .addOption(choice('--mode <mode>', 'how pods arrive', ['backlog', 'steady', 'latency', 'full'], 'backlog'))
     .addOption(choice('--workload <kind>', 'what they ask for', [...Object.keys(LONE_PODS), 'gangs'], 'alike'))
-    .option('--nodes <count>', 'nodes to create', positive, 5000)
+    .option('--nodes <count>', 'nodes to create (default: 5000, or 200 in full mode)', positive)
+    .option('--waiting <count>', 'gangs that wait, in full mode', positive, 2000)
     .option('--pods <count>', 'pods to schedule (default: 10000 as a backlog, 300 for latency)', positive)
     .option('--running <count>', 'pods that are bound to the nodes beforehand', wholeNumberFrom(0), 0)
     .option('--gang-size <count>', 'members of each gang', positive, 100)
     .addOption(choice('--dialect <name>', 'how gangs are declared', DIALECTS, 'koordinator'))
-    .option('--rate <count>', 'pods a second, in steady mode', positive, 100)
-    .addOption(time('--duration <time>', 'how long pods arrive, in steady mode', '1m'))
+    .option('--rate <count>', 'pods a second in steady mode (default: 100), or jobs in full mode (3)', positive)
+    .addOption(time('--duration <time>', 'how long pods arrive, in steady and full modes', '1m'))
     .addOption(time('--lifetime <time>', 'how long they stay, in steady mode', '10s'))
     .option('--qps <count>', "the entrants' clientConnection.qps and burst", positive, 5000)
     .option('--scheduler-name <name>', "the pods' schedulerName (default: one that is unique to this run)")
@@ -107,19 +111,25 @@ export function readOptions(): Options {
     .option('--json', 'print the report as JSON, not as a table (use npm run --silent)')
     .addHelpText('after', HELP)
     .parse()
-    .opts<Omit<Options, 'entrant' | 'pods' | 'out'> & Partial<Options>>();
+    .opts<Omit<Options, 'entrant' | 'pods' | 'out' | 'nodes' | 'rate'> & Partial<Options>>();
   if (given.kubeconfig === '') throw new Error('--kubeconfig is empty');
   if (given.mode !== 'backlog' && given.entrant?.some(({ name, command }) => name === 'ceiling' && !command))
     throw new Error(`the ceiling binds only a backlog, and --mode is ${given.mode}`);
-  const arrivals = Math.ceil((given.rate * given.duration) / 1000);
+  const isFull = given.mode === 'full';
+  if (isFull && given.kubeconfig)
+    throw new Error('full mode makes queues and priority classes, so it takes no --kubeconfig');
+  const { nodes = isFull ? 200 : 5000, rate = isFull ? 3 : 100 } = given;
+  const arrivals = Math.ceil((rate * given.duration) / 1000);
   if (given.mode === 'steady' && (given.pods || arrivals <= 0))
     throw new Error('steady mode takes its number of pods from --rate and a --duration above 0, not from --pods');
   const options = {
     entrant: [{ name: 'tutti' }],
-    pods: { backlog: 10_000, steady: arrivals, latency: 300 }[given.mode],
+    pods: { backlog: 10_000, steady: arrivals, latency: 300, full: 0 }[given.mode],
+    nodes,
+    rate,
     out: path.join(os.tmpdir(), `tutti-load-${Date.now()}`),
     ...given,
   };
-  assertRoom(options);
+  if (!isFull) assertRoom(options);
   return options;
 }

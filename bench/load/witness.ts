@@ -18,7 +18,7 @@ export class Witness implements WatchSink {
   readonly #bound = new Map<string, Pod>();
   #listed: ApiObject[] = [];
 
-  constructor({ id, nodes }: Fixtures) {
+  constructor({ id, nodes }: Pick<Fixtures, 'id' | 'nodes'>) {
     this.#id = id;
     this.#oracle = new Oracle({ ...defaultProfile(), filters: new Set(['NodeResourcesFit']) }, nodes.map(parseNode));
   }

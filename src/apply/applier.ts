@@ -117,9 +117,10 @@ export class Applier {
     if (decision.type === 'preempt') this.#evictions.evict(unit, decision.victims, decision.placements);
     else this.#staleAllocations.note(unit, decision.obstacle === 'no-room');
     this.#reserve(decision.reserve);
+    const hint = reservations.get(unit.key) ? { ...decision.retryOn, cohort: undefined } : decision.retryOn;
     this.#queue.park(
       unit,
-      consulted ? mergeHints({ ...decision.retryOn, lacks: undefined }, consulted.hint()) : decision.retryOn,
+      consulted ? mergeHints({ ...hint, lacks: undefined, cohort: undefined }, consulted.hint()) : hint,
     );
     this.#tell(unit, decision.status);
   }

@@ -13,7 +13,7 @@ import type { ClaimBinder } from './claim-binder.js';
 import { Committer } from './commit/committer.js';
 import type { Extenders } from '../kube/extenders/extenders.js';
 import { claimsFor } from './claims.js';
-import { mayTurnAway } from './crossing.js';
+import { mayTurnAway } from '../plan/crossing.js';
 import type { Cache } from '../cache/cache.js';
 import type { Planner } from '../plan/planner.js';
 import type { Backoffs } from '../queue/backoffs.js';

@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import type { Engine } from '../engine/engine.js';
 import { type Features, NEWEST_FEATURES } from '../model/features.js';
 import type { ApiObject, Kind } from '../model/kinds.js';
-import { parseNode, sameNode } from '../model/node.js';
+import { parseNode, sameMap, sameNode } from '../model/node.js';
 import { parsePriorityClass } from '../model/priority-class.js';
 import type { Profile, Settings } from '../model/settings.js';
 import { parseNetworkTopology, parseTopology, type Hierarchy } from '../model/topology.js';
@@ -131,7 +131,12 @@ export class Cache {
   #setNode(name: string, node: Node | undefined): void {
     const nodeInfo = this.nodes.open(name);
     const before = nodeInfo.node;
-    if (node && before && sameNode(before, node)) return;
+    if (node && before && sameNode(before, node)) {
+      if (sameMap(before.images, node.images)) return;
+      nodeInfo.node = node;
+      this.ledger.forgetTouches();
+      return void this.events.emit('nodeImages', node, before);
+    }
     // No reservation may be left on a row that another node could take over.
     this.reservations.withhold([]);
     this.ledger.setNode(nodeInfo, node);
@@ -145,6 +150,7 @@ export class Cache {
   }
 
   #reprioritize(): void {
+    this.events.emit('priorityClass');
     for (const gang of this.gangs.all()) {
       if (!gang.spec?.priorityClassName) continue;
       this.quotas.usage.regrouped(gang);

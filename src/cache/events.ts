@@ -31,6 +31,9 @@ export interface ClusterEvents {
   /** A unit has joined the scheduling queue or left it. */
   unit: [key: string, unit: Unit | undefined];
   commitEnded: [unit: Unit, completed: boolean];
+  /** A node's images have changed, and nothing else of it. They only score, so this lets no unit start. */
+  nodeImages: [after: Node, before: Node];
+  priorityClass: [];
   namespace: [];
   /** The selector of a Service or a controller has changed. */
   owner: [];

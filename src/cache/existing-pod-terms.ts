@@ -55,7 +55,7 @@ export class ExistingPodTerms implements LedgerListener {
     known.owners.add(slot, sign);
     if (known.owners.length > 0) return;
     this.#terms.delete(key);
-    this.#index.delete(known.term.pods.selector, known);
+    this.#index.delete(known);
     known.owners.free();
   }
 }

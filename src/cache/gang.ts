@@ -135,7 +135,9 @@ export class Gang {
     if (state === 'waiting') this.waiting.set(pod.uid, pod);
     else if (before === 'waiting') this.waiting.delete(pod.uid);
 
-    if (redeclared || isOver(before) !== isOver(state) || !state) this.#declarer = undefined;
+    const agrees =
+      !member && this.#declarer?.pod && this.#declarer.pod.membership!.declared === pod.membership?.declared;
+    if (!agrees && (redeclared || isOver(before) !== isOver(state) || !state)) this.#declarer = undefined;
     if (this.live + this.count.assumed === 0) this.metMinimum = this.#metRoles = undefined;
     return redeclared || before !== state;
   }

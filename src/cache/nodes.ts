@@ -48,6 +48,8 @@ export class Nodes {
   ordered: NodeInfo[] = [];
   /** Moves with every change to a node. */
   version = 0;
+  /** Moves when a dimension is dropped, after which its values have other numbers. */
+  renumberings = 0;
   readonly #engine: Engine;
   readonly #byName = new Map<string, NodeInfo>();
   readonly #bySlot: (NodeInfo | undefined)[] = [];
@@ -121,6 +123,7 @@ export class Nodes {
       if (!tooMany && ids.size <= 2 * this.ordered.length + 16) continue;
       this.#engine.dropColumn(column);
       this.#dimensions.delete(key);
+      this.renumberings++;
     }
   }
 

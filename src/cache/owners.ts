@@ -39,7 +39,7 @@ export class Owners {
         selector: parseSelectorOwner('service', object) ?? NOTHING,
       }),
       changed: (after, before) => {
-        if (before?.selector.length) this.#services.delete(before.selector, before);
+        if (before?.selector.length) this.#services.delete(before);
         if (after?.selector.length) this.#services.add(after.selector, after);
         if (!isDeepStrictEqual(after, before)) changed();
       },

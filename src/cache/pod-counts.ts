@@ -4,7 +4,7 @@ import type { Pod, PodQuery } from '../model/types.js';
 import { MultiMap } from '../util/multimap.js';
 import type { Ledger, LedgerListener } from './ledger.js';
 import type { Namespaces } from './namespaces.js';
-import { anchorOf, SelectorIndex } from './selector-index.js';
+import { rarestIn, SelectorIndex } from './selector-index.js';
 import type { PodInfo } from './nodes.js';
 
 interface Count {
@@ -62,7 +62,7 @@ export class PodCounts implements LedgerListener {
   #count(queries: readonly PodQuery[], withTerminating: boolean): Count {
     const count = { queries, withTerminating, tally: new Tally(this.#engine.heap) };
     const { selector } = queries[0]!;
-    const anchor = anchorOf(selector);
+    const anchor = rarestIn(selector, (key) => this.#podInfosBy(key));
     const byValue = anchor && this.#podInfosBy(anchor.key);
     const lists = byValue
       ? [...new Set(anchor.values)].map((value) => byValue.get(value) ?? [])
@@ -88,7 +88,7 @@ export class PodCounts implements LedgerListener {
   #drop(key: string): void {
     const count = this.#counts.get(key)!;
     this.#counts.delete(key);
-    this.#index.delete(count.queries[0]!.selector, count);
+    this.#index.delete(count);
     count.tally.free();
   }
 }

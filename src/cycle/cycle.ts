@@ -11,10 +11,12 @@ import type { Status } from '../model/types.js';
 import { compareUnits, type Unit } from '../model/unit.js';
 import { chargedFor } from '../plan/later-members.js';
 import type { Failure, Planner, Start } from '../plan/planner.js';
+import { selectsNamespaces } from '../plan/plugins/pod-affinity.js';
 import { type Hint, type HintEvent, mergeHints } from '../queue/hint.js';
 import { nameBlocker, nameNodeGroups } from './blockers.js';
 import { type Changes, type Decision, reservationFor } from './decision.js';
 import { FairShares } from './fair-shares.js';
+import { cohortOf, gaugeOf } from './gauge.js';
 import { Holds } from './holds.js';
 import { MinResources } from './min-resources.js';
 import { Preemption } from './preemption.js';
@@ -161,9 +163,15 @@ export class Cycle {
     if (unit.pods.some((pod) => framework.dependsOnOwners(pod))) events.push('owner');
     if (refused) return { events: [...events, 'topology', 'namespace'] };
     if (mayBeAwaited(this.#cache, unit)) events.push('holdMoved');
-    if (result === 'over-cap') return { events: [...events, 'quotaFreed'], lacks: 'quota' };
+    if (result === 'over-cap')
+      return { events: [...events, 'quotaFreed'], lacks: 'quota', cohort: cohortOf(this.#planner, unit, false) };
     events.push('roomFreed', 'node', 'topology');
-    if (!unit.pods.some((pod) => framework.isConstrained(pod))) return { events, lacks: 'room' };
-    return { events: [...events, 'assignedPod', 'namespace'] };
+    // While there is too little room in any case, it does not matter what other pods come and go.
+    const isConstrained =
+      unit.pods.some((pod) => framework.isConstrained(pod)) &&
+      !(gaugeOf(this.#planner, unit) && framework.seatsFor(unit.members[0]!) < unit.members.length);
+    if (isConstrained) events.push('assignedPod');
+    if (isConstrained && unit.pods.some((pod) => selectsNamespaces(this.#cache, pod))) events.push('namespace');
+    return { events, lacks: 'room', cohort: cohortOf(this.#planner, unit, isConstrained) };
   }
 }

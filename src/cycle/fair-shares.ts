@@ -5,6 +5,7 @@ import { amountOf, type Amounts, larger, largerOf, type Queue, smaller } from '.
 import { NON_PREEMPTIBLE, type QueueTree } from '../cache/quota/queue-tree.js';
 import type { QuotaPart } from '../cache/quota/usage.js';
 import type { Reservation } from '../cache/reservations.js';
+import { NO_RESOURCES } from '../model/quantity.js';
 import type { Unit } from '../model/unit.js';
 import { chargedFor } from '../plan/later-members.js';
 
@@ -54,7 +55,7 @@ export class FairShares {
 
     let changed = false;
     for (const [queue, share] of shares) {
-      if (isDeepStrictEqual(share, queue.fairShare)) continue;
+      if (queue.fairShare !== NO_RESOURCES && isDeepStrictEqual(share, queue.fairShare)) continue;
       const before = queue.entitled;
       queue.fairShare = share;
       if (!this.#reclaimsByWeight(queue)) continue;

@@ -8,7 +8,7 @@ import { roomsOf, type Transaction } from '../cache/transaction.js';
 import { hasClaims } from '../model/pod-claims.js';
 import { canEnd } from '../model/pod.js';
 import { compareUnits, type Unit } from '../model/unit.js';
-import { type HoldPlan, HoldSearch } from '../plan/hold.js';
+import { type HoldPlan, HoldSearch, offersBetter } from '../plan/hold.js';
 import { chargedFor } from '../plan/later-members.js';
 import type { Planner } from '../plan/planner.js';
 import type { Hint } from '../queue/hint.js';
@@ -77,10 +77,13 @@ export class Holds {
     if (this.#tooLarge.has(unit) || this.#crowdedOut.has(unit) || !this.#isEligible(unit)) return false;
     // A hold outlives the last pod that it waited for, whose devices may still be allocated.
     if (this.#ending === 0 && unit.kind !== 'admission' && !reservations.get(unit.key, 'hold')) return false;
+    return this.hasVacancyFor(unit, capped) && (reservations.restingUntil.get(unit.key) ?? 0) <= clock.now();
+  }
+
+  /** Whether a hold is to be had at the unit's rank. */
+  hasVacancyFor(unit: Unit, capped: boolean): boolean {
     const rival = this.#rivalOf(unit, capped);
-    return (
-      (!rival || compareUnits(unit, rival.owner) < 0) && (reservations.restingUntil.get(unit.key) ?? 0) <= clock.now()
-    );
+    return !rival || compareUnits(unit, rival.owner) < 0;
   }
 
   /** For a unit that cannot start or evict. With no `reserve`, it is to have no hold. */
@@ -122,6 +125,7 @@ export class Holds {
       if (!this.#doubted.has(key) && !isHelped) continue;
       if (owner.kind !== 'admission' && !owner.members.every(({ uid }) => pods.isWaiting(uid))) continue;
       this.#view(tx, owner, later);
+      if (!this.#doubted.has(key) && !offersBetter(this.#planner, before, freed)) continue;
       const capped = this.#isCapped(owner);
       const hold = capped === (rooms.size === 0) ? await this.#plan(owner, capped, freed) : undefined;
       if (!hold) this.#lapsed.add(before);
@@ -224,8 +228,12 @@ export class Holds {
       if (owner.key === unit.key) continue;
       if (owner.queue === unit.queue && owner.priority === unit.priority) {
         // Units that can use none of the same nodes do not compete, whatever their ranks.
+        const sameNodes = owner.members[0]!.shape.nodeRulesKey === unit.members[0]!.shape.nodeRulesKey;
         const apart =
-          !capped && rooms.size > 0 && ![...rooms.keys()].some(this.#planner.framework.suits(unit.members[0]!));
+          !capped &&
+          !sameNodes &&
+          rooms.size > 0 &&
+          ![...rooms.keys()].some(this.#planner.framework.suits(unit.members[0]!));
         if (!apart) return hold;
       }
       if (rooms.size === 0) continue;

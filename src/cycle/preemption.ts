@@ -13,6 +13,7 @@ import { mayPreempt } from '../plan/preemption/policy.js';
 import { type Found, type Miss, Preemptor } from '../plan/preemption/preemptor.js';
 import type { Victim } from '../plan/preemption/victims.js';
 import type { Hint } from '../queue/hint.js';
+import type { Gauge } from './gauge.js';
 import { type Changes, reservationFor } from './decision.js';
 
 interface Unhelped {
@@ -58,8 +59,9 @@ export class Preemption {
     this.#costlyMisses = new WeakMap();
   }
 
-  hasGrounds(unit: Unit): boolean {
-    return this.#isAllowed(unit) && this.#preemptor.hasGrounds(unit);
+  /** For a unit that may evict. `shortfall` is room that evictions would have to make. It costs no search. */
+  mayHelp(unit: Unit, shortfall: Gauge | undefined): boolean {
+    return this.#preemptor.mayHelp(unit, shortfall);
   }
 
   canFreeQuota(unit: Unit): boolean {

@@ -19,6 +19,10 @@ export interface Kernels {
     code: number,
     missingCode: number,
   ): void;
+  filterFew(codes: Pointer, count: number, column: Pointer, codeByEntry: Pointer): void;
+  listUnused(out: Pointer, most: number, total: Pointer, used: Pointer, count: number): number;
+  summariseBlock(index: Pointer, block: number): void;
+  rankBlocks(list: Pointer, request: Pointer, index: Pointer, keep: number, heap: Pointer): number;
   exclude(codes: Pointer, entries: Pointer, length: number, code: number): void;
   merge(codes: Pointer, other: Pointer, count: number, code: number): void;
   either(codes: Pointer, other: Pointer, count: number): void;
@@ -28,7 +32,7 @@ export interface Kernels {
   listPassing(out: Pointer, mask: Pointer, nodeByTie: Pointer, nodes: number): number;
 
   project(table: Pointer, column: Pointer, entries: Pointer, length: number, weight: number, mask: Pointer): number;
-  leastIn(table: Pointer, column: Pointer, mask: Pointer, count: number): number;
+  leastIn(table: Pointer, seen: Pointer, entries: number): number;
   countDomains(seen: Pointer, column: Pointer, mask: Pointer, count: number): number;
   roomByDomain(table: Pointer, column: Pointer, request: Pointer, count: number, limit: number): void;
 

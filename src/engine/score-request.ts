@@ -82,6 +82,21 @@ export function writeScoreRequest(engine: Engine, arena: Arena, request: ScoreRe
   return at;
 }
 
+/** Whether a written request's score is LeastAllocated or MostAllocated and balance, of these two totals in this order. */
+export function scoresCpuAndMemoryOnly(engine: Engine, request: Pointer, cpu: Column, memory: Column): boolean {
+  const { i32 } = engine.heap;
+  const [, , bonus, , scored = 0, balanced = 0, end, strategy, , packing] = i32.subarray(
+    request >> 2,
+    (request >> 2) + 10,
+  );
+  const isPair = (from: number, to: number | undefined): boolean =>
+    to === from + 2 * TERM_BYTES &&
+    i32[(from >> 2) + 1] === cpu.at &&
+    i32[((from + TERM_BYTES) >> 2) + 1] === memory.at;
+  const isPlain = bonus === 0 && packing === 0 && strategy !== STRATEGIES.RequestedToCapacityRatio;
+  return isPlain && isPair(scored, balanced) && (balanced === end || isPair(balanced, end));
+}
+
 const curves = new WeakMap<ScoringStrategy['shape'], number[]>();
 
 /** A shape's score at each whole percent, with Go's division towards zero. */

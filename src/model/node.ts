@@ -39,7 +39,7 @@ function parseImages(value: unknown): Node['images'] {
   return sizes;
 }
 
-/** Whether nothing that bears on placement differs. Heartbeats do not. */
+/** Whether nothing that decides which pods fit differs. Heartbeats and images do not. */
 export function sameNode(a: Node, b: Node): boolean {
   return (
     a.uid === b.uid &&
@@ -50,8 +50,7 @@ export function sameNode(a: Node, b: Node): boolean {
     a.taints.length === b.taints.length &&
     a.taints.every((taint, index) => sameTaint(taint, b.taints[index]!)) &&
     sameMap(a.labels, b.labels) &&
-    sameMap(a.allocatable, b.allocatable) &&
-    sameMap(a.images, b.images)
+    sameMap(a.allocatable, b.allocatable)
   );
 }
 
@@ -59,7 +58,7 @@ function sameTaint(a: Taint, b: Taint): boolean {
   return a.key === b.key && a.value === b.value && a.effect === b.effect;
 }
 
-function sameMap<T>(a: ReadonlyMap<string, T>, b: ReadonlyMap<string, T>): boolean {
+export function sameMap<T>(a: ReadonlyMap<string, T>, b: ReadonlyMap<string, T>): boolean {
   if (a.size !== b.size) return false;
   for (const [key, value] of a) if (b.get(key) !== value) return false;
   return true;

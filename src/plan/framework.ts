@@ -159,6 +159,17 @@ export class Framework {
     return keys;
   }
 
+  /** How many such pods the nodes take under the present view, by resources, labels and taints alone. */
+  seatsFor(pod: Pod): number {
+    const { engine } = this.#cache;
+    return engine.withArena((arena) => {
+      const [sum, oneDomain] = [arena.table(1), arena.table(engine.count)];
+      const request = this.job(arena, pod, this.codes(arena, pod, [], 0), this.fitTerms(pod));
+      engine.kernels.roomByDomain(sum, oneDomain, request, engine.count, 2 ** 20);
+      return engine.heap.i32[sum >> 2]!;
+    });
+  }
+
   /** By default, for its resources alone, so that pods of one shape get one answer. */
   hasRoom(pod: Pod, { slot }: NodeInfo, terms = this.fitTerms(pod)): boolean {
     return terms.every(({ free, amount }) => this.#cache.engine.heap.i64[(free.at >> 3) + slot]! >= amount);

@@ -40,9 +40,14 @@ export class Greedy {
     states = this.#framework.states(pod),
   ): { nodeInfo: NodeInfo; key: number } | undefined {
     const { engine, nodes } = this.#cache;
-    const key = engine.withArena((arena) =>
-      engine.kernels.best(this.#framework.keys(arena, pod, states, within), engine.count, below),
-    );
+    const framework = this.#framework;
+    const key = engine.withArena((arena) => {
+      if (below < Infinity || states.some(({ score }) => score))
+        return engine.kernels.best(framework.keys(arena, pod, states, within), engine.count, below);
+      const list = arena.bytes(4 * 8);
+      const request = framework.job(arena, pod, framework.codes(arena, pod, states, within));
+      return this.rankings.blocks.rank(list, request, 1) > 0 ? engine.heap.f64[list >> 3]! : -1;
+    });
     return key < 0
       ? undefined
       : { nodeInfo: nodes.at(engine.heap.i32[(nodes.slotByTie.at >> 2) + (key % KEY_SCALE)]!), key };

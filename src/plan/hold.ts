@@ -4,6 +4,8 @@ import type { NodeInfo } from '../cache/nodes.js';
 import type { Placement, Transaction } from '../cache/transaction.js';
 import type { DeviceClaim } from '../model/claims/device-claim.js';
 import { canEnd } from '../model/pod.js';
+import type { Reservation } from '../cache/reservations.js';
+import { hasClaims } from '../model/pod-claims.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { withLaterMembers } from './later-members.js';
@@ -21,6 +23,26 @@ const SHAPES_CHECKED = 4;
 const DOMAINS_TRIED = 4;
 /** Each check of a constrained pod on one node costs a pass over all of them. After this many fail, a search is cheaper. */
 const MOST_REFUSALS = 64;
+
+/** How many copies of the pod the free room of a node comes to, in the present view. */
+function copiesOf({ cache, framework }: Planner, pod: Pod): (nodeInfo: NodeInfo) => number {
+  const terms = framework.allFitTerms(pod).map(({ free, amount }) => [free.at >> 3, Number(amount)] as const);
+  return ({ slot }) =>
+    terms.reduce((least, [at, amount]) => Math.min(least, readAmount(cache.engine.heap.i32, at + slot) / amount), 1e9);
+}
+
+/** False if none of these nodes is nearer to free than all of those that the hold has, so that it would not move. */
+export function offersBetter(
+  planner: Planner,
+  { rooms, placements }: Reservation,
+  nodes: readonly NodeInfo[],
+): boolean {
+  const [first, last] = [placements[0]!.pod, placements.at(-1)!.pod];
+  if (first.shape !== last.shape || hasClaims(first) || planner.framework.isConstrained(first)) return true;
+  const copies = copiesOf(planner, first);
+  const worst = [...rooms.keys()].reduce((least, nodeInfo) => Math.min(least, copies(nodeInfo)), 1);
+  return nodes.some((nodeInfo) => rooms.has(nodeInfo) || copies(nodeInfo) >= 1 || copies(nodeInfo) > worst);
+}
 
 /** One search for one unit's hold, under the present view. It leaves the cache as it found it. */
 export class HoldSearch {
@@ -81,18 +103,11 @@ export class HoldSearch {
 
   /** The usable nodes, best first, with how many of the hardest members they take now. */
   #rank(among: readonly NodeInfo[]): { nodes: NodeInfo[]; seats: number; held: number; nearness: number } {
-    const { cache, framework } = this.#planner;
-    const terms = framework
-      .allFitTerms(this.#groups[0]![0]!)
-      .map(({ free, amount }) => [free.at >> 3, Number(amount)] as const);
-    const usable = framework.usableNodes(this.#members, among);
-    const { i32 } = cache.engine.heap;
+    const copiesOn = copiesOf(this.#planner, this.#groups[0]![0]!);
+    const usable = this.#planner.framework.usableNodes(this.#members, among);
     const sums = { seats: 0, held: 0, nearness: 0 };
     const rated = usable.map((nodeInfo) => {
-      const copies = terms.reduce(
-        (least, [at, amount]) => Math.min(least, readAmount(i32, at + nodeInfo.slot) / amount),
-        1e9,
-      );
+      const copies = copiesOn(nodeInfo);
       const [nearness, held] = [Math.min(1, copies), Number(this.#held.has(nodeInfo))];
       sums.seats += Math.floor(copies);
       sums.held += held;

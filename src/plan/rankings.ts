@@ -3,6 +3,7 @@ import { Arena } from '../engine/arena.js';
 import type { Column } from '../engine/engine.js';
 import type { Call, Pointer } from '../engine/kernels.js';
 import type { Pod, Shape } from '../model/types.js';
+import { Blocks } from './blocks.js';
 import type { Framework } from './framework.js';
 import type { Transaction } from '../cache/transaction.js';
 
@@ -24,6 +25,7 @@ const MAX_SPARE = 256;
 
 /** Places pods that have no PreFilter states: one pass over the nodes for a shape, then a heap for its pods. */
 export class Rankings {
+  readonly blocks: Blocks;
   readonly #cache: Cache;
   readonly #framework: Framework;
   readonly #arena: Arena;
@@ -36,6 +38,7 @@ export class Rankings {
   constructor(cache: Cache, framework: Framework) {
     this.#cache = cache;
     this.#framework = framework;
+    this.blocks = new Blocks(cache);
     this.#arena = new Arena(cache.engine);
     this.#marks = cache.engine.column(4);
   }
@@ -61,6 +64,9 @@ export class Rankings {
     if (!hurry || keeps.size < 2) return;
 
     const wanted = [...keeps.values()].filter(({ pod }) => this.#framework.states(pod).length === 0);
+    // The blocks rank a shape in less time than it takes to hand it to a worker.
+    if (wanted[0] && engine.withArena((arena) => this.blocks.serves(this.#requestFor(arena, wanted[0]!.pod, 0))))
+      return;
     if (wanted.length === 0 || !engine.offer(wanted.length * engine.count)) return;
     const calls = wanted.map(({ pod, keep }) => this.#call(this.#arena, this.#requestFor(this.#arena, pod, 0), keep));
     const lengths = await engine.runOnWorkers(calls);
@@ -90,8 +96,8 @@ export class Rankings {
       if (placed < 0) {
         const again = within === 0 && this.#recurring.has(pod.shape) && pods.length < MAX_SPARE;
         const call = this.#call(again ? this.#arena : arena, request, pods.length + (again ? this.#spare : 0));
-        const [, ...args] = call;
-        const ranking = this.#ranking(pod, call, engine.kernels.rankInto(...args));
+        const [, list, , , keep] = call;
+        const ranking = this.#ranking(pod, call, this.blocks.rank(list, request, keep));
         if (again) this.#rankings.set(pod.shape, ranking);
         placed = this.#placeFrom(arena, ranking, request, out, pods.length);
       }

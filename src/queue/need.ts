@@ -71,13 +71,16 @@ interface Found {
 
 export function needOf(gang: Gang, spec: GangSpec): Found | { wait: Status } {
   const named = gang.unfinished?.named;
-  const waiting = [...gang.waiting.values()].sort(
-    (a, b) =>
-      (named ? Number(named.has(b.uid)) - Number(named.has(a.uid)) : 0) ||
-      b.membership!.rank - a.membership!.rank ||
-      b.priority - a.priority ||
-      olderFirst(a, b),
-  );
+  const waiting = [...gang.waiting.values()];
+  // A gang that is still arriving has nothing to choose from, and would be sorted again for each member.
+  if (gang.size >= spec.minimum || gang.size > waiting.length)
+    waiting.sort(
+      (a, b) =>
+        (named ? Number(named.has(b.uid)) - Number(named.has(a.uid)) : 0) ||
+        b.membership!.rank - a.membership!.rank ||
+        b.priority - a.priority ||
+        olderFirst(a, b),
+    );
   const live = gang.live + gang.count.assumed > 0;
   const counts = live && (spec.countsRunning || gang.unfinished);
   const counted = counts ? gang.counted('assumed', 'bound', 'running', 'succeeded') : [];

@@ -1,11 +1,12 @@
 import type { Cache } from '../cache/cache.js';
 import type { NodeInfo } from '../cache/nodes.js';
+import type { Pod } from '../model/types.js';
 import { sizeOf, type Unit } from '../model/unit.js';
 import type { EventLoop } from '../runtime/event-loop.js';
 import type { Observer } from '../runtime/observer.js';
-import { MultiMap } from '../util/multimap.js';
 import { ActiveQueue } from './active-queue.js';
-import { type Hint, type HintEvent, SCREENED, UNSCREENED } from './hint.js';
+import { type Cohort, Cohorts, placeIn } from './cohorts.js';
+import { type Hint, type HintEvent, SCREENED, type Screening, UNSCREENED } from './hint.js';
 
 type Place = 'active' | 'backoff' | 'unschedulable';
 
@@ -15,11 +16,12 @@ interface Entry {
   place: Place;
   /** From its last attempt. */
   hint: Hint;
+  cohort: Cohort | undefined;
   cancelTimer: (() => void) | undefined;
 }
 
-/** Given the nodes on which room has come free, makes a cheap test that fails only units that an attempt would not help. */
-type MakeScreen = (freed: ReadonlySet<NodeInfo>) => { passes(unit: Unit, hint: Hint): boolean };
+/** Is given the nodes on which room has come free. */
+type MakeScreen = (freed: ReadonlySet<NodeInfo>) => Screening;
 
 /** How far failed attempts may outnumber starts before events are held back, so that new work gets its turn. */
 const MAX_DEBT = 256;
@@ -28,6 +30,8 @@ const MAX_DEBT = 256;
 const REFRESH_MS = 3000;
 const REFRESH_MS_PER_POD = 10;
 
+/** With more pods than this come or gone, every constrained unit is taken to be affected. */
+const MAX_MOVED = 256;
 const NO_HINT: Hint = { events: [] };
 
 /** Every unit that waits: active, or parked until an event that its hint names. */
@@ -41,16 +45,17 @@ export class SchedulingQueue {
   readonly #observer: Observer;
   readonly #makeScreen: MakeScreen;
   readonly #entries = new Map<string, Entry>();
-  /** Parked and offered units, by the events that they wait for. */
-  readonly #byEvent = new MultiMap<HintEvent, Entry>();
+  /** Parked and offered units. */
+  readonly #cohorts = new Cohorts();
   readonly #pending = new Set<HintEvent>();
-  /** Active only for as long as they pass the screen: a better-ranked unit may take the room first. */
-  readonly #offered = new Set<Entry>();
+  readonly #moved = new Set<Pod>();
+  /** One unit of a cohort at a time, active only for as long as it passes the screen: a better one may take the room. */
+  readonly #offered = new Map<Cohort, Entry>();
   readonly #offeredNodes = new Set<NodeInfo>();
-  /** Parked units whose messages may be out of date, and those of them that are now due for a fresh one. */
-  readonly #skipped = new Set<Entry>();
+  /** Parked units whose messages may be out of date, and those that are now due for a fresh one. */
+  readonly #skipped = new Set<Cohort>();
   readonly #volatile = new Set<Entry>();
-  #due: Entry[] = [];
+  #due: { readonly entry: Entry; readonly hint: Hint }[] = [];
   readonly #postponed = new Set<string>();
   #refresh: { volatileToo: boolean } | undefined;
   #debt = 0;
@@ -65,6 +70,10 @@ export class SchedulingQueue {
     for (const event of [...SCREENED, ...UNSCREENED]) events.on(event, () => this.#pending.add(event));
     for (const event of ['assignedPod', 'reservation', 'demand', 'holdAged'] as const)
       events.on(event, () => this.#volatile.size > 0 && this.#refreshLater(true));
+    events.on(
+      'assignedPod',
+      (pod) => this.#moved.size <= MAX_MOVED && this.#cohorts.byEvent.get('assignedPod') && this.#moved.add(pod),
+    );
     events.on('roomFreed', (nodeInfo) => this.unoffered.add(nodeInfo));
     events.on('node', (after) => after && this.unoffered.add(nodes.named(after.name)!));
   }
@@ -90,7 +99,7 @@ export class SchedulingQueue {
   put(unit: Unit): void {
     const attempts = this.#entries.get(unit.key)?.attempts ?? 0;
     this.remove(unit.key);
-    const entry: Entry = { unit, attempts, place: 'active', hint: NO_HINT, cancelTimer: undefined };
+    const entry: Entry = { unit, attempts, place: 'active', hint: NO_HINT, cohort: undefined, cancelTimer: undefined };
     this.#entries.set(unit.key, entry);
     this.podsIn.active += sizeOf(unit);
     this.#cache.events.emit('unit', unit.key, unit);
@@ -121,19 +130,19 @@ export class SchedulingQueue {
     this.wake();
     for (let screen, unit; (unit = this.active.take());) {
       const entry = this.#entries.get(unit.key)!;
-      if (!this.#offered.has(entry)) return unit;
-      if ((screen ??= this.#makeScreen(this.#offeredNodes)).passes(unit, entry.hint)) {
+      const { cohort, hint } = entry;
+      if (!cohort) return unit;
+      screen ??= this.#makeScreen(this.#offeredNodes);
+      if (screen.passesCohort(unit, hint) && screen.passes(unit, hint)) {
         this.#forgetHint(entry);
         this.#observer.enqueued('active', 'AssignedPodDelete', sizeOf(unit));
         return unit;
       }
-      // The room has gone, so most of the others will fail too, and that is cheaper to find out in one pass.
-      for (const other of this.#offered)
-        if (other === entry || !screen.passes(other.unit, other.hint)) this.#skip(other);
+      this.#offer(cohort, screen, placeIn(cohort, unit) + 1);
     }
-    for (let entry; (entry = this.#due.pop());) {
-      if (!this.#skipped.has(entry)) continue;
-      this.#activate(entry, 'AssignedPodDelete');
+    for (let due; (due = this.#due.pop());) {
+      if (due.entry.hint !== due.hint) continue;
+      this.#activate(due.entry, 'AssignedPodDelete');
       return this.active.take();
     }
     return undefined;
@@ -163,8 +172,8 @@ export class SchedulingQueue {
   /** Whether a better-ranked unit waits for this event and has not been told of it, because events are held back. */
   owes(event: 'roomFreed' | 'quotaFreed', unit: Unit, contends: (other: Unit) => boolean = () => true): boolean {
     if (!this.#pending.has(event) && !(event === 'roomFreed' && this.#pending.has('node'))) return false;
-    for (const { unit: other } of this.#byEvent.get(event) ?? [])
-      if (this.active.compare(other, unit) < 0 && contends(other)) return true;
+    for (const { units } of this.#cohorts.byEvent.get(event) ?? [])
+      if (this.active.compare(units[0]!, unit) < 0 && contends(units[0]!)) return true;
     return false;
   }
 
@@ -178,34 +187,48 @@ export class SchedulingQueue {
     for (const nodeInfo of this.unoffered) this.#offeredNodes.add(nodeInfo);
     this.unoffered.clear();
 
-    const toScreen = new Set<Entry>();
+    const toScreen = new Set<Cohort>();
+    let screen: Screening | undefined;
+    const getScreen = (): Screening => (screen ??= this.#makeScreen(this.#offeredNodes));
     for (const event of this.#pending) {
       const screened = (SCREENED as readonly HintEvent[]).includes(event);
-      for (const entry of this.#byEvent.get(event) ?? []) {
-        if (!screened || !entry.hint.lacks)
-          this.#activate(entry, event === 'roomFreed' ? 'AssignedPodDelete' : 'ClusterChange');
-        else toScreen.add(entry);
+      for (const cohort of this.#cohorts.byEvent.get(event) ?? []) {
+        const { hint, units } = cohort;
+        // A node that comes, goes or changes its labels can change what a constraint allows on any other.
+        if (screened && hint.lacks && !(event === 'node' && hint.events.includes('assignedPod'))) toScreen.add(cohort);
+        else if (
+          event !== 'assignedPod' ||
+          this.#moved.size > MAX_MOVED ||
+          getScreen().isCrossed(units[0]!, this.#moved)
+        )
+          for (const { key } of units.toReversed())
+            this.#activate(this.#entries.get(key)!, event === 'roomFreed' ? 'AssignedPodDelete' : 'ClusterChange');
       }
     }
     this.#pending.clear();
-    const screen = toScreen.size > 0 ? this.#makeScreen(this.#offeredNodes) : undefined;
-    for (const entry of toScreen) {
-      if (entry.place === 'active') continue;
-      if (screen!.passes(entry.unit, entry.hint)) {
-        this.#offered.add(entry);
-        this.#move(entry, 'active');
-        this.active.add(entry.unit);
-      } else if (entry.hint.lacks === 'room') this.#skip(entry);
-    }
+    this.#moved.clear();
+    for (const cohort of toScreen) if (cohort.units.length > 0) this.#offer(cohort, getScreen(), 0);
   }
 
-  #skip(entry: Entry): void {
-    if (this.#offered.delete(entry)) {
-      this.active.delete(entry.unit);
-      this.#move(entry, 'unschedulable');
+  /** Makes active the first of a cohort's units, from this place on, that passes the screen. */
+  #offer(cohort: Cohort, screen: Screening | undefined, from: number): void {
+    const { units, hint } = cohort;
+    let at = units[from] && screen && !screen.passesCohort(units[from], hint) ? units.length : from;
+    while (screen && at < units.length && !screen.passes(units[at]!, hint)) at++;
+    if (hint.lacks === 'room' && (at > from || (screen && from > 0))) {
+      this.#skipped.add(cohort);
+      this.#refreshLater(false);
     }
-    this.#skipped.add(entry);
-    this.#refreshLater(false);
+    const [before, entry] = [this.#offered.get(cohort), units[at] && this.#entries.get(units[at]!.key)];
+    if (before === entry) return;
+    if (before) {
+      this.active.delete(before.unit);
+      this.#move(before, 'unschedulable');
+    }
+    if (!entry) return void this.#offered.delete(cohort);
+    this.#offered.set(cohort, entry);
+    this.#move(entry, 'active');
+    this.active.add(entry.unit);
   }
 
   #refreshLater(volatileToo: boolean): void {
@@ -213,8 +236,12 @@ export class SchedulingQueue {
     const refresh = (this.#refresh = { volatileToo });
     this.#loop.later(REFRESH_MS + REFRESH_MS_PER_POD * this.podsIn.unschedulable, () => {
       this.#refresh = undefined;
-      if (refresh.volatileToo) for (const entry of this.#volatile) this.#skipped.add(entry);
-      this.#due = [...this.#skipped].sort((a, b) => this.active.compare(b.unit, a.unit));
+      const stale = new Set(this.#due.flatMap(({ entry, hint }) => (entry.hint === hint ? entry : [])));
+      for (const { units } of this.#skipped) for (const { key } of units) stale.add(this.#entries.get(key)!);
+      if (refresh.volatileToo) for (const entry of this.#volatile) stale.add(entry);
+      this.#skipped.clear();
+      this.#due = Array.from(stale, (entry) => ({ entry, hint: entry.hint }));
+      this.#due.sort((a, b) => this.active.compare(b.entry.unit, a.entry.unit));
     });
   }
 
@@ -223,7 +250,7 @@ export class SchedulingQueue {
     this.#observer.enqueued(place, 'ScheduleAttemptFailure', sizeOf(entry.unit));
     entry.hint = hint;
     if (hint.isVolatile) this.#volatile.add(entry);
-    for (const event of hint.events) this.#byEvent.file(event, entry, 1);
+    if (hint.events.length > 0) entry.cohort = this.#cohorts.add(entry.unit, hint);
     if (hint.at === undefined) return;
     entry.cancelTimer = this.#loop.later(hint.at - this.#cache.clock.now(), () =>
       this.#activate(entry, 'BackoffComplete'),
@@ -239,9 +266,15 @@ export class SchedulingQueue {
 
   #forgetHint(entry: Entry): void {
     if (entry.hint === NO_HINT) return;
-    for (const event of entry.hint.events) this.#byEvent.file(event, entry, -1);
-    this.#offered.delete(entry);
-    this.#skipped.delete(entry);
+    const { cohort, unit } = entry;
+    if (cohort) {
+      this.#cohorts.delete(cohort, unit);
+      // The next in the cohort is screened when its turn comes.
+      if (this.#offered.get(cohort) === entry && this.#offered.delete(cohort))
+        this.#offer(cohort, undefined, placeIn(cohort, unit));
+      if (cohort.units.length === 0) this.#skipped.delete(cohort);
+    }
+    entry.cohort = undefined;
     this.#volatile.delete(entry);
     entry.cancelTimer?.();
     entry.cancelTimer = undefined;

@@ -3,6 +3,7 @@ import type { Gang } from '../cache/gang.js';
 import type { GangId } from '../model/gang.js';
 import { describeGang } from '../model/group.js';
 import { LARGEST_LINK_SET } from '../model/limits.js';
+import type { Unit } from '../model/unit.js';
 import type { Backoffs } from './backoffs.js';
 import type { SchedulingQueue } from './scheduling-queue.js';
 import { Backlinks, LinkSets } from '../cache/links.js';
@@ -10,6 +11,8 @@ import { hasStarted, isInDoubt, isWhole, specProblem } from './need.js';
 import { withNodeGroups } from './node-groups.js';
 import { Subgroups } from './subgroups.js';
 import { admissionUnit, gangUnit, loneUnit } from './unit-builder.js';
+
+const LARGE_GANG = 64;
 
 /** Keeps the queue in step with the pods and gangs that wait. */
 export class Units {
@@ -22,6 +25,7 @@ export class Units {
   readonly #queuedWith = new Map<GangId, readonly GangId[]>();
   /** Gangs whose waiting members are in the queue one by one. */
   readonly #whole = new WeakSet<Gang>();
+  readonly #behind = new WeakSet<Gang>();
   readonly #dropped: string[] = [];
 
   constructor(cache: Cache, queue: SchedulingQueue, backoffs: Backoffs) {
@@ -32,9 +36,12 @@ export class Units {
     cache.events.on('group', (gang) => gang.waiting.forEach(({ uid }) => cache.pods.changed.add(uid)));
   }
 
-  /** Returns the keys of the units that have left the queue without starting. */
-  refresh(): string[] {
+  /** Returns the keys of the units that have left the queue without starting. With `lazily`, see `catchUp`. */
+  refresh(lazily = false): string[] {
     const { gangs, pods } = this.#cache;
+    if (lazily)
+      for (const gang of gangs.changed)
+        if (this.#isArriving(gang) && gangs.changed.delete(gang)) this.#behind.add(gang);
     if (gangs.changed.size > 0) this.#refreshGangs();
     for (const uid of pods.changed) {
       const pod = pods.isWaiting(uid) ? pods.get(uid) : undefined;
@@ -48,9 +55,30 @@ export class Units {
     return this.#dropped.splice(0);
   }
 
+  /**
+   * A large gang's unit is not built again for each member that arrives, but when its turn comes. Returns whether this
+   * is such a unit, which has then been replaced.
+   */
+  catchUp({ key }: Unit): boolean {
+    const gang = this.#cache.gangs.get(key);
+    if (!gang || !this.#behind.has(gang)) return false;
+    this.#cache.gangs.changed.add(gang);
+    this.#refreshGangs();
+    return true;
+  }
+
+  #isArriving(gang: Gang): boolean {
+    const { size, waiting, spec } = gang;
+    if (size < LARGE_GANG || size !== waiting.size || !spec || size >= spec.minimum || spec.links.length > 0)
+      return false;
+    const unit = this.#queue.get(gang.id);
+    return unit?.blocked !== undefined && unit.notBefore > this.#cache.clock.now();
+  }
+
   #refreshGangs(): void {
     const { gangs } = this.#cache;
     const ids = new Set(Array.from(gangs.changed, ({ id }) => id));
+    for (const gang of gangs.changed) this.#behind.delete(gang);
     gangs.changed.clear();
     const oldKeys = new Set<string>();
     for (const id of ids) {

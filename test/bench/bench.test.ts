@@ -21,13 +21,13 @@ function traceFolder(podRows: string) {
 
 test('every kind of case runs, checks its placements and feeds its ratio', async () => {
   const trace = traceFolder('p,1000,1024,2,T4|V100\nq,1000,1024,0,\nr,1000,1024,0,A10\n');
-  const only = '/(100|1000)/|trace';
+  const only = '^(?!change).*/(100|1000)/|change/100/(end|racks)|trace';
   const { status, stdout, stderr } = await run('bench/main.ts', '--quick', '--json', '--only', only, '--trace', trace);
   expect(status, stderr).toBe(0);
   const { cases, ratios } = JSON.parse(stdout);
   const kindsOf = (names) => [...new Set(names.map((name) => name.split('/')[0]))].sort().join(' ');
   expect(kindsOf(cases.map(({ name }) => name))).toBe(
-    'alike claims constrained gang kernel loop mixed preemption topology trace',
+    'alike change claims constrained gang kernel loop mixed preemption topology trace',
   );
   expect(kindsOf(ratios.map(({ of }) => of))).toBe('claims gang kernel loop preemption');
   expect(ratios).toContainEqual(expect.objectContaining({ of: 'gang/1000/charged', to: 'gang/1000/oracle' }));

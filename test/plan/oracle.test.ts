@@ -8,7 +8,7 @@ import { Oracle } from '../oracle/oracle.js';
 import { gang, pod } from '../support/objects.js';
 import { seeded } from '../support/random.js';
 import { World } from '../support/world.js';
-import { Planning } from './planning.js';
+import { plainProfile, Planning } from './planning.js';
 import {
   NAMESPACES,
   randomNode,
@@ -71,9 +71,9 @@ function expectedOf(oracle, units) {
   return want;
 }
 
-async function compare({ seed, theme, size, workers = 0, batches = 4, unitsPerBatch = 40 }) {
+async function compare({ seed, theme, size, workers = 0, batches = 4, unitsPerBatch = 40, ...given }) {
   const random = seeded(seed);
-  const profile = randomProfile(random);
+  const profile = given.profile ?? randomProfile(random);
   const planning = new Planning(profile, workers);
   const features = featuresOf(seed % 2 === 0 ? 34 : 37);
   planning.cache.setFeatures(features);
@@ -125,6 +125,19 @@ for (const workers of [1, 3]) {
     expect(hops).toBeGreaterThan(0);
   });
 }
+
+test.each([
+  [1, 'LeastAllocated', 'resources'],
+  [2, 'LeastAllocated', 'everything'],
+  [3, 'MostAllocated', 'resources'],
+  [4, 'MostAllocated', 'everything'],
+])('blocks that are skipped hold no better node: seed %i, %s, %s', async (seed, type, theme) => {
+  const profile = plainProfile({
+    strategy: { ...plainProfile().strategy, type },
+    weights: { ...plainProfile().weights, TaintToleration: 0, NodeAffinity: 0, ImageLocality: 0 },
+  });
+  await compare({ seed, theme, size: 2600, batches: 3, unitsPerBatch: 60, profile });
+});
 
 test('a round that touches more nodes than the ledger remembers comes out as in the oracle', async () => {
   const { cache } = await compare({ seed: 5, theme: 'resources', size: 700, batches: 1, unitsPerBatch: 1500 });

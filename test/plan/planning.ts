@@ -30,7 +30,9 @@ export class Planning {
     this.cache = new Cache(engine, clock, settings);
     this.planner = new Planner(this.cache);
     this.#queue = new SchedulingQueue(this.cache, new EventLoop(clock, async () => {}), blindObserver, () => ({
+      passesCohort: () => true,
       passes: () => true,
+      isCrossed: () => true,
     }));
     this.#units = new Units(this.cache, this.#queue, new Backoffs(clock, settings));
     for (const source of this.cache.sources) source.setAvailability('ready');

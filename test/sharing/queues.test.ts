@@ -95,7 +95,7 @@ test('a capped unit is tried again only when enough has been freed', async () =>
   const world = await new World(gpuNodes(1), queue('q', { capability: gpus(4) }), small).start({ observer });
   await world.add(job('big', 3, { queue: 'q' })).settle();
   attempts = 0;
-  for (const name of ['small0', 'small1']) await world.finish(name).settle();
+  for (const name of ['small0', 'small1']) await world.finish(name).settle(1000);
   expect(attempts).toBe(0);
   await world.finish('small2').settle();
   expect(counts(world, 'big')).toEqual([3]);

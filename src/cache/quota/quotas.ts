@@ -41,6 +41,7 @@ export class Quotas {
   readonly totals: Amounts = new Map();
   /** When a queue that had been read was last added, changed or deleted. */
   editedAt = -Infinity;
+  #demandsByPods = new WeakMap<readonly Pod[], QuotaDemand>();
   #edited = false;
   #resized = false;
 
@@ -151,8 +152,12 @@ export class Quotas {
     return !lasting.some(({ queue }) => queue.parent ?? !capsOnly);
   }
 
+  /** Do not change the result, which is kept for as long as the list of pods and the queues are. */
   demandOf(pods: readonly Pod[]): QuotaDemand {
+    const known = this.#demandsByPods.get(pods);
+    if (known) return known;
     const demand: QuotaDemand = new Map();
+    this.#demandsByPods.set(pods, demand);
     for (const { named, namespace, room } of this.partsOf(pods))
       addDemand(demand, this.usage.route(named, namespace).chain, room);
     return demand;
@@ -228,6 +233,7 @@ export class Quotas {
     const before = this.usage.tree;
     const tree = new QueueTree(Object.values(this.stores).flatMap(({ items }) => [...items.values()]));
     this.usage.replant(tree);
+    this.#demandsByPods = new WeakMap();
     const sameQueues =
       before.specs.size === tree.specs.size && [...tree.specs.keys()].every((id) => before.specs.has(id));
     const sameReach = [...tree.all()].every(({ spec, nodeAffinity }) =>

@@ -1,6 +1,7 @@
 // Whether a unit is within its queue's share, which decides both reclaim and who may use kept room.
 import type { QueueId } from '../../model/gang.js';
 import { isAccelerator } from '../../model/quantity.js';
+import { NONE } from '../../model/raw.js';
 import type { Pod, Resources } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
 import type { Cache } from '../cache.js';
@@ -46,7 +47,9 @@ export function sharesOf(cache: Cache, unit: Unit, pods = unit.members, exact = 
 
 /** The resources that a unit of one queue has a claim on against another. Only queues below their common parent count. */
 export function claimOn(shares: Shares, ours: Queue | undefined, theirs: Queue | undefined): readonly string[] {
-  if (!ours || shares.size === 0) return [];
+  if (!ours || shares.size === 0) return NONE;
+  // Most queues are at the top of the tree.
+  if (ours.path.length === 2 && ours !== theirs?.path.at(-2)) return shares.get(ours.spec.id) ?? NONE;
   const branch = ours.branchFrom(theirs ?? ours.path.at(-1)!).filter(({ spec }) => shares.has(spec.id));
   const claims = branch.map(({ spec }) => shares.get(spec.id));
   return claims.includes(undefined) ? [] : claims.flatMap((names) => names!);

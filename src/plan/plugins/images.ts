@@ -2,7 +2,8 @@ import type { Cache } from '../../cache/cache.js';
 import type { Arena } from '../../engine/arena.js';
 import type { Pointer } from '../../engine/kernels.js';
 import type { Profile } from '../../model/settings.js';
-import type { Shape } from '../../model/types.js';
+import { tally } from '../../util/multimap.js';
+import type { Node, Shape } from '../../model/types.js';
 import { NodeCache } from './node-cache.js';
 
 const MIB = 2 ** 20;
@@ -19,10 +20,12 @@ export class ImageLocality {
   constructor(cache: Cache) {
     this.#cache = cache;
     this.#columns = new NodeCache(cache);
-    cache.events.on('node', (after, before) => {
-      for (const image of before?.images.keys() ?? []) this.#count(image, -1);
-      for (const image of after?.images.keys() ?? []) this.#count(image, 1);
-    });
+    const changed = (after: Node | undefined, before: Node | undefined): void => {
+      for (const image of before?.images.keys() ?? []) tally(this.#holders, image, -1);
+      for (const image of after?.images.keys() ?? []) tally(this.#holders, image, 1);
+      if (after?.images.size || before?.images.size) this.#columns.clear();
+    };
+    cache.events.on('node', changed).on('nodeImages', changed);
   }
 
   /** The weighted score of each node, or 0 if no node holds any of the images. */
@@ -43,11 +46,5 @@ export class ImageLocality {
     }
     engine.kernels.scaleImages(raw, engine.count, LOW_BYTES, HIGH_BYTES_A_CONTAINER * images.length, weight);
     return raw;
-  }
-
-  #count(image: string, change: number): void {
-    const holders = (this.#holders.get(image) ?? 0) + change;
-    if (holders > 0) this.#holders.set(image, holders);
-    else this.#holders.delete(image);
   }
 }

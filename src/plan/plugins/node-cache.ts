@@ -19,8 +19,8 @@ export class NodeCache<T> {
   get(key: string, make: (arena: Arena) => T): T {
     const { nodes, engine } = this.#cache;
     // Rows are added for pods on unknown nodes too, which lengthens every column.
-    const version = nodes.version + engine.count;
-    if (version !== this.#version) for (const stale of this.#entries.keys()) this.#drop(stale);
+    const version = nodes.version + nodes.renumberings + engine.count;
+    if (version !== this.#version) this.clear();
     this.#version = version;
 
     let entry = this.#entries.get(key);
@@ -33,6 +33,10 @@ export class NodeCache<T> {
     this.#entries.set((this.#newest = key), entry);
     if (this.#entries.size > MAX_ENTRIES) this.#drop(this.#entries.keys().next().value!);
     return entry.value;
+  }
+
+  clear(): void {
+    for (const key of this.#entries.keys()) this.#drop(key);
   }
 
   #drop(key: string): void {

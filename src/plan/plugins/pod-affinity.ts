@@ -7,25 +7,30 @@ import type { Tally } from '../../engine/tally.js';
 import type { Profile } from '../../model/settings.js';
 import type { Pod, PodTerm } from '../../model/types.js';
 import { type PreFilterState, INT_MAX, type Plugin } from './plugin.js';
+import { NodeCache } from './node-cache.js';
 import { CODE } from './codes.js';
+
+/** Whether the labels of namespaces have a say in where the pod may go. */
+export function selectsNamespaces({ existingPodTerms }: Cache, pod: Pod): boolean {
+  const { near, apart } = pod.shape.podAffinity;
+  const theirs = existingPodTerms.candidates(pod).filter(({ force }) => force === 'apart');
+  return [...near, ...apart, ...theirs.map(({ term }) => term)].some(({ pods }) => pods.namespaceSelector?.length);
+}
 
 /** InterPodAffinity, in both directions. */
 export class PodAffinityPlugin implements Plugin {
   readonly #cache: Cache;
+  readonly #perNode: NodeCache<boolean>;
 
   constructor(cache: Cache) {
     this.#cache = cache;
+    this.#perNode = new NodeCache(cache);
   }
 
   /** A selector on namespaces cannot be judged until they have been read. */
   cannotEvaluate(pod: Pod): string | undefined {
-    const { namespaces, existingPodTerms } = this.#cache;
-    const { unknown } = namespaces.store;
-    if (!unknown) return undefined;
-    const { near, apart } = pod.shape.podAffinity;
-    const theirs = existingPodTerms.candidates(pod).filter(({ force }) => force === 'apart');
-    const terms = [...near, ...apart, ...theirs.map(({ term }) => term)];
-    return terms.some(({ pods }) => pods.namespaceSelector?.length) ? unknown : undefined;
+    const { unknown } = this.#cache.namespaces.store;
+    return unknown && selectsNamespaces(this.#cache, pod) ? unknown : undefined;
   }
 
   preFilter(pod: Pod, profile: Profile): PreFilterState | undefined {
@@ -77,10 +82,24 @@ export class PodAffinityPlugin implements Plugin {
     }
   }
 
+  /** Whether every node has the label, each with a value of its own, as is usual for the host name. */
+  #isPerNode(key: string): boolean {
+    const { engine, nodes } = this.#cache;
+    return this.#perNode.get(key, () => {
+      const { column, ids } = nodes.dimension(key);
+      return engine.withArena((arena) => {
+        const seen = arena.table(ids.size + 1);
+        const domains = engine.kernels.countDomains(seen, column.at, nodes.present.at, engine.count);
+        return domains === nodes.ordered.length && engine.heap.i32[seen >> 2] === 0;
+      });
+    });
+  }
+
   #keepApart(codes: Pointer, arena: Arena, own: readonly PodTerm[], theirs: readonly ExistingPodTerm[]): void {
     const { engine, podCounts } = this.#cache;
     const keepOut = (term: PodTerm, tally: Tally, code: number): void => {
       if (tally.length === 0) return;
+      if (this.#isPerNode(term.topologyKey)) return engine.kernels.exclude(codes, tally.at, tally.length, code);
       const { column, table } = this.#project(arena, term, tally);
       engine.kernels.filter(codes, engine.count, column, table, 0, 0, code, 0);
     };

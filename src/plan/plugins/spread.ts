@@ -6,6 +6,7 @@ import type { Pointer } from '../../engine/kernels.js';
 import { matches, podQuery } from '../../model/selector.js';
 import type { Profile } from '../../model/settings.js';
 import type { Pod, Shape, SpreadRule } from '../../model/types.js';
+import { NodeCache } from './node-cache.js';
 import type { NodeRules } from './node-rules.js';
 import { isPacked } from './packing.js';
 import type { PreFilterState, Plugin } from './plugin.js';
@@ -13,6 +14,8 @@ import { CODE } from './codes.js';
 
 type Constraint = Shape['spread'][number];
 
+/** As many as the `filterFew` kernel takes. */
+const FEW_DOMAINS = 16;
 const HOSTNAME = 'kubernetes.io/hostname';
 const soft = (topologyKey: string, maxSkew: number): SpreadRule => ({
   topologyKey,
@@ -34,10 +37,13 @@ export function hasHardDefaults({ shape }: Pod, { defaultSpread, filters }: Prof
 export class Spread implements Plugin {
   readonly #cache: Cache;
   readonly #nodeRules: NodeRules;
+  /** The domains that have a node which counts for a constraint. */
+  readonly #eligible: NodeCache<{ seen: Pointer; domains: number }>;
 
   constructor(cache: Cache, nodeRules: NodeRules) {
     this.#cache = cache;
     this.#nodeRules = nodeRules;
+    this.#eligible = new NodeCache(cache);
   }
 
   preFilter(pod: Pod, profile: Profile): PreFilterState | undefined {
@@ -90,20 +96,24 @@ export class Spread implements Plugin {
       const { topologyKey, maxSkew, minDomains, honorsAffinity, honorsTaints, pods } = constraint;
       const included = this.#nodeRules.included(pod.shape, honorsAffinity, honorsTaints, keys);
       const table = this.#counts(arena, constraint, topologyKey, included);
-      const { column } = nodes.dimension(topologyKey);
-      const tooFewDomains = minDomains > 1 && this.#domains(arena, topologyKey, included) < minDomains;
-      const least = tooFewDomains ? 0 : engine.kernels.leastIn(table, column.at, included, engine.count);
-      const self = pods.selector && matches(pods.selector, pod.labels) ? 1 : 0;
-      engine.kernels.filter(
-        codes,
-        engine.count,
-        column.at,
-        table,
-        0,
-        least + maxSkew - self,
-        CODE.spread,
-        CODE.spreadLabel,
+      const { column, ids } = nodes.dimension(topologyKey);
+      const { seen, domains } = this.#eligible.get(
+        `${topologyKey} ${honorsAffinity} ${honorsTaints} ${keys.join()} ${pod.shape.nodeRulesKey}`,
+        (own) => {
+          const marks = own.table(ids.size + 1);
+          return { seen: marks, domains: engine.kernels.countDomains(marks, column.at, included, engine.count) };
+        },
       );
+      const least = domains < minDomains ? 0 : engine.kernels.leastIn(table, seen, ids.size + 1);
+      const most = least + maxSkew - (pods.selector && matches(pods.selector, pod.labels) ? 1 : 0);
+      if (ids.size >= FEW_DOMAINS) {
+        engine.kernels.filter(codes, engine.count, column.at, table, 0, most, CODE.spread, CODE.spreadLabel);
+        continue;
+      }
+      const codeByDomain = arena.filled(FEW_DOMAINS, CODE.spreadLabel);
+      const { u8, i32 } = engine.heap;
+      for (let id = 1; id <= ids.size; id++) u8[codeByDomain + id] = i32[(table >> 2) + id]! > most ? CODE.spread : 0;
+      engine.kernels.filterFew(codes, engine.count, column.at, codeByDomain);
     }
   }
 

@@ -20,6 +20,21 @@ export function mayPreempt({ gangs, priorityClasses }: Cache, { members }: Unit)
   });
 }
 
+/** A test that costs far less than a policy: no pod ranks below the unit, and its queue has used up its share. */
+export function plainlyLacksGrounds(
+  { quotas }: Cache,
+  { needs, queue, priority }: Unit,
+  victimIndex: VictimIndex,
+): boolean {
+  const { tree } = quotas.usage;
+  const leaf = tree.get(queue);
+  if (!leaf || needs.length > 1 || isCritical(priority) || tree.elasticQuotas.children.length > 0) return false;
+  if (victimIndex.hasBelow(leaf, priority) || victimIndex.hasBelow(tree.root, priority)) return false;
+  for (const { entitled, used } of leaf.path)
+    for (const [name, amount] of entitled) if (amountOf(used, name) < amount) return false;
+  return true;
+}
+
 /**
  * Whom one unit may evict. Priority counts within a queue, and shares between queues. What a queue may reclaim is
  * exactly what cannot be reclaimed from it, so no two queues can evict each other in turn.
@@ -43,10 +58,12 @@ export class PreemptionPolicy {
 
   /** The sets of grounds that are worth a search, in order. A queue takes back its own before it evicts its own. */
   grounds(victimIndex: VictimIndex): Ground[][] {
-    const reclaims = this.#shares.size > 0 && [...victimIndex.queues()].some((queue) => this.#isOver(queue));
+    const hasClaim = this.#shares.size > 0 && [...this.#shares.values()].some((names) => names?.length);
+    const reclaims =
+      hasClaim && [...victimIndex.queues()].some((queue) => this.#exceedsAny(queue) && this.#isOver(queue));
     const outranks =
       this.#unit.profile.preemption &&
-      this.#outranked(victimIndex).some((one) => victimIndex.hasBelow(one, this.#unit.priority));
+      this.outranked(victimIndex).some((one) => victimIndex.hasBelow(one, this.#unit.priority));
     if (!reclaims) return outranks ? [['priority']] : [];
     return outranks ? [['reclaim'], ['priority', 'reclaim']] : [['reclaim']];
   }
@@ -85,6 +102,13 @@ export class PreemptionPolicy {
     return true;
   }
 
+  /** A quick test that `#isOver` implies. */
+  #exceedsAny({ used, entitled }: Queue): boolean {
+    for (const names of this.#shares.values())
+      for (const name of names ?? []) if (amountOf(used, name) > amountOf(entitled, name)) return true;
+    return false;
+  }
+
   #isOver(leaf: Queue, requests: Resources = leaf.used, lost?: QuotaDemand): boolean {
     const amounts = leaf.counted(requests);
     const branch = leaf.branchFrom(this.#leaves[0]!);
@@ -114,7 +138,8 @@ export class PreemptionPolicy {
     return claim;
   }
 
-  #outranked(victimIndex: VictimIndex): readonly Queue[] {
+  /** The queues in which the unit may evict by priority. */
+  outranked(victimIndex: VictimIndex): readonly Queue[] {
     if (isCritical(this.#unit.priority)) return [...victimIndex.queues()];
     return [...this.#leaves, this.#cache.quotas.usage.tree.root].filter((queue) => this.#ranksAgainst(queue));
   }

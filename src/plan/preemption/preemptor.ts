@@ -5,12 +5,12 @@ import type { Unit } from '../../model/unit.js';
 import { withLaterMembers } from '../later-members.js';
 import { groupAlike, hardestFirst } from '../order.js';
 import { type Planner, type Start, starts } from '../planner.js';
-import { type Ground, PreemptionPolicy } from './policy.js';
+import { type Ground, plainlyLacksGrounds, PreemptionPolicy } from './policy.js';
 import { propose, proposeThoroughly } from './search.js';
 import { Sizes } from './sizes.js';
 import { freeQuota } from './quota.js';
 import { Scenario, type SearchContext } from './scenario.js';
-import { VictimIndex } from './victim-index.js';
+import { usedBelow, VictimIndex } from './victim-index.js';
 import { type Victim, Victims } from './victims.js';
 
 /** How many of the cheapest proposals are put to the planner before a thorough search. */
@@ -45,10 +45,28 @@ export class Preemptor {
     this.victimIndex = new VictimIndex(planner.cache);
   }
 
-  /** Whether there is any pod that the unit has grounds to evict. It costs no search. */
-  hasGrounds(unit: Unit): boolean {
-    this.victimIndex.refresh();
-    return new PreemptionPolicy(this.#planner.cache, unit).grounds(this.victimIndex).length > 0;
+  /** False if the unit has no grounds to evict, or the pods below its priority could not make this much more room. */
+  mayHelp(unit: Unit, shortfall?: { resource: string; amount: number; count: number }): boolean {
+    const { victimIndex } = this;
+    const { cache } = this.#planner;
+    victimIndex.refresh();
+    if (plainlyLacksGrounds(cache, unit, victimIndex)) return false;
+    const policy = new PreemptionPolicy(cache, unit);
+    const [grounds] = policy.grounds(victimIndex);
+    if (!grounds || !shortfall || grounds.includes('reclaim') || cache.pods.leaving.size > 0)
+      return grounds !== undefined;
+    const { resource, amount } = shortfall;
+    const [account, ladders] = [cache.ledger.account(resource), victimIndex.ladders(resource)];
+    let missing = shortfall.count;
+    for (const queue of policy.outranked(victimIndex)) {
+      for (const { slot } of victimIndex.nodesBelow(queue, unit.priority)) {
+        const unused = Math.max(0, account.unusedAt(slot));
+        missing -=
+          Math.floor((unused + usedBelow(ladders[slot]!, unit.priority)) / amount) - Math.floor(unused / amount);
+        if (missing <= 0) return true;
+      }
+    }
+    return missing <= 0;
   }
 
   /** For a unit that does not fit under the present view. `earlier` are the placements that it was nominated for. */
@@ -80,7 +98,7 @@ export class Preemptor {
 
   /** Whether evictions could bring the unit within its queues' caps, wherever its pods may then go. */
   canFreeQuota(unit: Unit): boolean {
-    if (!this.hasGrounds(unit)) return false;
+    if (!this.mayHelp(unit)) return false;
     const tx = this.#withoutLeaving();
     const policy = new PreemptionPolicy(this.#planner.cache, unit);
     const freed = policy.grounds(this.victimIndex).some((grounds) => {

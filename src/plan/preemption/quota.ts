@@ -33,8 +33,8 @@ export function freeQuota(scenario: Scenario): boolean {
 }
 
 export function nodesWithVictims({ victimIndex, victims: { policy, grounds } }: SearchContext): NodeInfo[] {
-  const nodes = [...victimIndex.queues()].flatMap((queue) =>
-    victimIndex.nodesBelow(queue, policy.ceilingIn(queue, grounds)),
-  );
+  const nodes = [...victimIndex.queues()].flatMap((queue) => [
+    ...victimIndex.nodesBelow(queue, policy.ceilingIn(queue, grounds)),
+  ]);
   return [...new Set(nodes)].sort((a, b) => (a.name < b.name ? -1 : 1));
 }

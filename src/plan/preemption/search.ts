@@ -9,6 +9,7 @@ import { Placer } from './placer.js';
 import { Shortlist, usableNodes } from './shortlist.js';
 import { copiesIn } from './sizes.js';
 import { type SearchContext, Scenario } from './scenario.js';
+import { usedBelow } from './victim-index.js';
 import { type VictimGroup, dearestFirst, descending, type Victim } from './victims.js';
 
 export interface Proposal {
@@ -63,6 +64,32 @@ function proposeAmong(context: SearchContext, domains: readonly (readonly NodeIn
   return found.sort((a, b) => cheaperFirst(a.cost, b.cost));
 }
 
+/** False if the domain would be too small for the hardest members even with every pod gone that might be evicted. */
+function mightSeat(
+  { groups, sizes, victims, victimIndex, unit }: SearchContext,
+  domain: readonly NodeInfo[],
+  usable: Uint8Array,
+): boolean {
+  const pods = groups[0]!;
+  const ceiling = victims.grounds.includes('reclaim') ? Infinity : unit.priority;
+  const size = sizes.of(pods[0]!);
+  let missing = pods.length;
+  for (const { slot } of domain) {
+    const copies = size.reduce(
+      (least, amount, at) => {
+        const account = sizes.accounts[at]!;
+        if (amount === 0 || least === 0) return least;
+        if (account.total.approximately(slot) < amount) return 0;
+        const room = account.unusedAt(slot) + usedBelow(victimIndex.ladders(sizes.names[at]!)[slot]!, ceiling);
+        return Math.max(0, Math.min(least, Math.floor(room / amount)));
+      },
+      usable[slot] ? missing : 0,
+    );
+    if ((missing -= copies) === 0) return true;
+  }
+  return false;
+}
+
 /** Domains whose cheapest nodes, as many as might be needed, look cheapest come first. */
 function byPromise(
   context: SearchContext,
@@ -70,14 +97,16 @@ function byPromise(
   usable: Uint8Array,
 ): (readonly NodeInfo[])[] {
   const pods = context.groups[0]!;
-  const rated = domains.map((domain) => {
-    const nodes = domain.toSorted((a, b) => (a.name < b.name ? -1 : 1));
-    const shortlist = new Shortlist(context, pods[0]!, pods.length, nodes, usable);
-    let [top, harm, count] = [-Infinity, 0, 0];
-    for (let next; count < pods.length && (next = shortlist.peek()); count++, shortlist.pop())
-      [top, harm] = [next.topPriority, harm + next.harm];
-    return { nodes, top: count > 0 ? top : Infinity, harm: harm / Math.max(1, count) };
-  });
+  const rated = domains
+    .filter((domain) => mightSeat(context, domain, usable))
+    .map((domain) => {
+      const nodes = domain.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+      const shortlist = new Shortlist(context, pods[0]!, pods.length, nodes, usable);
+      let [top, harm, count] = [-Infinity, 0, 0];
+      for (let next; count < pods.length && (next = shortlist.peek()); count++, shortlist.pop())
+        [top, harm] = [next.topPriority, harm + next.harm];
+      return { nodes, top: count > 0 ? top : Infinity, harm: harm / Math.max(1, count) };
+    });
   return rated.sort((a, b) => descending(b.top, a.top) || a.harm - b.harm).map(({ nodes }) => nodes);
 }
 

@@ -17,6 +17,12 @@ export const leafOf = ({ quotas: { usage } }: Cache, pod: Pod): Queue => usage.r
 export type Ladder = readonly number[];
 export const RUNG = 3;
 
+export function usedBelow(ladder: Ladder, priority: number): number {
+  let sum = 0;
+  for (let rung = 0; rung < ladder.length && ladder[rung]! < priority; rung += RUNG) sum = ladder[rung + 1]!;
+  return sum;
+}
+
 /**
  * A summary of each node's pods, by slot, from which the cost of evicting there is estimated without a look at
  * any pod. Nothing is summarised until some unit is stuck, and after that only the nodes that have changed.
@@ -31,8 +37,8 @@ export class VictimIndex implements LedgerListener {
   readonly #tiers = new Map<Queue, MultiMap<number, NodeInfo>>();
   readonly #filed = new Map<NodeInfo, Map<Queue, number>>();
   readonly #stale = new Set<NodeInfo>();
-  /** What the summaries were made under. */
-  #basis: { readonly tree: QueueTree; readonly classes: readonly unknown[] } | undefined;
+  /** The queues that the summaries were made under. Undefined if they are all out of date. */
+  #basis: QueueTree | undefined;
 
   constructor(cache: Cache) {
     this.#cache = cache;
@@ -43,6 +49,7 @@ export class VictimIndex implements LedgerListener {
         if (podInfo) this.charged(podInfo);
       }
     });
+    cache.events.on('priorityClass', () => (this.#basis = undefined));
     cache.events.on('node', (after) => {
       if (after && this.#basis) this.#stale.add(cache.nodes.named(after.name)!);
       if (this.#stale.size > 2 * cache.engine.count) this.#basis = undefined;
@@ -55,17 +62,13 @@ export class VictimIndex implements LedgerListener {
 
   /** Call it before reading, and before a search removes any pod. */
   refresh(): void {
-    const { quotas, priorityClasses, nodes } = this.#cache;
-    const { tree } = quotas.usage;
-    const classes = [...priorityClasses.items.values()];
-    const basis = this.#basis;
-    const sameClasses =
-      basis?.classes.length === classes.length && classes.every((one, at) => one === basis.classes[at]);
-    if (basis?.tree !== tree || !sameClasses) {
-      this.#basis = { tree, classes };
+    const { quotas, nodes } = this.#cache;
+    if (this.#basis !== quotas.usage.tree) {
+      this.#basis = quotas.usage.tree;
       for (const known of [this.#tiers, this.#filed, this.#stale]) known.clear();
       for (const nodeInfo of nodes.ordered) this.#stale.add(nodeInfo);
     }
+    if (this.#stale.size === 0) return;
     for (const nodeInfo of this.#stale) this.#summarise(nodeInfo);
     this.#stale.clear();
   }
@@ -89,9 +92,9 @@ export class VictimIndex implements LedgerListener {
   }
 
   /** The nodes on which a queue has a pod of less than this priority. */
-  nodesBelow(queue: Queue, priority: number): NodeInfo[] {
+  *nodesBelow(queue: Queue, priority: number): Generator<NodeInfo> {
     const tiers = this.#tiers.get(queue);
-    return [...(tiers?.keys() ?? [])].flatMap((tier) => (tier < priority ? [...tiers!.get(tier)!] : []));
+    for (const tier of tiers?.keys() ?? []) if (tier < priority) yield* tiers!.get(tier)!;
   }
 
   #summarise(nodeInfo: NodeInfo): void {
