@@ -2,6 +2,7 @@
 import { Applier } from './apply/applier.js';
 import type { Effects } from './apply/effects.js';
 import { GroupStatuses } from './apply/group-statuses.js';
+import { UsageRecord } from './apply/usage-record.js';
 import { Cache } from './cache/cache.js';
 import { Informers } from './cache/informers.js';
 import { Cycle } from './cycle/cycle.js';
@@ -33,6 +34,8 @@ export interface SchedulerOptions {
   readonly extenders?: Extenders | undefined;
   /** Names this instance in events. */
   readonly host: string;
+  /** The ConfigMap that keeps the queues' past use. Without one, that is lost with the process. */
+  readonly usageRecord?: { readonly namespace: string; readonly name: string } | undefined;
 }
 
 /** A round ends after this many units or pods, or this long, so that events, leases and health checks get their turn. */
@@ -57,11 +60,12 @@ export class Scheduler {
   readonly #units: Units;
   readonly #applier: Applier;
   readonly #statuses: GroupStatuses;
+  readonly #usageRecord: UsageRecord | undefined;
   #role: 'standby' | 'catching-up' | 'leader' | 'stopping' = 'standby';
   #awaitsRoom = false;
   #crowdedAt = -Infinity;
 
-  constructor({ api, clock, log, settings, engine, observer, extenders, host }: SchedulerOptions) {
+  constructor({ api, clock, log, settings, engine, observer, extenders, host, usageRecord }: SchedulerOptions) {
     const cache = (this.cache = new Cache(engine, clock, settings));
     const planner = (this.planner = new Planner(cache));
     const cycle = (this.cycle = new Cycle(planner));
@@ -73,6 +77,8 @@ export class Scheduler {
     this.#units = new Units(cache, this.queue, backoffs);
     this.#applier = new Applier(this.#effects, planner, cycle, this.queue, backoffs, extenders);
     this.#statuses = new GroupStatuses(this.#effects, cache);
+    const { pastUse } = cache.quotas;
+    this.#usageRecord = pastUse && usageRecord && new UsageRecord(this.#effects, pastUse, usageRecord);
     this.#informers = new Informers(api, loop, cache.sources);
     this.failed = loop.failed;
     cache.events.on('pod', (after, before) => after ?? reporter.forget(before!.uid));
@@ -108,10 +114,11 @@ export class Scheduler {
   /** Plans nothing more, and resolves once the commits in flight have ended. */
   async stop(): Promise<void> {
     const { reporter, clock, loop } = this.#effects;
+    const led = this.#role === 'leader';
     this.#role = 'stopping';
     let cancel!: () => void;
     await Promise.race([
-      this.#applier.bindingCycles.committer.stop(),
+      Promise.all([this.#applier.bindingCycles.committer.stop(), led && this.#usageRecord?.write()]),
       new Promise<void>((resolve) => (cancel = clock.after(STOP_PATIENCE_MS, resolve))),
     ]);
     cancel();
@@ -139,17 +146,20 @@ export class Scheduler {
     if (leading) this.#applier.bindingCycles.recovery.review();
     this.#refreshUnits();
     this.cycle.fairShares.settle();
+    if (leading) cache.quotas.recallPastUse();
     if (leading) await this.#applier.review();
     queue.wake();
     if (this.#role === 'standby') cache.gangs.progressed.clear();
     if (!leading) return;
     await this.#scheduleBatch();
     this.#statuses.flush();
+    this.#usageRecord?.review();
   }
 
   async #takeOver(): Promise<void> {
     const { nodes, pods } = this.cache;
     this.#role = 'leader';
+    await this.#usageRecord?.read();
     this.#applier.bindingCycles.recovery.takeOver();
     // A standby's units do not follow what the last leader wrote on their pods, such as nominations.
     for (const unit of this.queue.units()) for (const { uid } of unit.pods) pods.changed.add(uid);

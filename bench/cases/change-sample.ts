@@ -9,7 +9,7 @@ import { blindObserver as observer } from '../../dist/runtime/observer.js';
 import { EmbeddedCluster } from '../../dist/sim/cluster.js';
 import { node, pod } from '../../test/support/objects.js';
 import { seeded } from '../../test/support/random.js';
-import { SCENES, type SceneName } from './change-scenes.js';
+import { type Scene, SCENES, type SceneName } from './change-scenes.js';
 
 export interface ChangeSample {
   /** The CPU of the scheduler and the embedded cluster, for each change. */
@@ -35,7 +35,7 @@ async function untilQuiet(pauses = 1): Promise<void> {
   }
 }
 
-const scene = SCENES[name](Number(nodes), seeded(Number(seed)));
+const scene: Scene = SCENES[name](Number(nodes), seeded(Number(seed)));
 const cluster = new EmbeddedCluster(clock);
 const aside = node('aside', { labels: { pool: 'aside' }, spec: { taints: [{ key: 'aside', effect: 'NoSchedule' }] } });
 for (const object of [...scene.objects, aside]) cluster.apply(object);

@@ -26,7 +26,7 @@ function backlog(nodes: number, random: Random): { full: FullCluster; objects: A
 
 const bindOne = (cluster: EmbeddedCluster, index: number): void =>
   void cluster.apply(pod(`other-${index}`, { ...SMALL, namespace: 'other' }));
-const spreadOver = (labels: Record<string, string>, topologyKey: string): object => ({
+const spreadOver = (labels: Record<string, string>, topologyKey: string): Record<string, unknown> => ({
   topologySpreadConstraints: [
     { labelSelector: { matchLabels: labels }, topologyKey, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule' },
   ],

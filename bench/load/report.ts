@@ -31,6 +31,7 @@ export const RANKS = ['p50', 'p90', 'p99', 'max'] as const;
 type Line = readonly [label: string, value: (outcome: Outcome) => number | undefined];
 
 export function titleOf({ mode, workload, pods, nodes, running, rate, gangSize }: Options): string {
+  if (mode === 'full') return `jobs ending on ${figure(nodes)} full nodes`;
   const what = workload === 'gangs' ? `pods in gangs of ${gangSize}` : `${workload} pods`;
   const how = { backlog: 'as a backlog', steady: `at ${figure(rate)} a second`, latency: 'one at a time' }[mode];
   return `${figure(pods)} ${what} ${how}, on ${figure(nodes)} nodes${running ? ` that run ${figure(running)}` : ''}`;

@@ -18,6 +18,10 @@ import { ExtenderCalls } from './extender-calls.js';
 import { Nominations } from './nominations.js';
 import { ShortGangs } from './short-gangs.js';
 import { StaleAllocations } from './stale-allocations.js';
+import { LimitTimers } from './time-limits.js';
+
+/** A unit whose hold has expired goes without one for as long as it had it, but no longer than this. */
+const LONGEST_REST_MS = 3_600_000;
 
 /** Turns decisions into effects: binds, evictions, reservations, timers and status writes. Only a leader calls it. */
 export class Applier {
@@ -30,6 +34,7 @@ export class Applier {
   readonly #queue: SchedulingQueue;
   readonly #evictions: Evictions;
   readonly #shortGangs: ShortGangs;
+  readonly #limitTimers: LimitTimers;
   readonly #nominations: Nominations;
   readonly #staleAllocations: StaleAllocations;
   /** The cancels of each reservation's timers. */
@@ -54,6 +59,7 @@ export class Applier {
     this.extenderCalls = extenders && new ExtenderCalls(effects, planner, queue, extenders);
     this.#evictions = new Evictions(effects, cache, this.bindingCycles.committer);
     this.#shortGangs = new ShortGangs(effects, cache, this.#evictions);
+    this.#limitTimers = new LimitTimers(effects, cache, queue, this.#evictions);
     this.#nominations = new Nominations(effects, cache, queue);
     this.#staleAllocations = new StaleAllocations(effects, planner, queue, claimBinder);
     cache.events.on('reservation', (after, before) => this.#setTimers(after, before));
@@ -82,6 +88,7 @@ export class Applier {
     this.#evictions.review();
     for (const gang of this.#cache.gangs.progressed) this.#shortGangs.review(gang);
     this.#shortGangs.evictDue();
+    this.#limitTimers.review();
     this.#staleAllocations.review();
     if (minResources.isBehind) for (const changes of minResources.revise(this.#planner.begin())) this.#reserve(changes);
     if (holds.isBehind || holds.isInDoubt) await this.moveHolds();
@@ -103,7 +110,7 @@ export class Applier {
       reservations.restingUntil.delete(unit.key);
       if (decision.type === 'bind') {
         this.#nominations.started(unit);
-        this.bindingCycles.launch(unit, decision.placements, attempts);
+        this.bindingCycles.launch(unit, decision, attempts);
         consulted?.launched();
       } else {
         const gang = gangs.get(unit.key)!;
@@ -152,7 +159,8 @@ export class Applier {
     this.#timers.delete(key);
     if (after?.expiresAt === undefined) return;
     const expire = (): void => {
-      if (kind === 'hold') reservations.restingUntil.set(key, clock.now() + owner.profile.holdMaxAgeMs);
+      if (kind === 'hold')
+        reservations.restingUntil.set(key, clock.now() + Math.min(owner.profile.holdMaxAgeMs, LONGEST_REST_MS));
       reservations.commit(key, undefined);
     };
     const timers = [loop.later(after.expiresAt - clock.now(), expire)];

@@ -4,7 +4,9 @@ import type { CommitHost, Outcome } from './commit/contract.js';
 import type { PodGroup } from '../model/gang.js';
 import { parseGroup } from '../model/group.js';
 import type { ApiObject } from '../model/kinds.js';
-import type { Plan } from '../model/plan.js';
+import type { Decision } from '../cycle/decision.js';
+import type { Bind, Plan } from '../model/plan.js';
+import { encodeEvictAfter } from '../model/time.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { hasClaims } from '../model/pod-claims.js';
@@ -19,6 +21,8 @@ import type { Planner } from '../plan/planner.js';
 import type { Backoffs } from '../queue/backoffs.js';
 import type { Effects } from './effects.js';
 import { membersOf, Recovery, timeoutOf } from './recovery.js';
+
+type BindDecision = Extract<Decision, { type: 'bind' }>;
 
 interface BindingCycle {
   readonly unit: Unit;
@@ -84,11 +88,12 @@ export class BindingCycles implements CommitHost {
     this.#rechecks.clear();
   }
 
-  launch(unit: Unit, placements: readonly Placement[], attempts: number): void {
+  launch(unit: Unit, decision: BindDecision, attempts: number): void {
     const { loop, clock } = this.#effects;
     const cache = this.#cache;
     const planner = this.#planner;
     const { committer } = this;
+    const { placements } = decision;
     const gangs = unit.kind === 'lone' ? [] : unit.names.flatMap((name) => cache.gangs.get(name) ?? []);
     const grows = unit.kind === 'repair' || (unit.kind === 'surplus' && gangs[0]!.spec?.minimum !== 0);
     const cycle: BindingCycle = {
@@ -107,7 +112,7 @@ export class BindingCycles implements CommitHost {
     // Surplus members have their room at once, but bind only after the minimum has.
     const surplusOf = unit.kind === 'surplus' ? gangs[0] : undefined;
     const gate = surplusOf && (surplusOf.committing ?? this.#rechecks.get(surplusOf));
-    const plan = this.#plan(unit, placements, gangs, !gate);
+    const plan = this.#plan(unit, decision, gangs, !gate);
     const outcome = gate
       ? gate.then((open) => (open ? committer.commit(plan, claims) : STALE))
       : committer.commit(plan, claims);
@@ -216,10 +221,19 @@ export class BindingCycles implements CommitHost {
       if (!assumedPod.landed && mayTurnAway(this.#cache, other, assumedPod.pod)) assumedPod.crossed = true;
   }
 
-  #plan(unit: Unit, placements: readonly Placement[], gangs: readonly Gang[], recheck: boolean): Plan {
+  #plan(unit: Unit, { placements, onLimit }: BindDecision, gangs: readonly Gang[], recheck: boolean): Plan {
     const { unfinished } = gangs[0] ?? {};
+    const { timeLimits, clock } = this.#cache;
+    const annotationsOf = (pod: Pod): Bind['annotations'] => {
+      const limitMs = onLimit ? timeLimits.enforceableMs(pod) : undefined;
+      return limitMs === undefined ? undefined : encodeEvictAfter(clock.now() + limitMs);
+    };
     return {
-      placements: placements.map(({ pod, nodeInfo }) => ({ pod, node: nodeInfo.name })),
+      placements: placements.map(({ pod, nodeInfo }) => ({
+        pod,
+        node: nodeInfo.name,
+        annotations: annotationsOf(pod),
+      })),
       alreadyBound: unit.kind === 'unfinished' && unfinished ? membersOf(unfinished) : [],
       recheck: recheck ? gangs.flatMap(({ group }) => group ?? []) : [],
       probe: placements.length > 1 && unit.names.some((name) => this.#backoffs.wasRefused(name)),

@@ -5,12 +5,17 @@ import { nameIn } from '../cache/quota/queue-tree.js';
 import type { Placement } from '../cache/transaction.js';
 import type { Pod } from '../model/types.js';
 import { describeUnit, type Unit } from '../model/unit.js';
-import type { Victim } from '../plan/preemption/victims.js';
+import type { Eviction } from '../cycle/decision.js';
 import type { Committer } from './commit/committer.js';
 import type { Effects } from './effects.js';
 import { markDeleting } from './mark-deleting.js';
 
 const PREEMPTED = 'PreemptionByScheduler';
+const WHY: Readonly<Record<Eviction['ground'], string>> = {
+  priority: 'accommodate a higher priority pod',
+  reclaim: "reclaim another queue's share",
+  overstay: 'take back held room from a pod that is past its time limit',
+};
 
 /** Deletes victims, and finishes the evictions that an earlier leader began. */
 export class Evictions {
@@ -34,14 +39,13 @@ export class Evictions {
     for (const gang of this.#marked) this.#finish(gang);
   }
 
-  evict(unit: Unit, victims: readonly Victim[], placements: readonly Placement[]): void {
+  evict(unit: Unit, victims: readonly Eviction[], placements: readonly Placement[]): void {
     if (victims.length === 0) return;
     const { reporter, observer, log } = this.#effects;
     const queue = this.#cache.quotas.usage.counting && unit.queue ? ` of queue ${nameIn(unit.queue)}` : '';
     const heir = describeUnit(unit) + queue;
-    for (const ground of ['priority', 'reclaim'] as const) {
+    for (const [ground, why] of Object.entries(WHY)) {
       const pods = victims.flatMap((victim) => (victim.ground === ground ? victim.pod : []));
-      const why = ground === 'priority' ? 'accommodate a higher priority pod' : "reclaim another queue's share";
       if (pods.length > 0) this.remove(pods, `${unit.profile.name}: preempting to ${why}, for ${heir}`);
     }
     const heirs = new Map(placements.map(({ pod, nodeInfo }) => [nodeInfo, pod]));

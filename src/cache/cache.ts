@@ -26,6 +26,7 @@ import { Reservations } from './reservations.js';
 import { ExistingPodTerms } from './existing-pod-terms.js';
 import { Quotas } from './quota/quotas.js';
 import { Nodes } from './nodes.js';
+import { TimeLimits } from './time-limits.js';
 
 /** The live state of a cluster, all of it rebuilt from the API server. */
 export class Cache {
@@ -45,6 +46,7 @@ export class Cache {
   readonly existingPodTerms: ExistingPodTerms;
   readonly hostPorts: HostPorts;
   readonly quotas: Quotas;
+  readonly timeLimits: TimeLimits;
   readonly pdbs = new Pdbs();
   readonly volumes = new VolumeStore(this.events);
   readonly devices = new DeviceStore(this.events);
@@ -86,6 +88,7 @@ export class Cache {
     this.hostPorts = new HostPorts(engine);
     this.ledger.listeners.push(this.podCounts, this.existingPodTerms, this.hostPorts);
     this.quotas = new Quotas(this);
+    this.timeLimits = new TimeLimits(this);
     this.events.on('pod', (after, before) => this.claimSharers.replace(after, before));
     this.sources = [
       this.pods,

@@ -46,6 +46,8 @@ export class Nodes {
   readonly slotByTie: Column;
   /** The nodes that have a node, by name. Good after `settle`. */
   ordered: NodeInfo[] = [];
+  /** The nodes that have announced maintenance. */
+  readonly dueForMaintenance = new Set<NodeInfo>();
   /** Moves with every change to a node. */
   version = 0;
   /** Moves when a dimension is dropped, after which its values have other numbers. */
@@ -98,6 +100,7 @@ export class Nodes {
     if (!nodeInfo.node !== !node) this.#orderIsStale = true;
     if (!nodeInfo.node) this.#arrived.add(nodeInfo);
     nodeInfo.node = node;
+    this.dueForMaintenance[node?.unavailableFrom === undefined ? 'delete' : 'add'](nodeInfo);
     nodeInfo.version++;
     this.version++;
     this.#engine.heap.u8[this.present.at + nodeInfo.slot] = node ? 0 : ABSENT;

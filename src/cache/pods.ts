@@ -9,6 +9,10 @@ import type { NodeInfo } from './nodes.js';
 
 interface Entry {
   pod: Pod;
+  /** As parsed, without what it inherits. */
+  parsed: Pod;
+  /** When it was first seen on a node. */
+  chargedAt: number | undefined;
   /** Set while the pod is charged but the watch does not yet show it bound. */
   assumed: 'assumed' | 'bound' | undefined;
   /** tutti is deleting it, so it counts towards no minimum, even before the watch shows that. */
@@ -76,6 +80,19 @@ export class Pods implements Source<Pod> {
     return this.leaving.has(uid) && overdueAt(this.get(uid)!) > this.#cache.clock.now();
   }
 
+  /** When a charged pod started, as far as is known. */
+  startOf(pod: Pod): number {
+    return pod.startedAt ?? this.#entries.get(pod.uid)?.chargedAt ?? this.#cache.clock.now();
+  }
+
+  /** Call it when what these pods inherit from a group or a queue may have changed. */
+  resolveAgain(pods: readonly Pod[]): void {
+    for (const { uid, shape } of pods) {
+      const { parsed } = this.#entries.get(uid)!;
+      if (this.#cache.timeLimits.resolve(parsed).shape !== shape) this.put(uid, parsed);
+    }
+  }
+
   stateOf(pod: Pod): PodState {
     return this.#state(pod, this.#entries.get(pod.uid));
   }
@@ -118,7 +135,7 @@ export class Pods implements Source<Pod> {
   }
 
   parse(object: ApiObject): Pod {
-    return parsePod(object, this.get(this.keyOf(object)), this.#cache.features);
+    return parsePod(object, this.#entries.get(this.keyOf(object))?.parsed, this.#cache.features);
   }
 
   keys(): Iterable<string> {
@@ -129,12 +146,14 @@ export class Pods implements Source<Pod> {
     this.availability = availability;
   }
 
-  put(uid: string, pod: Pod | undefined): void {
+  put(uid: string, parsed: Pod | undefined): void {
+    const pod = parsed && this.#cache.timeLimits.resolve(parsed);
     let entry = this.#entries.get(uid);
     const before = entry?.pod;
     if (pod) {
-      if (!entry)
-        this.#entries.set(pod.uid, (entry = { pod, assumed: undefined, deleting: false, pending: undefined }));
+      entry ??= { pod, parsed, chargedAt: undefined, assumed: undefined, deleting: false, pending: undefined };
+      if (!before) this.#entries.set(pod.uid, entry);
+      entry.parsed = parsed;
       this.#update(entry, pod, before);
     } else if (entry) this.#remove(entry);
     else return;
@@ -204,6 +223,7 @@ export class Pods implements Source<Pod> {
     const { gangs, ledger, profiles, clock } = this.#cache;
     const { pod } = entry;
     const state = this.#state(pod, entry);
+    if (pod.nodeName) entry.chargedAt ??= clock.now();
     if (state === 'leaving' && ledger.podInfo(pod.uid)) this.leaving.add(pod.uid);
     else if (this.leaving.size > 0) this.leaving.delete(pod.uid);
     const ours = profiles.has(pod.schedulerName);

@@ -26,8 +26,17 @@ export class Precedence {
     return withheld;
   }
 
-  /** The rows of the table in docs/architecture.md, in order. */
+  /** The table in docs/architecture.md. */
   mayUse(reservation: Reservation): boolean {
+    return this.#mayBackfill(reservation) || this.hasRightTo(reservation);
+  }
+
+  #mayBackfill({ startsAt = -Infinity }: Reservation): boolean {
+    return this.#cache.clock.now() + (this.#unit.runMs ?? Infinity) <= startsAt;
+  }
+
+  /** Whether the unit may use the room for as long as it likes. */
+  hasRightTo(reservation: Reservation): boolean {
     const unit = this.#unit;
     const { kind, owner, agedAt = 0 } = reservation;
     if (unit.names.includes(owner.key) && (unit.key === owner.key || kind === 'minResources')) return true;
@@ -85,7 +94,7 @@ export function inOrderOfRight(cache: Cache): Reservation[] {
   const left = ranked.filter(({ rooms }) => rooms.size > 0);
   const rights = new Map(left.map((hold) => [hold, new Precedence(cache, hold.owner)]));
   const yields = (hold: Reservation, other: Reservation): boolean =>
-    !rights.get(hold)!.mayUse(other) && rights.get(other)!.mayUse(hold);
+    !rights.get(hold)!.hasRightTo(other) && rights.get(other)!.hasRightTo(hold);
   const order = ranked.filter(({ rooms }) => rooms.size === 0);
   while (left.length > 0) {
     const at = left.findIndex((hold) => !left.some((other) => yields(hold, other)));

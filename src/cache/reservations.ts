@@ -30,6 +30,8 @@ export interface Reservation {
   readonly placements: readonly Placement[];
   /** The UIDs of the pods that have to go first. A hold also lists their gangs. A nomination with none is unverified. */
   readonly waitsFor: ReadonlySet<string>;
+  /** When a hold's owner can start at the latest. Undefined unless all the pods that it waits for have limits. */
+  readonly startsAt?: number | undefined;
   /** When a hold begins to apply to younger units of its own priority. */
   readonly agedAt?: number;
   readonly expiresAt?: number;
@@ -88,10 +90,11 @@ export class Reservations {
     if (!before) return;
     // The same room may now be open to other units.
     const demoted = before.kind !== after?.kind || before.owner.priority !== after.owner.priority;
+    const opened = demoted || (after.startsAt ?? 0) > (before.startsAt ?? 0);
     for (const [nodeInfo, room] of before.rooms)
-      if (demoted || [...room].some(([name, amount]) => amountOf(after.rooms.get(nodeInfo), name) < amount))
+      if (opened || [...room].some(([name, amount]) => amountOf(after.rooms.get(nodeInfo), name) < amount))
         events.emit('roomFreed', nodeInfo);
-    if (quotas.usage.counting && (demoted || !isDeepStrictEqual(before.quota, after.quota))) events.emit('quotaFreed');
+    if (quotas.usage.counting && (opened || !isDeepStrictEqual(before.quota, after.quota))) events.emit('quotaFreed');
     if (demoted || (before.rooms.size > 0 && after.rooms.size === 0)) events.emit('reservationEnded');
   }
 

@@ -6,6 +6,8 @@ import { Command, CommanderError } from 'commander';
 import { causeOf, UsageError } from './errors.js';
 import { addExplain } from './explain.js';
 import { fromGoStyle } from './flag-values.js';
+import { addRecord } from './record.js';
+import { addReplay } from './replay.js';
 import { addSchedule } from './schedule.js';
 import { addSimulate } from './simulate.js';
 import { addUi } from './ui.js';
@@ -46,6 +48,8 @@ const program = new Command(isPlugin ? 'kubectl tutti' : 'tutti')
 
 if (!isPlugin) addSchedule(program);
 addSimulate(program);
+addReplay(program);
+addRecord(program);
 addExplain(program);
 addUi(program);
 

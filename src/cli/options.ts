@@ -10,6 +10,8 @@ import type { Flags } from './flags.js';
 type ClientOptions = Parameters<typeof connect>[0];
 type LeaseOptions = ConstructorParameters<typeof Elector>[3];
 
+type Address = Pick<LeaseOptions, 'namespace' | 'name'>;
+
 const UNLIMITED_QPS = 1e9;
 /** client-go adds up to this share of the retry period to each wait, and checks the deadline against it. */
 const JITTER = 1.2;
@@ -34,7 +36,8 @@ export function clientOptions(flags: Flags, { client }: Config, log: Log): Clien
 }
 
 /** Undefined if there is to be no election. */
-export function leaseOptions(flags: Flags, { election, settings }: Config): LeaseOptions | undefined {
+export function leaseOptions(flags: Flags, config: Config): LeaseOptions | undefined {
+  const { election } = config;
   if (flags.dryRun || !(flags.leaderElect ?? election.leaderElect ?? true)) return undefined;
 
   const leaseDurationMs = flags.leaderElectLeaseDuration || election.leaseDuration || 15_000;
@@ -45,15 +48,27 @@ export function leaseOptions(flags: Flags, { election, settings }: Config): Leas
   if (renewDeadlineMs <= JITTER * retryPeriodMs)
     throw new Error(`leaderElection.renewDeadline must be greater than ${JITTER} times retryPeriod`);
 
+  return {
+    ...leaseAddress(flags, config),
+    identity: `${hostname()}_${randomUUID()}`,
+    leaseDurationMs,
+    renewDeadlineMs,
+    retryPeriodMs,
+  };
+}
+
+function leaseAddress(flags: Flags, { election, settings }: Config): Address {
   // A second scheduler that took kube-scheduler's Lease would stop every other pod from being scheduled.
   const names = settings.profiles.map(({ name }) => name);
   const usualName = names.includes('default-scheduler') ? 'kube-scheduler' : names[0]!;
   return {
     namespace: flags.leaderElectResourceNamespace || election.resourceNamespace || 'kube-system',
     name: flags.leaderElectResourceName || election.resourceName || usualName,
-    identity: `${hostname()}_${randomUUID()}`,
-    leaseDurationMs,
-    renewDeadlineMs,
-    retryPeriodMs,
   };
+}
+
+/** The ConfigMap that keeps past use lies beside the Lease, whether or not there is an election. */
+export function usageAddress(flags: Flags, config: Config): Address {
+  const { namespace, name } = leaseAddress(flags, config);
+  return { namespace, name: `${name}-usage` };
 }

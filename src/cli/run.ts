@@ -15,7 +15,7 @@ import { loadConfig, type Config } from './config/load.js';
 import { withoutBinds, withoutWrites } from './dry-run.js';
 import { causeOf } from './errors.js';
 import type { Flags } from './flags.js';
-import { clientOptions, leaseOptions } from './options.js';
+import { clientOptions, leaseOptions, usageAddress } from './options.js';
 import { followVersion } from './server-version.js';
 import { defaultWorkers } from './workers.js';
 
@@ -70,6 +70,7 @@ export async function run(flags: Flags, log: Log, shutdown: AbortSignal): Promis
     observer: securePort?.metrics ?? blindObserver,
     extenders: await extendersFor(config, flags, api, log, leads),
     host: hostname(),
+    usageRecord: usageAddress(flags, config),
   });
   const versionKnown = followVersion({ connection, clock, log, flags }, (features) => scheduler.emulate(features));
   await securePort?.open(port, {

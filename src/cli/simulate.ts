@@ -1,15 +1,7 @@
-import { Option, type Command } from 'commander';
-import { ADDED_NODES_MAX } from '../sim/input/added-nodes.js';
-import { emulatedVersion, wholeNumber } from './flag-values.js';
+import type { Command } from 'commander';
+import { addOfflineFlags, type OfflineFlags } from './offline.js';
 
-export interface SimulateFlags {
-  readonly config?: string;
-  readonly emulatedVersion?: number;
-  readonly addNodes?: number;
-  readonly like?: string;
-  readonly html?: string;
-  readonly output: 'text' | 'json';
-}
+export type SimulateFlags = OfflineFlags;
 
 const EXAMPLES = `
 Examples:
@@ -32,20 +24,11 @@ Examples:
 Exits 0 whether or not pods wait, 1 for bad input and 2 for a bad command line.`;
 
 export function addSimulate(program: Command): void {
-  program
+  const command = program
     .command('simulate')
     .description('run the scheduler on manifests or a cluster dump, in memory, and print what it would do')
-    .argument('<input...>', 'YAML or JSON files, directories of them, or - for standard input')
-    .option('--config <file>', 'a KubeSchedulerConfiguration (default: a profile for each schedulerName in the input)')
-    .option(
-      '--emulated-version <version>',
-      'the kube-scheduler to match, such as 1.35 (default: the newest)',
-      emulatedVersion,
-    )
-    .option('--add-nodes <count>', 'add this many copies of a node first', wholeNumber(ADDED_NODES_MAX))
-    .option('--like <node>', 'the node that --add-nodes copies, if the input has more than one')
-    .option('--html <file>', 'also write the result as a web page that stands alone')
-    .addOption(new Option('-o, --output <format>', 'how to print the result').choices(['text', 'json']).default('text'))
+    .argument('<input...>', 'YAML or JSON files, directories of them, or - for standard input');
+  addOfflineFlags(command)
     .addHelpText('after', EXAMPLES)
     .action(async (inputs: string[], flags: SimulateFlags) => {
       const { runSimulate } = await import('./simulate/run.js');

@@ -31,7 +31,24 @@ export async function print(lines: Iterable<string>): Promise<void> {
   });
 }
 
-export function progressLine(): { show(text: string): void; clear(): void } {
+/** Columns as kubectl prints them. */
+export function columns(rows: readonly (readonly string[])[]): string[] {
+  const cells = rows.map((row) => row.map(printable));
+  const widths = cells[0]!.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]!.length), 0));
+  return cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column]!))
+      .join('   ')
+      .trimEnd(),
+  );
+}
+
+export interface Progress {
+  show(text: string): void;
+  clear(): void;
+}
+
+export function progressLine(): Progress {
   const { stderr } = process;
   const wanted = stderr.isTTY && process.env.TERM !== 'dumb';
   let shownAt = -Infinity;

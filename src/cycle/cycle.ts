@@ -19,6 +19,7 @@ import { FairShares } from './fair-shares.js';
 import { cohortOf, gaugeOf } from './gauge.js';
 import { Holds } from './holds.js';
 import { MinResources } from './min-resources.js';
+import { restsOnLimit } from './overstays.js';
 import { Preemption } from './preemption.js';
 
 /** How long an admitted group counts against further admissions, which is ample for a controller to make its pods. */
@@ -94,7 +95,12 @@ export class Cycle {
       ...admissions.map((key) => [key, undefined] as const),
       ...this.minResources.after(unit, start),
     ];
-    return { type: 'bind', placements: start.placements, reserve };
+    return {
+      type: 'bind',
+      placements: start.placements,
+      onLimit: restsOnLimit(this.#cache, unit, start.placements),
+      reserve,
+    };
   }
 
   async #admit(tx: Transaction, unit: Unit): Promise<Decision> {

@@ -6,11 +6,15 @@ import type { Placement, Transaction } from '../cache/transaction.js';
 import type { Pod, Status } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import type { Failure } from '../plan/planner.js';
-import type { Victim } from '../plan/preemption/victims.js';
+import type { Ground } from '../plan/preemption/policy.js';
 import type { Hint } from '../queue/hint.js';
 
 /** Reservations to set, by key. Undefined releases one. */
 export type Changes = readonly (readonly [key: string, reservation: Reservation | undefined])[];
+
+export interface Eviction extends Placement {
+  readonly ground: Ground | 'overstay';
+}
 
 export interface Waiting {
   readonly obstacle: Failure['result'];
@@ -19,18 +23,20 @@ export interface Waiting {
 }
 
 /** What a scheduling cycle decides for one unit. It is a value: nothing has happened yet. */
-export type Decision = { readonly reserve: Changes } & (
-  | { readonly type: 'bind'; readonly placements: readonly Placement[] }
-  /** A Volcano group may be `Inqueue`, so that its controller makes its pods. */
-  | { readonly type: 'admit' }
-  /** The unit is nominated for these placements. With no victims, it waits for pods that are already leaving. */
-  | ({
-      readonly type: 'preempt';
-      readonly victims: readonly Victim[];
-      readonly placements: readonly Placement[];
-    } & Waiting)
-  | ({ readonly type: 'wait'; readonly demand?: Demand | undefined } & Waiting)
-);
+export type Decision = { readonly reserve: Changes } &
+  /** With `onLimit`, the pods got their place by their time limits, and may be evicted once past them. */
+  (
+    | { readonly type: 'bind'; readonly placements: readonly Placement[]; readonly onLimit: boolean }
+    /** A Volcano group may be `Inqueue`, so that its controller makes its pods. */
+    | { readonly type: 'admit' }
+    /** The unit is nominated for these placements. With no victims, it waits for pods that are already leaving. */
+    | ({
+        readonly type: 'preempt';
+        readonly victims: readonly Eviction[];
+        readonly placements: readonly Placement[];
+      } & Waiting)
+    | ({ readonly type: 'wait'; readonly demand?: Demand | undefined } & Waiting)
+  );
 
 /** Makes the cache look as it would once the decision had been applied. */
 export function rehearse(tx: Transaction, decision: Decision): void {

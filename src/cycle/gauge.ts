@@ -51,6 +51,8 @@ export function cohortOf(planner: Planner, unit: Unit, isConstrained: boolean): 
     queue,
     priority,
     profile.name,
+    unit.runMs,
+    shape.runMs,
     ...Object.values(gauge),
     ...constraints,
     quotaKey(cache, unit),

@@ -7,8 +7,9 @@ import type { Reservation } from '../cache/reservations.js';
 import { roomsOf, type Transaction } from '../cache/transaction.js';
 import { hasClaims } from '../model/pod-claims.js';
 import { canEnd } from '../model/pod.js';
+import type { Pod } from '../model/types.js';
 import { compareUnits, type Unit } from '../model/unit.js';
-import { type HoldPlan, HoldSearch, offersBetter } from '../plan/hold.js';
+import { type HoldPlan, HoldSearch, offersBetter, quotaBlockers } from '../plan/hold.js';
 import { chargedFor } from '../plan/later-members.js';
 import type { Planner } from '../plan/planner.js';
 import type { Hint } from '../queue/hint.js';
@@ -56,7 +57,7 @@ export class Holds {
     events.on('assignedPod', (pod, nodeInfo) => {
       doubt(reservations.byNode.get(nodeInfo));
       // Quota and spread depend on pods that are not on the held nodes.
-      if (reservations.holds.size > 0 && !canEnd(pod))
+      if (reservations.holds.size > 0 && (!canEnd(pod) || pod.shape.runMs !== undefined))
         doubt([...reservations.holds].filter((hold) => this.#dependsOnAll(hold)));
     });
     events.on('reservation', (after) => {
@@ -95,8 +96,8 @@ export class Holds {
     this.#view(tx, unit);
     const capped = this.#isCapped(unit);
     const before = reservations.get(unit.key, 'hold');
-    if (before?.owner === unit && capped === (before.rooms.size === 0) && !this.#lapsed.has(before))
-      return { reserve: [] };
+    const stands = before?.owner === unit && capped === (before.rooms.size === 0) && !this.#lapsed.has(before);
+    if (stands && this.#closesAt(before) > clock.now()) return { reserve: [], retryOn: this.#hintFor(before) };
     const hold = this.mayHave(unit, capped) ? await this.#plan(unit, capped) : undefined;
     if (!hold) return { retryOn: UNTIL_POSSIBLE };
     const rival = this.#rivalOf(unit, capped);
@@ -107,6 +108,7 @@ export class Holds {
             [unit.key, hold],
           ]
         : [[unit.key, hold]],
+      retryOn: this.#hintFor(hold),
     };
   }
 
@@ -166,12 +168,26 @@ export class Holds {
     return idle;
   }
 
+  /** When a held node's maintenance will be too near for the owner to start there. */
+  #closesAt({ placements }: Reservation): number {
+    let closesAt = Infinity;
+    for (const { pod, nodeInfo } of this.#cache.nodes.dueForMaintenance.size > 0 ? placements : [])
+      if (pod.shape.runMs)
+        closesAt = Math.min(closesAt, (nodeInfo.node?.unavailableFrom ?? Infinity) - pod.shape.runMs + 1);
+    return closesAt;
+  }
+
+  #hintFor(hold: Reservation): Hint | undefined {
+    const at = this.#closesAt(hold);
+    return at > this.#cache.clock.now() && at < Infinity ? { events: [], at } : undefined;
+  }
+
   /** The unit's view, and every nomination too: a hold never lies over room for which victims have been evicted. */
   #view(tx: Transaction, unit: Unit, ignored?: ReadonlySet<Reservation>): void {
     const { reservations } = this.#cache;
     const precedence = new Precedence(this.#cache, unit);
     const isKept = (other: Reservation): boolean =>
-      other.key !== unit.key && !ignored?.has(other) && (other.kind === 'nomination' || !precedence.mayUse(other));
+      other.key !== unit.key && !ignored?.has(other) && (other.kind === 'nomination' || !precedence.hasRightTo(other));
     tx.flush();
     reservations.withhold([...reservations.all()].filter(isKept));
   }
@@ -190,20 +206,30 @@ export class Holds {
       if (capped) reservations.withhold([...reservations.withheld].filter(({ kind }) => kind !== 'hold'));
       const search = new HoldSearch(this.#planner, unit, new Set(before?.rooms.keys()));
       plan = freed && !capped ? search.improve(freed) : undefined;
+      // Something has taken a held node for longer, so any other may now be better.
+      if (plan && this.#goneBy(plan.blockers) > (before?.startsAt ?? Infinity)) plan = undefined;
       if (!plan && !search.mayEverFit()) return void this.#tooLarge.add(unit);
       plan ??= await search.run();
       if (!plan) return void this.#crowdedOut.add(unit);
     }
-    const { placements, blockers } = capped ? NO_PLAN : plan;
+    const { placements, blockers } = capped
+      ? { placements: [], blockers: quotaBlockers(this.#planner, pods) ?? [] }
+      : plan;
+    const startsAt = blockers.length > 0 && cache.timeLimits.limited.size > 0 ? this.#goneBy(blockers) : Infinity;
     const oldest = unit.members.reduce((earliest, { createdAt }) => Math.min(earliest, createdAt), Infinity);
     return reservationFor(cache, unit, pods, {
       kind: 'hold',
       rooms: roomsOf(placements),
       placements,
       waitsFor: new Set(blockers.flatMap(({ uid, membership }) => (membership ? [uid, membership.gang] : uid))),
+      startsAt: startsAt < Infinity ? startsAt : undefined,
       agedAt: oldest + unit.profile.holdAfterMs,
       expiresAt: before?.expiresAt ?? clock.now() + unit.profile.holdMaxAgeMs,
     });
+  }
+
+  #goneBy(pods: readonly Pod[]): number {
+    return pods.reduce((latest, pod) => Math.max(latest, this.#cache.timeLimits.goneBy(pod)), 0);
   }
 
   /** A lone pod in no queue gets none, so that it goes exactly where kube-scheduler would send it. */

@@ -7,14 +7,14 @@ import { NONE } from '../model/raw.js';
 import type { Status } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { chargedFor } from '../plan/later-members.js';
-import type { Planner } from '../plan/planner.js';
+import type { Planner, Start } from '../plan/planner.js';
 import { PreemptionMessages } from '../plan/preemption/message.js';
 import { mayPreempt } from '../plan/preemption/policy.js';
-import { type Found, type Miss, Preemptor } from '../plan/preemption/preemptor.js';
-import type { Victim } from '../plan/preemption/victims.js';
+import { type Miss, Preemptor } from '../plan/preemption/preemptor.js';
 import type { Hint } from '../queue/hint.js';
 import type { Gauge } from './gauge.js';
-import { type Changes, reservationFor } from './decision.js';
+import { type Changes, type Eviction, reservationFor } from './decision.js';
+import { clearOverstayers } from './overstays.js';
 
 interface Unhelped {
   readonly status: Status;
@@ -22,7 +22,7 @@ interface Unhelped {
 }
 
 interface Nominated extends Required<Unhelped> {
-  readonly victims: readonly Victim[];
+  readonly victims: readonly Eviction[];
   readonly placements: readonly Placement[];
   readonly reserve: Changes;
 }
@@ -42,6 +42,7 @@ const QUEUES_PATIENCE_MS = 3000;
 /** The PostFilter step: chooses victims for a unit that would then fit, and nominates it for their room. */
 export class Preemption {
   readonly #cache: Cache;
+  readonly #planner: Planner;
   readonly #preemptor: Preemptor;
   readonly #messages: PreemptionMessages;
   /** When each unit first put off a reclaim for queues to settle. */
@@ -50,6 +51,7 @@ export class Preemption {
 
   constructor(planner: Planner) {
     this.#cache = planner.cache;
+    this.#planner = planner;
     this.#preemptor = new Preemptor(planner);
     this.#messages = new PreemptionMessages(planner);
   }
@@ -112,11 +114,18 @@ export class Preemption {
 
   /** For a unit that does not fit under the present view. */
   async attempt(unit: Unit, status: Status): Promise<Nominated | Unhelped> {
-    const { clock, gangs, nodes } = this.#cache;
-    if (!(unit.profile.preemption || unit.profile.reclaim) || nodes.ordered.length === 0) return { status };
-    if (!mayPreempt(this.#cache, unit)) return { status: this.#explain(unit, status) };
+    const { clock, gangs, nodes, reservations } = this.#cache;
     const pending = this.pending(unit);
     if (pending) return this.#nominated(pending, status, NONE, NONE);
+    const hold = reservations.get(unit.key, 'hold');
+    const cleared = hold && (await clearOverstayers(this.#planner, unit, hold));
+    if (cleared) {
+      const victims = cleared.victims.map((victim) => ({ ...victim, ground: 'overstay' }) as const);
+      const nomination = this.#nominate(unit, victims, cleared.start);
+      return this.#nominated(nomination, status, victims, [[unit.key, nomination]]);
+    }
+    if (!(unit.profile.preemption || unit.profile.reclaim) || nodes.ordered.length === 0) return { status };
+    if (!mayPreempt(this.#cache, unit)) return { status: this.#explain(unit, status) };
     // Surplus members evict no one while their gang's minimum is being bound, since that may yet fail.
     if (unit.kind === 'surplus' && gangs.of(unit.members[0]!)?.committing)
       return { status, retryOn: { events: ['commitEnded'] } };
@@ -127,7 +136,7 @@ export class Preemption {
     if (outcome.result === 'found') {
       const at = outcome.victims.some(({ ground }) => ground === 'reclaim') ? this.#settlesAt(unit) : undefined;
       if (at !== undefined) return { status, retryOn: { events: [], at } };
-      const nomination = this.#nominate(unit, outcome);
+      const nomination = this.#nominate(unit, outcome.victims, outcome.start);
       return this.#nominated(nomination, status, outcome.victims, [[unit.key, nomination]]);
     }
     const { hopeful, transient, ripensAt, examined } = outcome;
@@ -150,7 +159,7 @@ export class Preemption {
     return at;
   }
 
-  #nominate(unit: Unit, { victims, start: { placements, spare } }: Found): Reservation {
+  #nominate(unit: Unit, victims: readonly Eviction[], { placements, spare }: Start): Reservation {
     const { pods } = this.#cache;
     const rooms = roomsOf(placements);
     for (const [nodeInfo, room] of [...spare.values()].flatMap((more) => [...more])) {
@@ -169,7 +178,7 @@ export class Preemption {
   #nominated(
     { owner, placements, waitsFor }: Reservation,
     status: Status,
-    victims: readonly Victim[],
+    victims: readonly Eviction[],
     reserve: Changes,
   ): Nominated {
     const { pods, clock } = this.#cache;

@@ -13,6 +13,7 @@ import type { Planner } from '../plan/planner.js';
 import type { Hint, Screening } from '../queue/hint.js';
 import type { Cycle } from './cycle.js';
 import { type Gauge, gaugeOf } from './gauge.js';
+import { overstayersOf } from './overstays.js';
 
 /** With room on more nodes than this the cluster is not full, and counting it is left to the kernels. */
 const FEW_NODES = 64;
@@ -65,6 +66,7 @@ export class Screen implements Screening {
     const { holds, preemption } = this.#cycle;
     const own = this.#cache.reservations.get(unit.key);
     if (own?.kind === 'nomination' && !preemption.pending(unit)) return true;
+    if (own?.kind === 'hold' && overstayersOf(this.#cache, own).length > 0) return true;
     if (lacks === 'quota' ? this.#hasQuota(unit) : this.#mayFit(unit)) return true;
     const gauge = lacks === 'room' ? gaugeOf(this.#planner, unit) : undefined;
     if (evicts && preemption.mayHelp(unit, gauge && this.#shortfallOf(gauge))) return true;

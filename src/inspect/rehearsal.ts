@@ -70,6 +70,7 @@ function areTwins(a: Unit, b: Unit): boolean {
   return (
     a.queue === b.queue &&
     a.priority === b.priority &&
+    a.runMs === b.runMs &&
     fields.every((field) => pods[0][field] === pods[1][field]) &&
     !pods.some(hasClaims)
   );

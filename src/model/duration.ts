@@ -17,3 +17,20 @@ export function parseDuration(text: string): number | undefined {
   if (!text || parts.map(([whole]) => whole).join('') !== text) return undefined;
   return parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNIT_MS[unit!]!, 0);
 }
+
+const SPANS = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['m', 60],
+  ['s', 1],
+] as const;
+
+/** For people: the two largest units, such as `3d4h` or `12m5s`. */
+export function formatDuration(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  const at = SPANS.findIndex(([, length]) => seconds >= length);
+  const [unit, length] = SPANS.at(at)!;
+  const [nextUnit, nextLength = Infinity] = SPANS[at + 1] ?? [];
+  const rest = Math.floor((seconds % length) / nextLength);
+  return `${Math.floor(seconds / length)}${unit}${rest > 0 ? `${rest}${nextUnit}` : ''}`;
+}

@@ -5,6 +5,8 @@ import type { Pod } from './types.js';
 export interface Bind {
   readonly pod: Pod;
   readonly node: string;
+  /** Besides the commit record. */
+  readonly annotations?: Readonly<Record<string, string>> | undefined;
 }
 
 export interface Plan {

@@ -9,7 +9,7 @@ import { type Fields, fields, integer, list, text, time } from './raw.js';
 import { parseRecord } from './record.js';
 import { reportsResources } from './requests.js';
 import { shapeOf, shapeProblem } from './shape.js';
-import { parseForecast, parseLifetime } from './time.js';
+import { parseEvictAfter, parseForecast, parseLifetime } from './time.js';
 import type { Pod } from './types.js';
 
 export function isFinished(pod: Pod): boolean {
@@ -48,7 +48,6 @@ export function parsePod(object: ApiObject, previous?: Pod, features = NEWEST_FE
     previous && keepsShape(previous, generation, status) ? previous.shape : shapeOf(spec, status, source, features);
   const marks = readMarks(source, similar?.membership);
   const lifetime = parseLifetime(spec, annotations, similar?.lifetime);
-  const hasLimit = (lifetime.deadlineMs ?? lifetime.timeLimitMs) !== undefined;
   const scheduled = findCondition(status, 'PodScheduled', 'False');
   const disruption = findCondition(status, 'DisruptionTarget', 'True');
 
@@ -67,8 +66,10 @@ export function parsePod(object: ApiObject, previous?: Pod, features = NEWEST_FE
     priority: integer(spec.priority) ?? 0,
     mayPreempt: spec.preemptionPolicy !== 'Never',
     preemptible: marks.preemptible,
-    canEnd: spec.restartPolicy === 'Never' || spec.restartPolicy === 'OnFailure' || hasLimit,
+    canEnd: spec.restartPolicy === 'Never' || spec.restartPolicy === 'OnFailure',
     lifetime,
+    // An edit cannot buy a running pod more time.
+    evictAfter: spec.nodeName ? (previous?.evictAfter ?? parseEvictAfter(annotations)) : undefined,
     forecast: parseForecast(annotations),
     gated: list(spec.schedulingGates).length > 0,
     awaitsQueueGate: list(spec.schedulingGates).some((gate) => fields(gate).name === QUEUE_GATE),

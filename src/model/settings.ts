@@ -108,7 +108,7 @@ export function defaultProfile(name = 'default-scheduler'): Profile {
     rollback: true,
     packing: 'gangs',
     holdAfterMs: 300_000,
-    holdMaxAgeMs: 3_600_000,
+    holdMaxAgeMs: 720 * 3_600_000,
     keptRoomExpiryMs: 600_000,
   };
 }

@@ -6,6 +6,8 @@ export const TIME_LIMIT = 'tutti.scheduler/time-limit';
 export const UNAVAILABLE_FROM = 'tutti.scheduler/unavailable-from';
 export const EXPECTED_START = 'tutti.scheduler/expected-start';
 export const LATEST_START = 'tutti.scheduler/latest-start';
+const EVICT_AFTER = 'tutti.scheduler/evict-after';
+const EVICT_AFTER_VERSION = 'v1 ';
 
 const DEFAULT_GRACE_SECONDS = 30;
 /** Ten years. The bound keeps sums of limits within the dates that can be printed. */
@@ -51,6 +53,17 @@ export function parseTimeLimit(annotations: Fields, complain: Complain): number 
   if (limitMs >= 1000 && limitMs <= LONGEST_LIMIT_MS) return Math.round(limitMs);
   complain(`${TIME_LIMIT} is ${quote(written)}, but must be a duration from 1s to 87600h, such as 90m or 48h`);
   return undefined;
+}
+
+/** Rides on the bind of a pod that tutti will hold to its time limit, so that the next leader does too. */
+export const encodeEvictAfter = (ms: number): Record<string, string> => ({
+  [EVICT_AFTER]: EVICT_AFTER_VERSION + formatTimestamp(Math.ceil(ms / 1000) * 1000),
+});
+
+export function parseEvictAfter(annotations: Fields): number | undefined {
+  const written = text(annotations[EVICT_AFTER]);
+  if (!written?.startsWith(EVICT_AFTER_VERSION)) return undefined;
+  return parseTimestamp(written.slice(EVICT_AFTER_VERSION.length)) || undefined;
 }
 
 /** NaN if the annotation is there and is not a time. */

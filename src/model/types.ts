@@ -100,6 +100,8 @@ export interface Shape {
   readonly spread: readonly (SpreadRule & { readonly pods: PodQuery })[];
   /** One for each container, init containers too, with `:latest` added where no tag is given. */
   readonly images: readonly string[];
+  /** Its time limit, from whatever source, and its grace period. The cache sets it. */
+  readonly runMs?: number;
 }
 
 export type PodVolume =
@@ -139,9 +141,11 @@ export interface Pod {
   readonly mayPreempt: boolean;
   /** False if a dialect's mark on the pod forbids evicting it. */
   readonly preemptible: boolean;
-  /** Its restartPolicy is not `Always`, or it has a time limit of its own. */
+  /** Its restartPolicy is not `Always`, or it has a time limit. */
   readonly canEnd: boolean;
   readonly lifetime: Lifetime;
+  /** When a pod that was bound on the strength of a time-limit annotation may be evicted for overstaying it. */
+  readonly evictAfter: number | undefined;
   /** As last written on the pod. */
   readonly forecast: Forecast | undefined;
   readonly gated: boolean;

@@ -36,6 +36,10 @@ export interface Unit {
   readonly queue: QueueId;
   readonly priority: number;
   readonly createdAt: number;
+  /** The time by which it is ordered: `createdAt`, and under `order: shortest` later by its size. */
+  readonly rankedAt: number;
+  /** How long after its start it is sure to be gone. Undefined if that cannot be enforced. */
+  readonly runMs: number | undefined;
   /** `namespace/name`, which breaks ties in age. */
   readonly label: string;
   /** Set if it cannot be planned as it stands. */
@@ -56,13 +60,14 @@ export const isReplacement = ({ kind, surplus }: Unit): boolean => kind === 'rep
 /** How many real pods wait on the unit. */
 export const sizeOf = ({ kind, pods }: Unit): number => (kind === 'admission' ? 0 : pods.length);
 
-/** Unfinished commits first, then by priority. Within one: replacements, minimums and surplus, each by age. */
+/** Unfinished commits first, then by priority. Within one: replacements, minimums and surplus, each by `rankedAt`. */
 export function compareUnits(a: Unit, b: Unit): number {
   return (
     Number(b.kind === 'unfinished') - Number(a.kind === 'unfinished') ||
     b.priority - a.priority ||
     Number(isReplacement(b)) - Number(isReplacement(a)) ||
     Number(a.surplus ?? false) - Number(b.surplus ?? false) ||
+    a.rankedAt - b.rankedAt ||
     a.createdAt - b.createdAt ||
     (a.label === b.label ? (a.key < b.key ? -1 : 1) : a.label < b.label ? -1 : 1)
   );

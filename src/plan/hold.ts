@@ -1,6 +1,8 @@
-// Where a unit would go once the pods that can end have ended: on idle nodes first, then on those nearest to free.
+// Where a unit would go once the pods that can end have ended: on idle nodes first, then on those soonest or nearest to free.
 import { olderFirst } from '../cache/gang.js';
 import type { NodeInfo } from '../cache/nodes.js';
+import type { Excess } from '../cache/quota/limits.js';
+import { amountOf } from '../cache/quota/queue.js';
 import type { Placement, Transaction } from '../cache/transaction.js';
 import type { DeviceClaim } from '../model/claims/device-claim.js';
 import { canEnd } from '../model/pod.js';
@@ -19,6 +21,16 @@ export interface HoldPlan {
   readonly blockers: readonly Pod[];
 }
 
+/** The usable nodes of a domain, best first, and how good the domain is. */
+interface Ranked {
+  readonly nodes: NodeInfo[];
+  /** How many of the hardest members it takes now, and about when it will take them all. */
+  readonly seats: number;
+  readonly readyAt: number;
+  readonly held: number;
+  readonly nearness: number;
+}
+
 const SHAPES_CHECKED = 4;
 const DOMAINS_TRIED = 4;
 /** Each check of a constrained pod on one node costs a pass over all of them. After this many fail, a search is cheaper. */
@@ -31,17 +43,41 @@ function copiesOf({ cache, framework }: Planner, pod: Pod): (nodeInfo: NodeInfo)
     terms.reduce((least, [at, amount]) => Math.min(least, readAmount(cache.engine.heap.i32, at + slot) / amount), 1e9);
 }
 
-/** False if none of these nodes is nearer to free than all of those that the hold has, so that it would not move. */
+/** When each node will have room for the pod, by the limits of the pods there. Infinity where that is not known. */
+function readinessOf({ cache, framework }: Planner, pod: Pod): (nodeInfo: NodeInfo) => number {
+  const { timeLimits, ledger } = cache;
+  if (timeLimits.limited.size === 0) return () => Infinity;
+  const terms = framework.fitTerms(pod).map(({ name, amount }) => ({ name, amount, account: ledger.account(name) }));
+  return ({ slot, podInfos }) => {
+    const lacking = terms.filter(({ account, amount }) => account.freeAt(slot) < amount);
+    if (lacking.length === 0) return Infinity;
+    const ends = podInfos.map(({ pod }) => ({ pod, at: timeLimits.goneBy(pod) })).sort((a, b) => a.at - b.at || 0);
+    return lacking.reduce((latest, { name, amount, account }) => {
+      let missing = amount - account.freeAt(slot);
+      const last = ends.find(({ pod }) => (missing -= name === 'pods' ? 1n : amountOf(pod.shape.requests, name)) <= 0n);
+      return Math.max(latest, last?.at ?? Infinity);
+    }, 0);
+  };
+}
+
+/** False if none of these nodes is sooner or nearer to free than all of those that the hold has, so that it would not move. */
 export function offersBetter(
   planner: Planner,
-  { rooms, placements }: Reservation,
+  { rooms, placements, startsAt = Infinity }: Reservation,
   nodes: readonly NodeInfo[],
 ): boolean {
   const [first, last] = [placements[0]!.pod, placements.at(-1)!.pod];
   if (first.shape !== last.shape || hasClaims(first) || planner.framework.isConstrained(first)) return true;
   const copies = copiesOf(planner, first);
   const worst = [...rooms.keys()].reduce((least, nodeInfo) => Math.min(least, copies(nodeInfo)), 1);
-  return nodes.some((nodeInfo) => rooms.has(nodeInfo) || copies(nodeInfo) >= 1 || copies(nodeInfo) > worst);
+  const readyAt = readinessOf(planner, first);
+  return nodes.some(
+    (nodeInfo) =>
+      rooms.has(nodeInfo) ||
+      copies(nodeInfo) >= 1 ||
+      readyAt(nodeInfo) < startsAt ||
+      (startsAt === Infinity && copies(nodeInfo) > worst),
+  );
 }
 
 /** One search for one unit's hold, under the present view. It leaves the cache as it found it. */
@@ -91,7 +127,7 @@ export class HoldSearch {
   #gatherInBest(domains: readonly (readonly NodeInfo[])[]): HoldPlan | undefined {
     const ranked = domains
       .map((domain) => this.#rank(domain))
-      .sort((a, b) => b.seats - a.seats || b.held - a.held || b.nearness - a.nearness);
+      .sort((a, b) => b.seats - a.seats || a.readyAt - b.readyAt || b.held - a.held || b.nearness - a.nearness);
     let tries = DOMAINS_TRIED;
     for (const { nodes } of ranked) {
       if (domains.length > 1 && !this.mayEverFit(nodes)) continue;
@@ -101,9 +137,9 @@ export class HoldSearch {
     return undefined;
   }
 
-  /** The usable nodes, best first, with how many of the hardest members they take now. */
-  #rank(among: readonly NodeInfo[]): { nodes: NodeInfo[]; seats: number; held: number; nearness: number } {
-    const copiesOn = copiesOf(this.#planner, this.#groups[0]![0]!);
+  #rank(among: readonly NodeInfo[]): Ranked {
+    const hardest = this.#groups[0]!;
+    const [copiesOn, readiness] = [copiesOf(this.#planner, hardest[0]!), readinessOf(this.#planner, hardest[0]!)];
     const usable = this.#planner.framework.usableNodes(this.#members, among);
     const sums = { seats: 0, held: 0, nearness: 0 };
     const rated = usable.map((nodeInfo) => {
@@ -112,10 +148,11 @@ export class HoldSearch {
       sums.seats += Math.floor(copies);
       sums.held += held;
       sums.nearness += nearness;
-      return { nodeInfo, nearness, held };
+      return { nodeInfo, nearness, held, readyAt: copies >= 1 ? 0 : readiness(nodeInfo) };
     });
     rated.sort(
       (a, b) =>
+        a.readyAt - b.readyAt ||
         b.nearness - a.nearness ||
         b.held - a.held ||
         a.nodeInfo.podInfos.length - b.nodeInfo.podInfos.length ||
@@ -123,7 +160,8 @@ export class HoldSearch {
     );
     return {
       ...sums,
-      seats: Math.min(sums.seats, this.#groups[0]!.length),
+      seats: Math.min(sums.seats, hardest.length),
+      readyAt: rated[Math.min(hardest.length, rated.length) - 1]?.readyAt ?? Infinity,
       nodes: rated.map(({ nodeInfo }) => nodeInfo),
     };
   }
@@ -206,10 +244,16 @@ export class HoldSearch {
     return kept.length > 0;
   }
 
-  /** Those that are leaving come first, and then the oldest. */
+  /** Those that are leaving come first, then those whose limits end soonest, and then the oldest. */
   #blockersOn({ podInfos }: NodeInfo): Pod[] {
     const pods = podInfos.flatMap(({ pod }) => (this.#willEnd(pod) ? pod : []));
-    return pods.sort((a, b) => Number(b.terminating) - Number(a.terminating) || olderFirst(a, b));
+    const { timeLimits } = this.#planner.cache;
+    return pods.sort(
+      (a, b) =>
+        Number(b.terminating) - Number(a.terminating) ||
+        timeLimits.goneBy(a) - timeLimits.goneBy(b) ||
+        olderFirst(a, b),
+    );
   }
 
   #willEnd(pod: Pod): boolean {
@@ -245,4 +289,25 @@ export class HoldSearch {
       if (users.every(canEnd)) this.#claims.set(key, [...(this.#claims.get(key) ?? []), claim]);
     }
   }
+}
+
+/** The pods that have to end, soonest first by their limits, for these to be within their queues' caps. */
+export function quotaBlockers(planner: Planner, pods: readonly Pod[]): Pod[] | undefined {
+  const { quotas, timeLimits } = planner.cache;
+  if (timeLimits.limited.size === 0) return undefined;
+  const limits = quotas.excess(pods).map((excess) => ({ ...excess, short: excess.short }));
+  const eases = (pod: Pod, { queue, resource }: Excess): boolean =>
+    (resource === 'pods' || queue.counted(pod.shape.requests).has(resource)) &&
+    quotas.usage.routeOf(pod).chain.includes(queue);
+  const ends = [...timeLimits.limited.values()]
+    .flatMap(({ pod }) => (limits.some((limit) => eases(pod, limit)) ? { pod, at: timeLimits.goneBy(pod) } : []))
+    .sort((a, b) => a.at - b.at || olderFirst(a.pod, b.pod));
+  const blockers: Pod[] = [];
+  for (const { pod } of ends) {
+    const eased = limits.filter((limit) => limit.short > 0n && eases(pod, limit));
+    for (const limit of eased)
+      limit.short -= limit.resource === 'pods' ? 1n : amountOf(limit.queue.counted(pod.shape.requests), limit.resource);
+    if (eased.length > 0) blockers.push(pod);
+  }
+  return limits.every(({ short }) => short <= 0n) ? blockers : undefined;
 }

@@ -12,7 +12,11 @@ type Place = 'active' | 'backoff' | 'unschedulable';
 
 interface Entry {
   readonly unit: Unit;
+  readonly queuedAt: number;
   attempts: number;
+  /** Its message is not refreshed before then. */
+  freshUntil: number;
+  cancelRefresh: (() => void) | undefined;
   place: Place;
   /** From its last attempt. */
   hint: Hint;
@@ -30,6 +34,12 @@ const MAX_DEBT = 256;
 const REFRESH_MS = 3000;
 const REFRESH_MS_PER_POD = 10;
 
+/**
+ * Once a unit has waited `PROMPT_MS`, a refresh is put off by as long as it has waited beyond that. The cause of a long
+ * wait flickers as room comes and goes, and each flicker would be a write for every pod.
+ */
+const PROMPT_MS = 600_000;
+const LONGEST_STALE_MS = 86_400_000;
 /** With more pods than this come or gone, every constrained unit is taken to be affected. */
 const MAX_MOVED = 256;
 const NO_HINT: Hint = { events: [] };
@@ -97,9 +107,19 @@ export class SchedulingQueue {
 
   /** Adds a unit, in place of any with the same key. */
   put(unit: Unit): void {
-    const attempts = this.#entries.get(unit.key)?.attempts ?? 0;
+    const { attempts = 0, queuedAt = this.#cache.clock.now() } = this.#entries.get(unit.key) ?? {};
     this.remove(unit.key);
-    const entry: Entry = { unit, attempts, place: 'active', hint: NO_HINT, cohort: undefined, cancelTimer: undefined };
+    const entry: Entry = {
+      unit,
+      queuedAt,
+      attempts,
+      freshUntil: 0,
+      cancelRefresh: undefined,
+      place: 'active',
+      hint: NO_HINT,
+      cohort: undefined,
+      cancelTimer: undefined,
+    };
     this.#entries.set(unit.key, entry);
     this.podsIn.active += sizeOf(unit);
     this.#cache.events.emit('unit', unit.key, unit);
@@ -158,6 +178,8 @@ export class SchedulingQueue {
 
   park({ key }: Unit, hint: Hint): void {
     const entry = this.#entries.get(key)!;
+    const now = this.#cache.clock.now();
+    entry.freshUntil = now + Math.min(now - entry.queuedAt - PROMPT_MS, LONGEST_STALE_MS);
     entry.attempts++;
     this.#debt++;
     this.#park(entry, 'unschedulable', hint);
@@ -240,7 +262,13 @@ export class SchedulingQueue {
       for (const { units } of this.#skipped) for (const { key } of units) stale.add(this.#entries.get(key)!);
       if (refresh.volatileToo) for (const entry of this.#volatile) stale.add(entry);
       this.#skipped.clear();
-      this.#due = Array.from(stale, (entry) => ({ entry, hint: entry.hint }));
+      const now = this.#cache.clock.now();
+      this.#due = [];
+      for (const entry of stale) {
+        const due = { entry, hint: entry.hint };
+        if (entry.freshUntil <= now) this.#due.push(due);
+        else entry.cancelRefresh ??= this.#loop.later(entry.freshUntil - now, () => void this.#due.push(due));
+      }
       this.#due.sort((a, b) => this.active.compare(b.entry.unit, a.entry.unit));
     });
   }
@@ -277,7 +305,8 @@ export class SchedulingQueue {
     entry.cohort = undefined;
     this.#volatile.delete(entry);
     entry.cancelTimer?.();
-    entry.cancelTimer = undefined;
+    entry.cancelRefresh?.();
+    entry.cancelTimer = entry.cancelRefresh = undefined;
     entry.hint = NO_HINT;
   }
 

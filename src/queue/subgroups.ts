@@ -37,7 +37,7 @@ export class Subgroups {
     if ('reason' in company) return { ...alone, members: [], blocked: company };
     if (company[0]!.uid !== alone.key) return undefined;
     const priority = company.reduce((lowest, pod) => Math.min(lowest, this.#cache.priorityOf(pod)), Infinity);
-    return { ...alone, members: company, pods: company, priority };
+    return { ...alone, members: company, pods: company, priority, runMs: this.#cache.timeLimits.sureRunMs(company) };
   }
 }
 

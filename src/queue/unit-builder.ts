@@ -7,6 +7,7 @@ import type { Pod, Status } from '../model/types.js';
 import type { Need, Unit } from '../model/unit.js';
 import type { Backoffs } from './backoffs.js';
 import { hasStarted, needOf, specProblem, waitForGang } from './need.js';
+import { timesOf } from './ranking.js';
 
 /** How long Volcano's and KAI's controllers get to put a new pod in its group. */
 const GROUPING_GRACE_MS = 3000;
@@ -31,7 +32,7 @@ export function loneUnit(cache: Cache, pod: Pod, notBefore = 0): Unit {
     profile,
     queue: cache.quotas.queueOf(pod),
     priority: cache.priorityOf(pod),
-    createdAt: pod.createdAt,
+    ...timesOf(cache, profile, pods, pod.createdAt),
     label: `${pod.namespace}/${pod.name}`,
     blocked: undefined,
     notBefore: Math.max(graceEnds, notBefore),
@@ -45,7 +46,8 @@ export function admissionUnit(cache: Cache, gang: Gang): Unit | undefined {
   const { uid, namespace, name, createdAt, spec } = gang.group!;
   const metadata = { uid, namespace, name, annotations: { 'scheduling.k8s.io/group-name': name } };
   const empty = parsePod({ apiVersion: 'v1', kind: 'Pod', metadata, spec: { schedulerName: profile.name } });
-  const pod = standInFor({ ...empty, createdAt, canEnd: true }, beyond(spec.minResources, []));
+  const model = cache.timeLimits.resolve({ ...empty, createdAt, canEnd: true });
+  const pod = standInFor(model, beyond(spec.minResources, []));
   const blocked = spec.problem ? undefined : specProblem(cache, gang);
   return { ...loneUnit(cache, pod), key: gang.id, names: [gang.id], kind: 'admission', surplus: false, blocked };
 }
@@ -81,6 +83,15 @@ export function gangUnit(cache: Cache, backoffs: Backoffs, gangs: readonly Gang[
   const members = blocked ? [] : needs.flatMap(({ chosen }) => chosen);
   const leading = members.length > 0 ? members : pods;
   const names = gangs.map(({ id }) => id);
+  const profile = cache.profileOf(leading[0]!);
+  const createdAt = surplus
+    ? oldestOf(leading)
+    : gangs.reduce((oldest, gang) => Math.min(oldest, ageOf(gang)), Infinity);
+  const times = timesOf(cache, profile, leading, createdAt);
+  // Members that do not exist yet would start later, and so end later.
+  const grows =
+    times.runMs &&
+    needs.some(({ spec, counted, chosen }) => beyond(spec.minResources, [...counted, ...chosen]).size > 0);
   return {
     key: names[0]!,
     names,
@@ -89,11 +100,12 @@ export function gangUnit(cache: Cache, backoffs: Backoffs, gangs: readonly Gang[
     needs,
     members,
     pods,
-    profile: cache.profileOf(leading[0]!),
+    profile,
     queue: cache.quotas.queueOf(leading[0]!),
     // The lowest, so that no pod gets round its priority by the company that it keeps.
     priority: leading.reduce((lowest, pod) => Math.min(lowest, cache.priorityOf(pod)), Infinity),
-    createdAt: surplus ? oldestOf(leading) : gangs.reduce((oldest, gang) => Math.min(oldest, ageOf(gang)), Infinity),
+    ...times,
+    ...(grows && { runMs: undefined }),
     label: describeGang(names[0]!),
     blocked,
     notBefore: names.reduce((latest, name) => Math.max(latest, backoffs.until(name)), notBefore),

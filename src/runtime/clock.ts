@@ -6,6 +6,9 @@ export interface Clock {
   after(delayMs: number, callback: () => void): () => void;
 }
 
+/** About 25 days. Node would fire a longer timer at once. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
 export const systemClock: Clock = {
   now: () => Date.now(),
   after(delayMs, callback) {
@@ -13,7 +16,12 @@ export const systemClock: Clock = {
       const immediate = setImmediate(callback);
       return () => clearImmediate(immediate);
     }
-    const timeout = setTimeout(callback, Math.min(delayMs, 2 ** 31 - 1));
+    let timeout: NodeJS.Timeout;
+    const wait = (leftMs: number): void => {
+      const next = leftMs > LONGEST_TIMEOUT_MS ? (): void => wait(leftMs - LONGEST_TIMEOUT_MS) : callback;
+      timeout = setTimeout(next, Math.min(leftMs, LONGEST_TIMEOUT_MS));
+    };
+    wait(delayMs);
     return () => clearTimeout(timeout);
   },
 };

@@ -125,6 +125,14 @@ rules:
     resources: [leases]
     resourceNames: [{{ $lease.resourceName | quote }}]
     verbs: [get, update]
+  # The queues' past use, under `usageHalfLife`.
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [{{ printf "%s-usage" $lease.resourceName | quote }}]
+    verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

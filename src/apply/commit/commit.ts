@@ -51,7 +51,7 @@ export class Commit {
     private readonly plan: Plan,
     private readonly commitId: string,
   ) {
-    this.#members = plan.placements.map(({ pod }, index) => new Member(context, pod, recordOf(plan, commitId, index)));
+    this.#members = plan.placements.map((bind, index) => new Member(context, bind, recordOf(plan, commitId, index)));
     this.#unbound = this.#members;
   }
 

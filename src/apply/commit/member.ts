@@ -1,4 +1,5 @@
 import type { Failure } from '../../kube/api.js';
+import type { Bind } from '../../model/plan.js';
 import type { CommitRecord, Pod } from '../../model/types.js';
 import { isOutdated, isThrottled, isTimeout, isTransient, readPod } from './calls.js';
 import type { Context } from './context.js';
@@ -34,9 +35,13 @@ export class Member {
 
   constructor(
     private readonly context: Context,
-    readonly pod: Pod,
+    private readonly planned: Bind,
     readonly record: CommitRecord | undefined,
   ) {}
+
+  get pod(): Pod {
+    return this.planned.pod;
+  }
 
   /** Updates `state` from the watch. True if the member still has to be bound. */
   stillUnbound(): boolean {
@@ -49,7 +54,7 @@ export class Member {
   async bind(node: string): Promise<BindFailure | undefined> {
     const { api, clock, extenders } = this.context;
     const sentAt = clock.now();
-    const reply = await (extenders?.bind(this.pod, node) ?? api.bind(bindingOf(this.pod, node, this.record)));
+    const reply = await (extenders?.bind(this.pod, node) ?? api.bind(bindingOf(this.planned, node, this.record)));
     if (!reply.ok) return this.#examine(reply, sentAt);
     this.#learn(node, false);
     return undefined;

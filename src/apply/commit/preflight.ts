@@ -71,7 +71,9 @@ async function probe(context: Context, plan: Plan, commitId: string): Promise<Ou
     cancelled: () => outcome !== undefined || stopping.aborted,
     async call(index) {
       const { pod, node } = plan.placements[index]!;
-      const reply = await api.bind(bindingOf(pod, node, recordOf(plan, commitId, index)), { dryRun: true });
+      const reply = await api.bind(bindingOf(plan.placements[index]!, node, recordOf(plan, commitId, index)), {
+        dryRun: true,
+      });
       if (reply.ok) return undefined;
       const message = bindFailureMessage(pod, reply);
       if (isTransient(reply)) return { ...reply, message };

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Binding } from '../../kube/api.js';
-import type { Plan } from '../../model/plan.js';
+import type { Bind, Plan } from '../../model/plan.js';
 import { encodeRecord } from '../../model/record.js';
 import type { CommitRecord, Pod } from '../../model/types.js';
 
@@ -27,6 +27,13 @@ export function recordOf(plan: Plan, commitId: string, index: number): CommitRec
   return { commitId, uid, next: { namespace: next.namespace, name: next.name, uid: next.uid } };
 }
 
-export function bindingOf({ namespace, name, uid }: Pod, node: string, record: CommitRecord | undefined): Binding {
-  return { namespace, name, uid, node, annotations: record && encodeRecord(record) };
+export function bindingOf({ pod, annotations }: Bind, node: string, record: CommitRecord | undefined): Binding {
+  const { namespace, name, uid } = pod;
+  return {
+    namespace,
+    name,
+    uid,
+    node,
+    annotations: record ? { ...annotations, ...encodeRecord(record) } : annotations,
+  };
 }

@@ -28,6 +28,7 @@ export class QueueTree {
   /** Whether any queue has a cap or a guarantee. */
   readonly hasLimits: boolean;
   readonly hasNodeGroups: boolean;
+  readonly hasTimeLimits: boolean;
   /** The queues that have an object. */
   readonly specs: ReadonlyMap<QueueId, QueueSpec>;
   /** For a queue that caps its non-preemptible pods apart, the queue that counts only those. */
@@ -59,6 +60,7 @@ export class QueueTree {
         );
     }
     this.hasNodeGroups = specs.some(({ nodeAffinity }) => nodeAffinity);
+    this.hasTimeLimits = specs.some(({ timeLimitMs }) => timeLimitMs);
     this.hasLimits =
       minimums.size + this.nonPreemptible.size > 0 || specs.some(({ cap, guarantee }) => cap.size + guarantee.size > 0);
   }

@@ -46,6 +46,7 @@ export class Queue {
   entitled: Resources;
   readonly nodeAffinity: NodeAffinity | undefined;
   readonly minRuntimeMs: Readonly<Record<'priority' | 'reclaim', number>>;
+  readonly timeLimitMs: number | undefined;
   /** The children that have a guarantee, or a queue with one below them. */
   readonly guarded = new Set<Queue>();
   /** Why nothing may start in it. */
@@ -60,6 +61,8 @@ export class Queue {
   readonly demanded: Amounts = new Map();
   /** What all its waiting units ask for. */
   readonly waiting: Amounts = new Map();
+  /** Its decayed mean share of the cluster, under `usageHalfLife`. */
+  pastShare = 0;
   /** Cached by `Quotas`, and cleared when a sum changes. */
   rank: { readonly share: number; readonly belowDeserved: boolean } | undefined;
 
@@ -73,6 +76,7 @@ export class Queue {
     this.minRuntimeMs = { priority: inherited('priority'), reclaim: inherited('reclaim') };
     this.stated = this.entitled = largerOf(spec.deserved, spec.guarantee);
     this.nodeAffinity = spec.nodeAffinity ?? parent?.nodeAffinity;
+    this.timeLimitMs = spec.timeLimitMs ?? parent?.timeLimitMs;
     parent?.children.push(this);
     if (spec.guarantee.size > 0) for (const queue of this.path) queue.parent?.guarded.add(queue);
   }

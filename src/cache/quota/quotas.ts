@@ -10,6 +10,7 @@ import { Store } from '../store.js';
 import type { Cache } from '../cache.js';
 import { Demands } from './demands.js';
 import { addDemand, type QuotaDemand, describeExcess, type Excess, excessOf } from './limits.js';
+import { PastUse } from './past-use.js';
 import { Pressure } from './pressure.js';
 import { addPods, addTo, amountOf, type Amounts, largerOf, type Queue } from './queue.js';
 import { DEFAULT_QUEUE, isQuota, nameIn, QueueTree, waitForQueue } from './queue-tree.js';
@@ -34,6 +35,8 @@ const loadInView = ({ used, withheld }: Queue, name: string): bigint => amountOf
 export class Quotas {
   readonly usage: Usage;
   readonly demands: Demands;
+  /** Undefined unless a profile sets `usageHalfLife`. Queues are shared by all profiles, so the longest counts. */
+  readonly pastUse: PastUse | undefined;
   readonly #cache: Cache;
   readonly stores: Readonly<Record<QueueKind, Store<QueueSpec>>>;
   readonly #pressure = new Pressure();
@@ -49,6 +52,11 @@ export class Quotas {
     this.#cache = cache;
     this.usage = new Usage(cache);
     this.demands = new Demands(cache);
+    const halfLifeMs = Math.max(
+      0,
+      ...Array.from(cache.profiles.values(), ({ usageHalfLifeMs = 0 }) => usageHalfLifeMs),
+    );
+    this.pastUse = halfLifeMs > 0 ? new PastUse(halfLifeMs) : undefined;
     const store = (kind: QueueKind): Store<QueueSpec> =>
       new Store(kind, {
         parse: (object) => parseQueue(kind, object),
@@ -88,6 +96,16 @@ export class Quotas {
     this.#cache.events.emit('quotaFreed');
   }
 
+  /** Brings each queue's past use up to now. Call it between rounds, so that no transaction shows in it. */
+  recallPastUse(): void {
+    const { pastUse, usage } = this;
+    if (!pastUse) return;
+    const now = this.#cache.clock.now();
+    const queues = [usage.tree.elasticQuotas, ...usage.tree.all()];
+    pastUse.observe(new Map(queues.map((queue) => [queue.spec.id, this.#rankOf(queue).share])), now);
+    for (const queue of queues) queue.pastShare = pastUse.averageOf(queue.spec.id, now);
+  }
+
   /** The queue that orders a pod. */
   queueOf(pod: Pod): QueueId {
     if (!this.usage.counting) return DEFAULT_QUEUE;
@@ -107,7 +125,7 @@ export class Quotas {
     return (
       Number(rankB.belowDeserved) - Number(rankA.belowDeserved) ||
       second.spec.priority - first.spec.priority ||
-      rankA.share / first.spec.weight - rankB.share / second.spec.weight
+      (rankA.share + first.pastShare) / first.spec.weight - (rankB.share + second.pastShare) / second.spec.weight
     );
   }
 

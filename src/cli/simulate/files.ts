@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
-import { INPUT_BYTES_MAX, tooLarge } from '../../sim/input/manifests.js';
+import { INPUT_BYTES_MAX } from '../../sim/input/manifests.js';
 
 export interface InputFile {
   readonly source: string;
@@ -11,28 +11,41 @@ export interface InputFile {
   readonly wasNamed: boolean;
 }
 
-/** Reads files, directories and `-` in the order given. The limit on size is for all of them together. */
-export async function* readInputs(inputs: readonly string[]): AsyncIterable<InputFile> {
-  let bytesLeft = INPUT_BYTES_MAX;
-  let path = '';
+export const sourceOf = (path: string): string => (path === '-' ? 'standard input' : path);
+
+/** Words a system error as `path: no such file or directory`. */
+function naming(path: string, error: unknown): unknown {
+  const [, cause] = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0) ?? [];
+  return cause ? new Error(`${path}: ${cause}`, { cause: error }) : error;
+}
+
+/** A file, or with `-` standard input. */
+export async function* readChunks(path: string): AsyncIterable<Buffer> {
   try {
-    for (const input of inputs) {
-      path = input;
-      for (path of path === '-' ? [path] : await filesAt(path)) {
-        const source = path === '-' ? 'standard input' : path;
-        if (path !== '-' && (await stat(path)).size > bytesLeft) throw tooLarge(source);
-        const chunks: Buffer[] = [];
-        // A pipe has no size to check beforehand.
-        for await (const chunk of (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>) {
-          if ((bytesLeft -= chunk.length) < 0) throw tooLarge(source);
-          chunks.push(chunk);
-        }
-        yield { source, bytes: Buffer.concat(chunks), wasNamed: path === input };
-      }
-    }
+    yield* (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>;
   } catch (error) {
-    const [, cause] = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0) ?? [];
-    throw cause ? new Error(`${path}: ${cause}`, { cause: error }) : error;
+    throw naming(path, error);
+  }
+}
+
+export async function readWhole(path: string, mostBytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of readChunks(path)) {
+    if ((size += chunk.length) > mostBytes)
+      throw new Error(`${sourceOf(path)}: the input is larger than the limit of ${mostBytes / 2 ** 20} MiB`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Reads files, directories and `-` in the order given. */
+export async function* readInputs(inputs: readonly string[]): AsyncIterable<InputFile> {
+  for (const input of inputs) {
+    const paths =
+      input === '-' ? [input] : await filesAt(input).catch((error: unknown) => Promise.reject(naming(input, error)));
+    for (const path of paths)
+      yield { source: sourceOf(path), bytes: await readWhole(path, INPUT_BYTES_MAX), wasNamed: path === input };
   }
 }
 

@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import type { Report, ReportedPod } from '../../sim/report.js';
-import { counted, printable } from '../terminal.js';
+import { columns, counted, printable } from '../terminal.js';
 
 const ROWS_MAX = 100;
 
@@ -79,15 +79,7 @@ function waitLines(waits: Report['waits']): string[] {
 }
 
 function table<T>(head: readonly string[], items: readonly T[], cells: (item: T) => string[]): string[] {
-  const rows = [head, ...items.slice(0, ROWS_MAX).map((item) => cells(item).map(printable))];
-  const widths = head.map((_, column) => Math.max(...rows.map((row) => row[column]!.length)));
-  const lines = rows.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widths[column]!))
-      .join('   ')
-      .trimEnd(),
-  );
-  return [...lines, ...leftOut(items.length)];
+  return [...columns([head, ...items.slice(0, ROWS_MAX).map(cells)]), ...leftOut(items.length)];
 }
 
 function leftOut(total: number): string[] {

@@ -1,5 +1,7 @@
 // The codes that the kernels write for a node that is turned away, with kube-scheduler's wording for each.
 
+import { UNAVAILABLE_FROM } from '../../model/time.js';
+
 const REASONS = {
   narrowed: "node(s) didn't satisfy plugin(s) [NodeAffinity]",
   cordoned: 'node(s) were unschedulable',
@@ -7,6 +9,8 @@ const REASONS = {
   enforced: "node(s) didn't match scheduler-enforced node affinity",
   selector: "node(s) didn't match Pod's node affinity/selector",
   features: "node(s) didn't match Pod's required features",
+  maintenance: `node(s) were due for maintenance before the pod would end (${UNAVAILABLE_FROM})`,
+  badMaintenance: `node(s) had a ${UNAVAILABLE_FROM} that is not an RFC 3339 time`,
   outside: 'node(s) were outside the topology domain',
   ports: "node(s) didn't have free ports for the requested pod ports",
   resources: 'node(s) lacked room',

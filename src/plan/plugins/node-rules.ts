@@ -1,5 +1,7 @@
-// The rules that look at nothing but the node: cordons, taints, selectors, node affinity and declared features.
+// The rules that look at nothing but the node: cordons, taints, selectors, node affinity, features and maintenance.
 import type { Cache } from '../../cache/cache.js';
+import type { NodeInfo } from '../../cache/nodes.js';
+import { NONE } from '../../model/raw.js';
 import { TAINT_SET } from '../../cache/nodes.js';
 import type { Arena } from '../../engine/arena.js';
 import { NORMALIZE } from '../../engine/score-request.js';
@@ -61,10 +63,20 @@ export class NodeRules implements Plugin {
   #get(shape: Shape, profile: Profile): Judged {
     if (this.#last?.shape !== shape || this.#last.profile !== profile)
       this.#last = { shape, profile, key: `${profile.name} ${shape.nodeRulesKey}` };
-    return this.#judged.get(this.#last.key, (arena) => this.#framework(arena, shape, profile));
+    const due = this.#cache.nodes.dueForMaintenance.size > 0 ? this.#dueWithin(shape) : NONE;
+    const key = due.length > 0 ? `${due.length} ${this.#last.key}` : this.#last.key;
+    return this.#judged.get(key, (arena) => this.#evaluate(arena, shape, profile, due));
   }
 
-  #framework(arena: Arena, shape: Shape, profile: Profile): Judged {
+  /** The nodes whose maintenance would begin with such a pod still there. A drain leaves those that tolerate a cordon. */
+  #dueWithin({ runMs = Infinity, tolerations }: Shape): readonly NodeInfo[] {
+    const { nodes, clock } = this.#cache;
+    if (tolerations.some(({ key }) => key === CORDON.key)) return NONE;
+    const goneBy = clock.now() + runMs;
+    return [...nodes.dueForMaintenance].filter(({ node }) => !(goneBy <= node!.unavailableFrom!));
+  }
+
+  #evaluate(arena: Arena, shape: Shape, profile: Profile, due: readonly NodeInfo[]): Judged {
     const cache = this.#cache;
     const { filters, addedAffinity } = profile;
     const codes = arena.copyOf(cache.nodes.present.at);
@@ -80,6 +92,8 @@ export class NodeRules implements Plugin {
     if (filters.has('NodeDeclaredFeatures') && shape.nodeFeatures.length > 0) this.#filterFeatures(codes, shape);
 
     const { engine } = cache;
+    for (const { slot, node } of due)
+      engine.heap.u8[codes + slot] ||= Number.isNaN(node!.unavailableFrom) ? CODE.badMaintenance : CODE.maintenance;
     const dislikes = profile.weights.TaintToleration > 0 ? this.#dislikes(arena, shape) : 0;
     const likes = profile.weights.NodeAffinity > 0 ? this.#likes(arena, shape, profile) : 0;
     const score = (keys: Pointer, feasible: Pointer): void => {
@@ -135,9 +149,9 @@ export class NodeRules implements Plugin {
       );
   }
 
-  #byTaintSet(framework: (cordoned: boolean, taints: Taint[]) => number): number[] {
+  #byTaintSet(objections: (cordoned: boolean, taints: Taint[]) => number): number[] {
     const sets = [...this.#cache.nodes.dimension(TAINT_SET).ids.keys()];
-    return [0, ...sets.map((set) => framework(...(JSON.parse(set) as [boolean, Taint[]])))];
+    return [0, ...sets.map((set) => objections(...(JSON.parse(set) as [boolean, Taint[]])))];
   }
 
   /** How many PreferNoSchedule taints each node has that the pod does not tolerate, or 0 if none has any. */

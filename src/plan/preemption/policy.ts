@@ -1,10 +1,10 @@
 import type { Cache } from '../../cache/cache.js';
+import { isMarkedUnevictable } from '../../cache/time-limits.js';
 import { addDemand, type QuotaDemand } from '../../cache/quota/limits.js';
 import { amountOf, type Queue } from '../../cache/quota/queue.js';
 import { isQuota } from '../../cache/quota/queue-tree.js';
 import { claimOn, type Shares, sharesOf } from '../../cache/quota/shares.js';
 import { isCritical } from '../../model/budget.js';
-import { isPreemptibleInKai } from '../../model/dialects/kai.js';
 import type { Pod, Resources } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
 import { leafOf, type VictimIndex } from './victim-index.js';
@@ -81,7 +81,7 @@ export class PreemptionPolicy {
 
   groundFor(pod: Pod, priority: number, leaf: Queue, grounds: readonly Ground[]): Ground | undefined {
     const unit = this.#unit;
-    if (!isCritical(unit.priority) && this.#isMarked(pod, priority)) return undefined;
+    if (!isCritical(unit.priority) && isMarkedUnevictable(this.#cache, pod, priority)) return undefined;
     if (priority < unit.priority && grounds.includes('priority') && this.#ranksAgainst(leaf)) return 'priority';
     if (!grounds.includes('reclaim') || this.#claimOn(leaf).length === 0) return undefined;
     const isSystem = isCritical(Math.max(priority, pod.priority)) || pod.namespace === 'kube-system';
@@ -148,11 +148,5 @@ export class PreemptionPolicy {
   #ranksAgainst(queue: Queue): boolean {
     const { tree } = this.#cache.quotas.usage;
     return isCritical(this.#unit.priority) || this.#leaves.includes(queue === tree.root ? tree.default : queue);
-  }
-
-  #isMarked(pod: Pod, priority: number): boolean {
-    if (!pod.preemptible) return true;
-    const gang = this.#cache.gangs.of(pod);
-    return !(gang?.spec?.preemptible ?? (gang?.group?.kind !== 'kaiGroup' || isPreemptibleInKai(priority)));
   }
 }
