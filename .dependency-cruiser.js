@@ -23,8 +23,9 @@ export default {
     layer('plan', ...STATE),
     layer('queue', ...STATE),
     layer('cycle', ...STATE, 'plan', 'queue'),
-    layer('apply', ...STATE, 'plan', 'queue', 'cycle', 'report', 'kube'),
-    layer('inspect', ...STATE, 'plan', 'queue', 'cycle', 'report', 'kube', 'scheduler'),
+    layer('forecast', ...STATE, 'plan'),
+    layer('apply', ...STATE, 'plan', 'queue', 'cycle', 'forecast', 'report', 'kube'),
+    layer('inspect', ...STATE, 'plan', 'queue', 'cycle', 'forecast', 'report', 'kube', 'scheduler'),
     layer('sim', 'runtime', 'model', 'kube'),
     {
       name: 'no-cycles',

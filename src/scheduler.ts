@@ -1,6 +1,7 @@
 // The main loop: events update the cache and the queue, a cycle decides for each unit, and the applier acts on that.
 import { Applier } from './apply/applier.js';
 import type { Effects } from './apply/effects.js';
+import { Forecasts } from './apply/forecasts.js';
 import { GroupStatuses } from './apply/group-statuses.js';
 import { UsageRecord } from './apply/usage-record.js';
 import { Cache } from './cache/cache.js';
@@ -60,6 +61,7 @@ export class Scheduler {
   readonly #units: Units;
   readonly #applier: Applier;
   readonly #statuses: GroupStatuses;
+  readonly #forecasts: Forecasts;
   readonly #usageRecord: UsageRecord | undefined;
   #role: 'standby' | 'catching-up' | 'leader' | 'stopping' = 'standby';
   #awaitsRoom = false;
@@ -77,6 +79,7 @@ export class Scheduler {
     this.#units = new Units(cache, this.queue, backoffs);
     this.#applier = new Applier(this.#effects, planner, cycle, this.queue, backoffs, extenders);
     this.#statuses = new GroupStatuses(this.#effects, cache);
+    this.#forecasts = new Forecasts(this.#effects, planner, this.queue);
     const { pastUse } = cache.quotas;
     this.#usageRecord = pastUse && usageRecord && new UsageRecord(this.#effects, pastUse, usageRecord);
     this.#informers = new Informers(api, loop, cache.sources);
@@ -154,6 +157,7 @@ export class Scheduler {
     await this.#scheduleBatch();
     this.#statuses.flush();
     this.#usageRecord?.review();
+    this.#forecasts.step();
   }
 
   async #takeOver(): Promise<void> {

@@ -88,6 +88,10 @@ export class SchedulingQueue {
     events.on('node', (after) => after && this.unoffered.add(nodes.named(after.name)!));
   }
 
+  get size(): number {
+    return this.#entries.size;
+  }
+
   get hasWork(): boolean {
     return this.active.size + this.#due.length > 0;
   }

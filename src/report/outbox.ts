@@ -5,7 +5,7 @@ import { backoffMs } from '../util/backoff.js';
 import { Fifo } from '../util/fifo.js';
 
 /** In order of precedence. Controllers wait for a group's phase, and autoscalers for nominations and conditions. */
-const WRITE_KINDS = ['group', 'nomination', 'condition', 'event'] as const;
+const WRITE_KINDS = ['group', 'nomination', 'condition', 'forecast', 'event'] as const;
 export type WriteKind = (typeof WRITE_KINDS)[number];
 
 const IN_FLIGHT_MAX = 32;
@@ -44,6 +44,7 @@ export class Outbox {
     group: new Fifo(),
     nomination: new Fifo(),
     condition: new Fifo(),
+    forecast: new Fifo(),
     event: new Fifo(),
   };
   readonly #delayed = new Map<PendingWrite, () => void>();

@@ -1,13 +1,15 @@
 import type { Api } from '../kube/api.js';
 import type { PodGroup } from '../model/gang.js';
 import { type ApiObject, KINDS } from '../model/kinds.js';
+import type { Forecast } from '../model/time.js';
 import type { Pod, Status } from '../model/types.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import { EventWriter, SingleEvent } from './events.js';
+import { ForecastWrite } from './forecast.js';
 import { GroupStatus } from './group-status.js';
 import { Outbox } from './outbox.js';
-import { PodStatus, type PodContext } from './pod-status.js';
+import { type PodContext, PodStatus } from './pod-status.js';
 import type { GroupProgress } from './progress.js';
 import { Allocated, type AllocatedChange, GateLift, VolcanoQueues } from './volcano-queues.js';
 
@@ -26,6 +28,7 @@ export class Reporter {
   readonly #context: PodContext;
   readonly #pods = new Map<string, PodStatus>();
   readonly #groups = new Map<string, GroupStatus>();
+  readonly #forecasts = new Map<string, ForecastWrite>();
   readonly #allocated = new Map<string, Allocated>();
   readonly #volcanoQueues: VolcanoQueues;
 
@@ -71,8 +74,17 @@ export class Reporter {
     status.update(group, progress);
   }
 
+  forecast(subject: Pod | PodGroup, forecast: Forecast | undefined): void {
+    const write = this.#forecasts.get(subject.uid) ?? new ForecastWrite(this.#context.api, subject);
+    this.#forecasts.set(subject.uid, write);
+    write.forecast = forecast;
+    this.#context.outbox.post(write, 'forecast');
+  }
+
   /** Drops all that is kept, and not yet written, for a pod or a group. */
   forget(uid: string): void {
+    const write = this.#forecasts.get(uid);
+    if (write && this.#forecasts.delete(uid)) this.#context.outbox.withdraw(write);
     const status = this.#pods.get(uid) ?? this.#groups.get(uid);
     if (!status) return;
     status.drop();

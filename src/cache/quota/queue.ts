@@ -1,6 +1,7 @@
 import { NO_RESOURCES } from '../../model/quantity.js';
 import type { QueueSpec } from '../../model/queue-spec.js';
 import type { NodeAffinity, Pod, Resources, Status } from '../../model/types.js';
+import type { Rank } from './order.js';
 
 export type Amounts = Map<string, bigint>;
 
@@ -64,7 +65,7 @@ export class Queue {
   /** Its decayed mean share of the cluster, under `usageHalfLife`. */
   pastShare = 0;
   /** Cached by `Quotas`, and cleared when a sum changes. */
-  rank: { readonly share: number; readonly belowDeserved: boolean } | undefined;
+  rank: Rank | undefined;
 
   constructor(spec: QueueSpec, parent: Queue | undefined, problem?: Status) {
     this.spec = spec;

@@ -2,18 +2,19 @@ import { isDeepStrictEqual } from 'node:util';
 import { UNLIMITED_QUOTA } from '../../model/dialects/kai-queue.js';
 import type { QueueId } from '../../model/gang.js';
 import { resourceName } from '../../model/kinds.js';
-import { parseQueue, type QueueKind } from '../../model/queue.js';
-import type { QueueSpec } from '../../model/queue-spec.js';
 import { isUsable } from '../../model/node.js';
+import type { QueueSpec } from '../../model/queue-spec.js';
+import { parseQueue, type QueueKind } from '../../model/queue.js';
 import type { Pod, Resources, Status } from '../../model/types.js';
-import { Store } from '../store.js';
 import type { Cache } from '../cache.js';
+import { Store } from '../store.js';
 import { Demands } from './demands.js';
-import { addDemand, type QuotaDemand, describeExcess, type Excess, excessOf } from './limits.js';
+import { addDemand, describeExcess, type Excess, excessOf, type QuotaDemand } from './limits.js';
+import { compareQueues, type Rank, rankOf } from './order.js';
 import { PastUse } from './past-use.js';
 import { Pressure } from './pressure.js';
-import { addPods, addTo, amountOf, type Amounts, largerOf, type Queue } from './queue.js';
 import { DEFAULT_QUEUE, isQuota, nameIn, QueueTree, waitForQueue } from './queue-tree.js';
+import { addPods, addTo, amountOf, type Amounts, largerOf, type Queue } from './queue.js';
 import { type QuotaPart, type Route, Usage } from './usage.js';
 
 export interface QueueSummary {
@@ -112,21 +113,8 @@ export class Quotas {
     return this.usage.routeOf(pod).leaf?.spec.id ?? this.usage.namedBy(pod)!;
   }
 
-  /** Which of these queues, each with a unit ready, goes next. Negative if `a` does; 0 leaves it to priority and age. */
   compare(a: QueueId, b: QueueId): number {
-    const [pathA, pathB] = [this.usage.tree.get(a)?.path, this.usage.tree.get(b)?.path];
-    // What is in no queue is either system-critical or quickly refused.
-    if (!pathA || !pathB) return Number(!pathB) - Number(!pathA);
-    let depth = -2;
-    while (pathA.at(depth) && pathA.at(depth) === pathB.at(depth)) depth--;
-    const [first, second] = [pathA.at(depth), pathB.at(depth)];
-    if (!first || !second) return 0;
-    const [rankA, rankB] = [this.#rankOf(first), this.#rankOf(second)];
-    return (
-      Number(rankB.belowDeserved) - Number(rankA.belowDeserved) ||
-      second.spec.priority - first.spec.priority ||
-      (rankA.share + first.pastShare) / first.spec.weight - (rankB.share + second.pastShare) / second.spec.weight
-    );
+    return compareQueues(this.usage.tree.get(a), this.usage.tree.get(b), this.#rankOf);
   }
 
   /** Why these pods, not yet charged, may not start together. `quotaFreed` is emitted when that may have changed. */
@@ -236,15 +224,8 @@ export class Quotas {
     return [...parts.values()];
   }
 
-  #rankOf(queue: Queue): NonNullable<Queue['rank']> {
-    if (queue.rank) return queue.rank;
-    let share = 0;
-    for (const [name, total] of this.totals)
-      if (name !== 'pods') share = Math.max(share, Number(queue.load(name)) / Number(total));
-    const entitled = [...queue.entitled].filter(([, amount]) => amount > 0n);
-    const belowDeserved = entitled.length > 0 && entitled.every(([name, amount]) => queue.load(name) < amount);
-    return (queue.rank = { share, belowDeserved });
-  }
+  readonly #rankOf = (queue: Queue): Rank =>
+    (queue.rank ??= rankOf(queue, this.totals, (name) => Number(queue.load(name))));
 
   #replant(): void {
     const { pods, gangs } = this.#cache;

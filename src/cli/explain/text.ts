@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import type { Explanation, Fit, Place, Remedy, State } from '../../inspect/explain/explanation.js';
+import type { Explanation, Fit, Place, Remedy, State, Timing } from '../../inspect/explain/explanation.js';
 import { counted, printable } from '../terminal.js';
 
 const HEADLINES: Record<State, string> = {
@@ -14,7 +14,7 @@ const HEADLINES: Record<State, string> = {
 };
 
 export function explanationLines(answer: Explanation, coloured: boolean): string[] {
-  const { kind, namespace, name, state, reason, message, reported, line, fit, remedy, notes } = answer;
+  const { kind, namespace, name, state, reason, message, reported, line, fit, remedy, forecast, notes } = answer;
   const section = (colour: 'green' | 'yellow' | 'cyan', [title, ...lines]: readonly string[]): string[] => [
     coloured ? styleText(['bold', colour], printable(title!), { validateStream: false }) : printable(title!),
     ...lines.map((text) => `  ${printable(text)}`),
@@ -25,6 +25,7 @@ export function explanationLines(answer: Explanation, coloured: boolean): string
   return [
     section(['fits', 'bound', 'finished'].includes(state) ? 'green' : 'yellow', [headline, message]),
     line ? section('cyan', placeLines(line)) : [],
+    forecast ? section('cyan', timingLines(forecast)) : [],
     fit ? section('cyan', fitLines(fit)) : [],
     remedy ? section('green', remedyLines(remedy, line!.position > 1)) : [],
     saysMore ? section('cyan', [`The scheduler last said: ${reported.reason}`, reported.message]) : [],
@@ -47,6 +48,16 @@ function placeLines(place: Place): string[] {
       return `${rival.kind} ${rival.name} (${size}${standing(rival)})${rival.starts ? ', which can start now' : ''}`;
     }),
     ...(unnamed > 0 ? [`and ${unnamed} more`] : []),
+  ];
+}
+
+function timingLines({ expectedStart, latestStart, whyNone, waitsFor, waitsForCount }: Timing): string[] {
+  const more = waitsForCount > waitsFor.length ? ` and ${waitsForCount - waitsFor.length} more` : '';
+  return [
+    whyNone
+      ? `There is no forecast: ${whyNone}`
+      : `Expected to start at ${expectedStart}, and by ${latestStart} at the latest`,
+    ...(waitsFor.length > 0 ? [`It waits for the end of ${waitsFor.join(', ')}${more}`] : []),
   ];
 }
 

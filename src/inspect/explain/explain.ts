@@ -10,6 +10,7 @@ import { fields, list, text } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
 import type { Explanation, Subject } from './explanation.js';
 import { Rehearsal } from './rehearsal.js';
+import { timingOf } from './timing.js';
 import { explainWaiting, type Finding } from './waiting.js';
 
 /** Call it between rounds. Throws if there is no such pod or gang. */
@@ -19,9 +20,32 @@ export async function explain(decider: Decider, api: Api, subject: Subject): Pro
   const [found] = (kind === 'pod' ? podsNamed : gangsNamed)(cache, name).filter((one) => one.namespace === namespace);
   if (!found) throw new Error(`there is no ${kind} ${name} in the namespace ${namespace}${hintFor(cache, subject)}`);
   const finding = await ('pod' in found ? explainPod(decider, api, found.pod) : explainGang(decider, api, found.gang));
-  const { state, reason = null, message, reported = null, line = null, fit = null, remedy = null } = finding;
+  const {
+    state,
+    reason = null,
+    message,
+    reported = null,
+    line = null,
+    fit = null,
+    remedy = null,
+    forecast = null,
+  } = finding;
   const notes = [...(finding.notes ?? []), ...(state === 'waiting' || state === 'fits' ? unread(cache) : [])];
-  return { formatVersion: 1, kind, namespace, name, state, reason, message, reported, line, fit, remedy, notes };
+  return {
+    formatVersion: 1,
+    kind,
+    namespace,
+    name,
+    state,
+    reason,
+    message,
+    reported,
+    line,
+    fit,
+    remedy,
+    forecast,
+    notes,
+  };
 }
 
 type Match = { readonly namespace: string } & ({ readonly pod: Pod } | { readonly gang: Gang });
@@ -100,7 +124,12 @@ async function explainGang(decider: Decider, api: Api, gang: Gang): Promise<Find
   const decision = unit && (await new Rehearsal(decider, unit).run(({ decision }) => decision));
   if (decision?.type === 'wait') {
     const { reason, message } = decision.status;
-    return { state: 'waiting', reason, message: `its PodGroup cannot be admitted: ${message}` };
+    return {
+      state: 'waiting',
+      reason,
+      message: `its PodGroup cannot be admitted: ${message}`,
+      forecast: timingOf(decider, unit!),
+    };
   }
   return { state: 'empty', message: 'its PodGroup has no pods, so look at the controller that should make them' };
 }

@@ -30,7 +30,18 @@ export interface Explanation extends Subject {
   readonly fit: Fit | null;
   /** Null unless a trial has shown that this lets it start. */
   readonly remedy: Remedy | null;
+  readonly forecast: Timing | null;
   readonly notes: readonly string[];
+}
+
+/** Times are in RFC 3339, and null if there is no forecast. */
+export interface Timing {
+  readonly expectedStart: string | null;
+  readonly latestStart: string | null;
+  readonly whyNone: string | null;
+  /** The first few jobs that have to end before it starts, and how many there are. */
+  readonly waitsFor: readonly string[];
+  readonly waitsForCount: number;
 }
 
 export interface Place {

@@ -2,9 +2,9 @@
 import type { Cache } from '../../cache/cache.js';
 import type { Decider } from '../../cycle/in-order.js';
 import { compareText } from '../../model/intern.js';
+import { hasClaims } from '../../model/pod-claims.js';
 import type { Pod } from '../../model/types.js';
 import { isGang, sizeOf, type Unit } from '../../model/unit.js';
-import { hasClaims } from '../../model/pod-claims.js';
 import { groupAlike, hardestFirst } from '../../plan/order.js';
 import type { Planner } from '../../plan/planner.js';
 import { type Shortfall, shortfallOf } from '../../plan/shortfall.js';
@@ -13,6 +13,7 @@ import type { Explanation, Fit, Place, Rival } from './explanation.js';
 import { modelsFor } from './more-nodes.js';
 import { Rehearsal, type Turn } from './rehearsal.js';
 import { findRemedy } from './remedy.js';
+import { timingOf } from './timing.js';
 
 const RIVALS_NAMED = 10;
 
@@ -54,6 +55,7 @@ export async function explainWaiting(decider: Decider, unit: Unit, pod: Pod): Pr
       `It can start once the scheduler has evicted ${decision.victims.length === 1 ? '1 pod' : `${decision.victims.length} pods`} for it.`,
     );
   if (!shortfall) return { ...common, state: 'waiting', reason, message, notes };
+  const forecast = timingOf(decider, unit);
   const neediest = shortfall.misfit ?? hardestFirst(groupAlike(unit.members))[0]![0]!;
   const remedy = await findRemedy(rehearsal, modelsFor(planner, neediest, unit.members));
   if (rehearsal.isSpent)
@@ -61,7 +63,7 @@ export async function explainWaiting(decider: Decider, unit: Unit, pod: Pod): Pr
   else if (!remedy && unit.members.some(hasClaims))
     notes.push('No count of nodes was found, but more may still help: the copies tried have no devices or volumes.');
   else if (!remedy) notes.push('Neither more quota nor copies of the nodes that suit it best would let it start.');
-  return { ...common, state: 'waiting', reason, message, fit: fitOf(cache, unit, shortfall), remedy, notes };
+  return { ...common, state: 'waiting', reason, message, fit: fitOf(cache, unit, shortfall), remedy, forecast, notes };
 }
 
 /** `shortfallOf` takes a lone pod not to fit, but one that its queue holds back may. */
