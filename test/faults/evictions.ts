@@ -67,14 +67,16 @@ export class Evictions {
   }
 
   #judge(victim, view) {
-    const { history, fail } = this.#run;
+    const { history, scenario, limits, fail } = this.#run;
+    const overstays = limits.mayEvict(victim);
     const claimants = history.jobs.filter(
       (job) =>
-        !job.polite &&
-        (job.priority > victim.job.priority ||
-          ((job.queue?.deserved ?? job.queue?.weight) && job.queue !== victim.job.queue)),
+        overstays ||
+        (!job.polite &&
+          (job.priority > victim.job.priority ||
+            ((job.queue?.deserved ?? job.queue?.weight) && job.queue !== victim.job.queue))),
     );
-    if (!claimants.some((job) => this.#wouldStart(job, view)))
+    if (!(overstays && scenario.settings.order === 'shortest') && !claimants.some((job) => this.#wouldStart(job, view)))
       fail('eviction', `evicting ${victim.name} lets no unit start that has the right to its room`);
 
     const spared = history.members(victim.job).filter((pod) => !this.victims.has(pod));

@@ -58,12 +58,16 @@ export function drawFullCluster(random: Random) {
   jobs.push(...arrivals, ...large);
   for (const job of jobs) Object.assign(job, { firstMinimum: job.minimum, firstSize: job.shapes.length });
 
+  const limits = random.chance(0.5);
+  // None of these runs out during a seed.
+  for (const job of limits ? jobs : [])
+    if (job.finite) job.limit = { seconds: random.pick([1, 4, 16]) * 20_000, isDeadline: random.chance(0.5) };
   // There are a hundred times as many writes as in a small cluster, and each may bring a crash or a mishap.
   const rates = drawRates(random);
   Object.assign(rates, { crashed: rates.crashed / 50, jinxed: rates.jinxed / 50, poisoned: rates.poisoned / 10 });
   const evicts = random.chance(0.6);
   const settings = { preemption: evicts, reclaim: evicts };
-  return { nodes, jobs, queues: [...queues, own], features: {}, rates, settings, large };
+  return { nodes, jobs, queues: [...queues, own], features: { limits }, rates, settings, large };
 }
 
 function drawJob(random: Random, name: string, [size, gpu]: number[]): Job {

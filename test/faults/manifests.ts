@@ -67,6 +67,7 @@ export function podManifest(job, index, suffix, claim?) {
     annotations: {
       ...(job.needsHead && { 'volcano.sh/task-spec': index === 0 ? 'head' : 'worker' }),
       ...(job.queue && { 'scheduling.volcano.sh/queue-name': job.queue.name }),
+      ...(job.limit?.isDeadline === false && { 'tutti.scheduler/time-limit': `${job.limit.seconds}s` }),
       ...(job.oneZone && { 'kueue.x-k8s.io/podset-required-topology': ZONE }),
     },
     ownerReferences: [{ apiVersion: 'example.com/v1', kind: 'Owner', name: job.name, uid: job.name, controller: true }],
@@ -75,6 +76,7 @@ export function podManifest(job, index, suffix, claim?) {
       ...(job.polite && { preemptionPolicy: 'Never' }),
       ...(asks.device && { resourceClaims: [{ name: 'gpus', resourceClaimName: claim }] }),
       ...(asks.volume && { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: claim } }] }),
+      ...(job.limit?.isDeadline && { activeDeadlineSeconds: job.limit.seconds }),
       restartPolicy: job.finite ? 'Never' : 'Always',
       terminationGracePeriodSeconds: job.graceSeconds,
       ...(zone && { nodeSelector: { [ZONE]: zone } }),

@@ -5,7 +5,7 @@ import { UNCAPPED } from './full-cluster.js';
 import { type History, isLive } from './history.js';
 import { cpuOf, isAhead, isWithinShare, leastCpuOf, mostCpuOf, useOf } from './ranks.js';
 import type { Run } from './run.js';
-import type { Node, Pod } from './types.js';
+import type { Job, Node, Pod } from './types.js';
 import { type Unit, unitOf } from './units.js';
 
 /** Binds land in another order than they were planned in, so a rival that starts this soon was not passed over. */
@@ -30,12 +30,16 @@ export function checkOrder({ history, scenario, fail }: Run, burst: Burst): void
         (unit.kind === 'lone' || unit.kind === 'minimum') &&
         unit.pods.every(waitedOn) &&
         leastCpuOf(unit) <= cpuOf(pods) &&
+        // A shorter job may be let into held room.
+        !(runSeconds(winner.job) < runSeconds(unit.job) + 1) &&
         outranks(history, burst, unit, winner) &&
         canMeet(unit.needs, room, []),
     );
     if (rival) fail('order', `${pods.map(({ name }) => name)} took room that ${rival.job.name} could have used`);
   }
 }
+
+const runSeconds = ({ limit, graceSeconds }: Job): number => (limit?.seconds ?? Infinity) + graceSeconds;
 
 function newcomer(history: History, pods: Pod[]): Unit {
   const [{ job, boundAt }] = pods;

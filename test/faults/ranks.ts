@@ -28,7 +28,7 @@ export function isAhead(one: Unit, other: Unit): boolean {
   if (other.kind === 'replacement') return false;
   // Within a priority, minimums go before surplus members whatever their ages.
   if (one.kind === 'surplus' && other.kind !== 'surplus') return false;
-  return one.created.latest < other.created.earliest;
+  return !one.job.ranksBySize && one.created.latest < other.created.earliest;
 }
 
 /** Whose holds may bar the unit, by the shares, priorities and ages in the table of who may use kept room. */

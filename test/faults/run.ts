@@ -14,6 +14,7 @@ import { ForeignScheduler } from './foreign.js';
 import { drawFullCluster } from './full-cluster.js';
 import { History, isLive } from './history.js';
 import { Leaders } from './leaders.js';
+import { Limits } from './limits.js';
 import {
   checkAdmissions,
   checkEveryWaitHasAReason,
@@ -79,6 +80,7 @@ export class Run {
     this.claims = new Claims(this);
     this.promises = new Promises(this);
     this.budgets = new Budgets(this);
+    this.limits = new Limits(this);
     this.foreign = new ForeignScheduler(this);
     this.owners = new Owners(this);
     for (const node of this.scenario.nodes) this.cluster.apply(nodeManifest(node));
@@ -151,7 +153,9 @@ export class Run {
   }
 
   async #comeToRest() {
-    await this.clock.advance(CALM_MS);
+    do await this.clock.advance(CALM_MS);
+    while (!this.limits.isAtRest && !this.violation);
+    this.limits.checkNoneOverstays();
     checkNoneIsPartial(this);
     this.evictions.checkNoneIsHalfDone();
     this.claims.checkDevicesGivenBack();

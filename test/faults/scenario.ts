@@ -144,6 +144,31 @@ const FEATURES = {
       job.admittedFor = cpus.slice(0, job.minimum).reduce((sum, cpu) => sum + cpu, 0);
     }
   },
+  limits(random: Random, { nodes, jobs, queues, settings, latecomer }) {
+    if (random.chance(0.25)) settings.order = 'shortest';
+    const common = { queue: queues[0], finite: true };
+    // One long job keeps a wide one waiting, and short ones that come later are let into its held room.
+    const sized = (name: string, count: number, cpu: number, more: object): Job => ({
+      ...drawJob(random, name, 1),
+      ...{ dialect: 'labels', minimum: count, shapes: times(count, () => ({ asks: { cpu, gpu: 0, pods: 1 } })) },
+      ...common,
+      ...more,
+    });
+    const wide = nodes.filter(({ tainted }) => !tainted).length || 1;
+    jobs.push(
+      sized('long', 1, 3, { arrivesAt: 0, limit: { seconds: random.pick([120, 1e5]), isDeadline: true } }),
+      sized('wide', wide, 4, { arrivesAt: 10_000, priority: 20, polite: true }),
+      sized('brief', random.pick([1, 2]), 2, { arrivesAt: 30_000, limit: { seconds: 20, isDeadline: false } }),
+    );
+    for (const job of jobs.filter((one: Job) => !one.foreign && one !== latecomer)) {
+      if (random.chance(0.7))
+        job.limit ??= { seconds: random.pick([30, 100, 1e5, 2e5]), isDeadline: random.chance(0.5) };
+      job.finite ||= job.limit !== undefined;
+      job.ranksBySize = settings.order === 'shortest';
+      // Its replacements would be evicted in turn, for ever.
+      if (job.ranksBySize && job.limit?.isDeadline === false) job.replaces = 'never';
+    }
+  },
 };
 
 function drawNode(random, name) {

@@ -2,10 +2,13 @@
 import type { Burst } from './bursts.js';
 import { UNCAPPED } from './full-cluster.js';
 import { isLive, isWaiting, takesRoom } from './history.js';
+import { goneBy } from './limits.js';
 import { cpuOf, isWithinShare, leastCpuOf, useOf } from './ranks.js';
 import type { Run } from './run.js';
-import type { Unit } from './units.js';
 import type { Job, Node, Pod } from './types.js';
+import type { Unit } from './units.js';
+
+const CLOCK_SLACK_MS = 2000;
 
 /**
  * Counts how many of the head's members would have a node. That count may never fall, except by a unit that may use
@@ -27,6 +30,13 @@ export function checkNoneStarves({ history, scenario, fail }: Run, burst: Burst)
   );
   const seatsBeside = (pods: Pod[]): number => Math.max(0, ...domains.map((domain) => seatsFor(job, domain, pods)));
 
+  // Backfill: what will be gone before the head could start, by the limits of the pods that were there.
+  const startsBy =
+    burst.residents
+      .map(goneBy)
+      .sort((a, b) => a - b)
+      .find((at) => at < Infinity && seatsBeside(burst.residents.filter((pod) => goneBy(pod) > at)) === job.minimum) ??
+    -Infinity;
   const ends = burst.residents.map(({ leftAt }) => leftAt).filter((revision) => revision < Infinity);
   const revisions = [burst.from, ...ends.sort((a, b) => a - b)];
   const leftAfter = (revision: number): Pod[] => burst.residents.filter(({ leftAt }) => leftAt > revision);
@@ -48,6 +58,7 @@ export function checkNoneStarves({ history, scenario, fail }: Run, burst: Burst)
     const peers = history.members(other).filter((pod: Pod) => !pods.includes(pod) && pod.endedAt > boundAt);
     const running = peers.filter((pod: Pod) => pod.boundAt < boundAt).length;
     if ((running > 0 && running < other.minimum) || pods.some(({ nominatedAt }) => nominatedAt)) return true;
+    if (pods.every((pod) => goneBy(pod) <= startsBy + CLOCK_SLACK_MS)) return true;
     const mayBorrow = !isWithinShare(job.queue, UNCAPPED);
     const leastUse = useOf(other.queue, burst.residents.filter(isLive)) + cpuOf(pods);
     return other.queue !== job.queue && mayBorrow && isWithinShare(other.queue, leastUse);

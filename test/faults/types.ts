@@ -42,6 +42,11 @@ export interface Job {
   polite?: boolean;
   /** Its pods can end. */
   finite: boolean;
+  /** A deadline is kept. A limit that only an annotation gives is overstayed. */
+  limit?: { seconds: number; isDeadline: boolean };
+  /** Under `order: shortest`, its age does not say where it ranks. */
+  ranksBySize?: boolean;
+  graceSeconds: number;
   /** Its members must share a zone. */
   oneZone?: boolean;
   /** The burst in which it is submitted. */
