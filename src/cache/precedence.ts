@@ -52,7 +52,16 @@ export class Precedence {
     if (kind !== 'hold' || unit.priority < owner.priority) return false;
     // Groups are admitted in order. One that is let in out of turn would start its pods ahead of the holder's.
     const isYoung = this.#cache.clock.now() < agedAt && !(unit.kind === 'admission' && owner.kind === 'admission');
-    return isYoung || compareUnits(unit, owner) < 0;
+    return isYoung || this.#ranksAhead(owner);
+  }
+
+  /** By age, unless that would let one queue's old backlog keep it above its fair share. */
+  #ranksAhead(owner: Unit): boolean {
+    const { quotas } = this.#cache;
+    const unit = this.#unit;
+    const order = unit.queue === owner.queue ? 0 : quotas.compare(unit.queue, owner.queue);
+    const [first, second] = order < 0 ? [unit, owner] : [owner, unit];
+    return (order !== 0 && quotas.hasHadMore(second.queue, first.queue) ? order : compareUnits(unit, owner)) < 0;
   }
 
   /** Whether the hold waits for a gang that cannot finish without this unit. */

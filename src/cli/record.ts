@@ -28,7 +28,7 @@ export function addRecord(program: Command): void {
     .addHelpText('after', EXAMPLES)
     .action(async (flags: RecordFlags) => {
       const interrupted = new Promise<void>((resolve) =>
-        ['SIGINT', 'SIGTERM'].forEach((signal) => process.once(signal, resolve)),
+        ['SIGINT', 'SIGTERM'].forEach((signal) => process.once(signal, () => resolve())),
       );
       const { runRecord } = await import('./record/run.js');
       await runRecord(flags, interrupted);

@@ -7,7 +7,7 @@ import { KEPT_ROOM_MS } from './promises.js';
 import { spinGuard } from '../support/spin-guard.js';
 
 /** Longer than any run, so that no deadlock is undone by a hold's expiry. */
-const HOLD_MAX_AGE_MS = 86_400_000;
+const HOLD_MAX_AGE_MS = 1e11;
 
 export class Leaders {
   /** Undefined between a death and the next takeover. */

@@ -30,6 +30,7 @@ import { Safety } from './safety.js';
 import { drawScenario, STORM_MS } from './scenario.js';
 
 const CALM_MS = 900_000;
+const DAY_MS = 86_400_000;
 const QUIET_MS = 120_000;
 /** Besides those that are aimed at a commit under way. */
 const FOREIGN_BINDS = 3;
@@ -153,7 +154,8 @@ export class Run {
   }
 
   async #comeToRest() {
-    do await this.clock.advance(CALM_MS);
+    // The longer a unit has waited, the later its message is refreshed.
+    do await this.clock.advance(Math.min(DAY_MS, this.clock.now() - this.#startedAt) + CALM_MS);
     while (!this.limits.isAtRest && !this.violation);
     this.limits.checkNoneOverstays();
     checkNoneIsPartial(this);

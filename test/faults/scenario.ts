@@ -156,13 +156,13 @@ const FEATURES = {
     });
     const wide = nodes.filter(({ tainted }) => !tainted).length || 1;
     jobs.push(
-      sized('long', 1, 3, { arrivesAt: 0, limit: { seconds: random.pick([120, 1e5]), isDeadline: true } }),
+      sized('long', 1, 3, { arrivesAt: 0, limit: { seconds: random.pick([120, 1e8]), isDeadline: true } }),
       sized('wide', wide, 4, { arrivesAt: 10_000, priority: 20, polite: true }),
       sized('brief', random.pick([1, 2]), 2, { arrivesAt: 30_000, limit: { seconds: 20, isDeadline: false } }),
     );
     for (const job of jobs.filter((one: Job) => !one.foreign && one !== latecomer)) {
       if (random.chance(0.7))
-        job.limit ??= { seconds: random.pick([30, 100, 1e5, 2e5]), isDeadline: random.chance(0.5) };
+        job.limit ??= { seconds: random.pick([30, 100, 1e8, 2e8]), isDeadline: random.chance(0.5) };
       job.finite ||= job.limit !== undefined;
       job.ranksBySize = settings.order === 'shortest';
       // Its replacements would be evicted in turn, for ever.

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { silentLog } from '../../src/runtime/log.js';
 import { object } from '../support/objects.js';
-import { gpuNodes, queue } from '../support/sharing.js';
+import { counts, gpuNodes, queue, times } from '../support/sharing.js';
 import { World } from '../support/world.js';
 import { HOUR, lasting } from './world.js';
 
@@ -55,4 +55,12 @@ test.for([
     of('newcomer', 'b'),
   ).start({ ...options, log });
   expect([world.where(first), logged]).toEqual([['n0'], errors]);
+});
+
+test("on a full cluster, one queue's old backlog does not keep another from its fair share", async () => {
+  const backlog = times(40, (index) => of(`a-${String(index).padStart(2, '0')}`, 'a'));
+  const world = await new World(gpuNodes(8), queue('a'), queue('b'), backlog).start({ settleMs: HOUR });
+  await world.add(times(10, (index) => of(`b-${index}`, 'b'))).settle(HOUR);
+  for (let index = 0; index < 6; index++) await world.finish(`a-0${index}`).settle();
+  expect(counts(world, 'a', 'b')).toEqual([4, 4]);
 });

@@ -117,6 +117,15 @@ export class Quotas {
     return compareQueues(this.usage.tree.get(a), this.usage.tree.get(b), this.#rankOf);
   }
 
+  /** For a queue that goes after another: whether it is over its fair share. With past use, going after says as much. */
+  hasHadMore(id: QueueId, than: QueueId): boolean {
+    const [queue, other] = [this.usage.tree.get(id), this.usage.tree.get(than)];
+    const branch = queue && other && queue.branchFrom(other).at(-1);
+    if (!branch || this.pastUse) return branch !== undefined;
+    for (const [name, share] of branch.fairShare) if (branch.load(name) > share) return true;
+    return false;
+  }
+
   /** Why these pods, not yet charged, may not start together. `quotaFreed` is emitted when that may have changed. */
   refusal(pods: readonly Pod[], capsOnly = false): Status | undefined {
     // What the cluster has plays no part in admission, because an autoscaler needs to see the pods.

@@ -77,7 +77,7 @@ export class VictimIndex implements LedgerListener {
     let column = this.#ladders.get(resource);
     if (column) return column;
     this.#ladders.set(resource, (column = []));
-    for (const nodeInfo of this.#cache.nodes.ordered)
+    for (const nodeInfo of this.#cache.nodes.all())
       write(column, nodeInfo.slot, this.#ladderOf(nodeInfo, resource), NONE);
     return column;
   }
