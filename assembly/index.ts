@@ -1,5 +1,6 @@
 // Every kernel takes pointers into one shared memory. None allocates or keeps state, so any thread may run any.
 export { rankBlocks, summariseBlock } from './blocks';
+export { filterCards, pickCards } from './cards';
 export { countDomains, leastIn, project, roomByDomain } from './domains';
 export {
   countShort,

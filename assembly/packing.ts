@@ -1,10 +1,5 @@
 // The fragmentation-aware score: a fixed sum, less what a placement wastes. src/engine/packing.ts holds the same offsets.
 
-/** The most that stranding accelerators can cost, and that putting stranded ones to use can gain. */
-const STRANDING: f64 = 60;
-/** The base score. Its range is like that of the two scores it replaces, so a pod's preferences still count. */
-const FULL_MARKS: f64 = 150;
-
 const USE_BYTES: usize = 16;
 const ACCELERATOR_BYTES: usize = 48;
 
@@ -36,12 +31,16 @@ class Accelerator extends Use {
 
   /** The free accelerators for which the node has too little CPU or memory left. */
   @inline
-  static stranded(accelerator: Accelerator, free: v128, cpu: v128, bytes: v128): v128 {
+  static stranded(accelerator: Accelerator, free: v128, cpu: v128, bytes: v128, softness: f64): v128 {
     const served = f64x2.pmin(
       f64x2.mul(cpu, f64x2.splat(accelerator.perCpu)),
       f64x2.mul(bytes, f64x2.splat(accelerator.perMemory)),
     );
-    return f64x2.pmax(f64x2.sub(free, f64x2.pmax(served, f64x2.splat(0))), f64x2.splat(0));
+    const excess = f64x2.sub(free, f64x2.pmax(served, f64x2.splat(0)));
+    if (softness == 0) return f64x2.pmax(excess, f64x2.splat(0));
+    const bend = f64x2.mul(free, f64x2.splat(softness));
+    const length = f64x2.sqrt(f64x2.add(f64x2.mul(excess, excess), f64x2.mul(bend, bend)));
+    return f64x2.mul(f64x2.add(excess, length), f64x2.splat(0.5));
   }
 }
 
@@ -57,10 +56,16 @@ class Packing {
   splitting: f64;
   /** The cost of each unit left over. */
   leftover: f64;
+  /** The most that stranding accelerators can cost, and that putting stranded ones to use can gain. */
+  stranding: f64;
+  /** Above 0, a node that is near to stranding them costs something too. */
+  softness: f64;
+  /** The base score. */
+  fullMarks: f64;
 }
 
-/** A whole number of at least 0 for each of the two nodes at byte `offset` of the columns. */
-export function packingScore(record: usize, offset: usize, taken: v128): v128 {
+/** A whole number of at least 0 for each of the two nodes at byte `offset` of the columns. `waste` is their cards'. */
+export function packingScore(record: usize, offset: usize, taken: v128, waste: v128): v128 {
   const packing = changetype<Packing>(record);
   const zero = f64x2.splat(0);
   const cpuAt = record + offsetof<Packing>();
@@ -95,13 +100,13 @@ export function packingScore(record: usize, offset: usize, taken: v128): v128 {
     const free = Use.left(at, offset, taken);
     const freeAfter = f64x2.sub(free, f64x2.splat(accelerator.amount));
     const change = f64x2.sub(
-      Accelerator.stranded(accelerator, freeAfter, cpuAfter, bytesAfter),
-      Accelerator.stranded(accelerator, free, cpu, bytes),
+      Accelerator.stranded(accelerator, freeAfter, cpuAfter, bytesAfter, packing.softness),
+      Accelerator.stranded(accelerator, free, cpu, bytes, packing.softness),
     );
     lost = f64x2.add(lost, f64x2.div(change, f64x2.splat(accelerator.unit)));
     cost = f64x2.add(cost, v128.and(f64x2.splat(accelerator.trespass), f64x2.gt(free, zero)));
   }
   const share = f64x2.div(lost, f64x2.add(f64x2.abs(lost), f64x2.splat(1)));
-  cost = f64x2.add(cost, f64x2.mul(share, f64x2.splat(STRANDING)));
-  return f64x2.pmax(f64x2.nearest(f64x2.sub(f64x2.splat(FULL_MARKS), cost)), zero);
+  cost = f64x2.add(f64x2.add(cost, waste), f64x2.mul(share, f64x2.splat(packing.stranding)));
+  return f64x2.pmax(f64x2.nearest(f64x2.sub(f64x2.splat(packing.fullMarks), cost)), zero);
 }

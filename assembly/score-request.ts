@@ -1,4 +1,5 @@
 // The records that the host writes for a shape. src/engine/score-request.ts holds the same offsets.
+import { CardRequest, copiesOnCards } from './cards';
 
 /** A key is `score * KEY_SCALE + tie`, so one comparison orders nodes by score and then by name. */
 export const KEY_SCALE: f64 = 16777216;
@@ -44,6 +45,8 @@ export class ScoreRequest {
   balanceWeight: f64;
   /** From Kubernetes 1.36, balance is scored by how the pod changes it. */
   balanceChange: i32;
+  /** What it asks of GPU cards, or 0 for nothing. */
+  cards: usize;
 }
 
 /** How many more copies of the request's shape fit the node, up to `limit`. */
@@ -55,5 +58,5 @@ export function copiesThatFit(request: ScoreRequest, node: usize, limit: i64): i
     if (free < term.exact) return 0;
     limit = min(limit, free / term.exact);
   }
-  return limit;
+  return request.cards == 0 ? limit : copiesOnCards(changetype<CardRequest>(request.cards), node, limit);
 }

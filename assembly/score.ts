@@ -1,4 +1,5 @@
 // The fused filter and score, two nodes at a time, with kube-scheduler's rounding.
+import { cardCost, CardRequest, NO_FIT, pickCards } from './cards';
 import {
   INFEASIBLE,
   ScoreRequest,
@@ -77,7 +78,7 @@ export class Pair {
 
   /** The keys of the two nodes at byte `offset` of the columns, if each had `taken` copies of the shape already. */
   @inline
-  static keysWith(request: ScoreRequest, offset: usize, taken: v128): v128 {
+  static keysWith(request: ScoreRequest, offset: usize, taken: v128, waste: v128): v128 {
     let score = f64x2.mul(Pair.allocationScore(request, offset, taken), f64x2.splat(request.fitWeight));
     if (request.balanced != request.end) {
       let balance = Pair.balanceScore(request, offset, taken);
@@ -88,7 +89,7 @@ export class Pair {
       }
       score = f64x2.add(score, f64x2.mul(balance, f64x2.splat(request.balanceWeight)));
     }
-    if (request.packing != 0) score = f64x2.add(score, packingScore(request.packing, offset, taken));
+    if (request.packing != 0) score = f64x2.add(score, packingScore(request.packing, offset, taken, waste));
     if (request.bonus != 0) score = f64x2.add(score, v128.load(request.bonus + offset));
     return f64x2.add(f64x2.mul(score, f64x2.splat(KEY_SCALE)), v128.load(request.ties + offset));
   }
@@ -104,7 +105,15 @@ export class Pair {
       fits = v128.andnot(fits, short);
     }
     const none = f64x2.splat(INFEASIBLE);
-    return v128.any_true(fits) ? v128.bitselect(Pair.keysWith(request, offset, f64x2.splat(0)), none, fits) : none;
+    if (!v128.any_true(fits)) return none;
+    let waste = f64x2.splat(0);
+    if (request.cards != 0) {
+      const cards = changetype<CardRequest>(request.cards);
+      const first = i64x2.extract_lane(fits, 0) != 0 ? cardCost(cards, node) : NO_FIT;
+      waste = f64x2(first, i64x2.extract_lane(fits, 1) != 0 ? cardCost(cards, node + 1) : NO_FIT);
+      fits = f64x2.ne(waste, f64x2.splat(NO_FIT));
+    }
+    return v128.bitselect(Pair.keysWith(request, offset, f64x2.splat(0), waste), none, fits);
   }
 }
 
@@ -144,7 +153,9 @@ export function keyAfter(request: ScoreRequest, node: usize, taken: i64): f64 {
     // The copies taken did fit, so their product cannot overflow.
     if (load<i64>(term.free + (node << 3)) - term.exact * taken < term.exact) return INFEASIBLE;
   }
-  const keys = Pair.keysWith(request, (node & ~1) << 3, f64x2.splat(<f64>taken));
+  const waste = request.cards != 0 ? pickCards(changetype<CardRequest>(request.cards), node, <i32>taken) : <f32>0;
+  if (waste == NO_FIT) return INFEASIBLE;
+  const keys = Pair.keysWith(request, (node & ~1) << 3, f64x2.splat(<f64>taken), f64x2.splat(waste));
   return node & 1 ? f64x2.extract_lane(keys, 1) : f64x2.extract_lane(keys, 0);
 }
 

@@ -9,6 +9,7 @@ import { Scheduler } from './scheduler.js';
 import { runClaimController } from './sim/claim-controller.js';
 import { VirtualClock } from './sim/clock.js';
 import { EmbeddedCluster } from './sim/cluster.js';
+import { runDeviceDriver, runDevicePlugin } from './sim/device-plugin.js';
 import { type AddedNodes, addNodes } from './sim/input/added-nodes.js';
 import { load } from './sim/input/load.js';
 import type { PodObject } from './sim/objects.js';
@@ -48,6 +49,8 @@ export class Embedded {
     const { workers = 0, kubernetesMinor = NEWEST_MINOR } = this.#options;
     runVolumeController(cluster);
     runClaimController(cluster);
+    runDevicePlugin(cluster);
+    runDeviceDriver(cluster);
     await clock.advance(0);
     const log: Log = { ...silentLog, error: (message) => notes.add(`the scheduler logged an error: ${message}`) };
     const engine = new Engine({ workers });

@@ -37,8 +37,7 @@ export async function simulate(options: SimulateOptions): Promise<Report> {
     await runUntilQuiet(cluster, clock);
     if (options.onPage) await options.onPage(await pageOf(scheduler));
     removeStandIns();
-    const shares = new Map(scheduler.cache.quotas.describe().map(({ id, deserved }) => [id, deserved]));
-    return recorder.report(settings, [...notes], shares);
+    return recorder.report(settings, [...notes], scheduler.cache);
   });
 }
 

@@ -21,6 +21,10 @@ extraArgs: []
 
 port: 10259
 
+hami:
+  # Lets tutti patch nodes, which only HAMi's lock needs.
+  nodeLock: true
+
 serviceMonitor:
   # Needs the Prometheus operator.
   enabled: false

@@ -90,6 +90,7 @@ export class Applier {
     this.#shortGangs.evictDue();
     this.#limitTimers.review();
     this.#staleAllocations.review();
+    this.bindingCycles.agents.review();
     if (minResources.isBehind) for (const changes of minResources.revise(this.#planner.begin())) this.#reserve(changes);
     if (holds.isBehind || holds.isInDoubt) await this.moveHolds();
   }

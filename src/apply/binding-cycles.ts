@@ -1,24 +1,25 @@
+import type { Cache } from '../cache/cache.js';
 import type { Gang } from '../cache/gang.js';
 import type { NodeInfo } from '../cache/nodes.js';
-import type { CommitHost, Outcome } from './commit/contract.js';
+import type { Placement } from '../cache/transaction.js';
+import type { Decision } from '../cycle/decision.js';
+import type { Extenders } from '../kube/extenders/extenders.js';
 import type { PodGroup } from '../model/gang.js';
 import { parseGroup } from '../model/group.js';
 import type { ApiObject } from '../model/kinds.js';
-import type { Decision } from '../cycle/decision.js';
 import type { Bind, Plan } from '../model/plan.js';
+import { hasClaims } from '../model/pod-claims.js';
 import { encodeEvictAfter } from '../model/time.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
-import { hasClaims } from '../model/pod-claims.js';
-import type { Placement } from '../cache/transaction.js';
-import type { ClaimBinder } from './claim-binder.js';
-import { Committer } from './commit/committer.js';
-import type { Extenders } from '../kube/extenders/extenders.js';
-import { claimsFor } from './claims.js';
 import { mayTurnAway } from '../plan/crossing.js';
-import type { Cache } from '../cache/cache.js';
 import type { Planner } from '../plan/planner.js';
 import type { Backoffs } from '../queue/backoffs.js';
+import { CardAgents } from './cards/agents.js';
+import type { ClaimBinder } from './claim-binder.js';
+import { claimsFor } from './claims.js';
+import { Committer } from './commit/committer.js';
+import type { CommitHost, Outcome } from './commit/contract.js';
 import type { Effects } from './effects.js';
 import { membersOf, Recovery, timeoutOf } from './recovery.js';
 
@@ -51,6 +52,7 @@ const STALE: Outcome = { result: 'stale' };
 export class BindingCycles implements CommitHost {
   readonly committer: Committer;
   readonly recovery: Recovery;
+  readonly agents: CardAgents;
   readonly #effects: Effects;
   readonly #cache: Cache;
   readonly #planner: Planner;
@@ -73,7 +75,8 @@ export class BindingCycles implements CommitHost {
     this.#planner = planner;
     this.#backoffs = backoffs;
     this.#claimBinder = claimBinder;
-    this.committer = new Committer({ ...effects, extenders, host: this });
+    this.agents = new CardAgents(effects, cache, extenders);
+    this.committer = new Committer({ ...effects, extenders, host: this, agents: this.agents });
     this.recovery = new Recovery(effects, cache, this.committer, backoffs);
     cache.events.on('foreignBind', (pod) => this.#sawForeign(pod));
     cache.events.on('pod', (after, before) => {
@@ -104,9 +107,9 @@ export class BindingCycles implements CommitHost {
       joins: grows ? gangs[0] : undefined,
     };
     const claims = claimsFor(planner, this.#claimBinder, placements);
-    for (const { pod, nodeInfo } of placements) {
-      cache.pods.assume(pod.uid, nodeInfo);
-      this.#track(pod, cycle, nodeInfo);
+    for (const placement of placements) {
+      cache.pods.assume(placement);
+      this.#track(placement.pod, cycle, placement.nodeInfo);
     }
 
     // Surplus members have their room at once, but bind only after the minimum has.
@@ -167,12 +170,12 @@ export class BindingCycles implements CommitHost {
         if (!pod || !assumedPod || cache.pods.stateOf(pod) !== 'assumed' || this.#isOrphaned(assumedPod.cycle))
           return resolve(undefined);
         cache.settle();
-        const nodeInfo = await planner.placeAgain(pod, assumedPod.cycle.unit);
-        if (nodeInfo) {
-          cache.pods.assume(uid, nodeInfo);
-          this.#track(pod, assumedPod.cycle, nodeInfo);
+        const placement = await planner.placeAgain(pod, assumedPod.cycle.unit);
+        if (placement) {
+          cache.pods.assume(placement);
+          this.#track(pod, assumedPod.cycle, placement.nodeInfo);
         }
-        resolve(nodeInfo?.name);
+        resolve(placement?.nodeInfo.name);
       }),
     );
   }
@@ -182,6 +185,7 @@ export class BindingCycles implements CommitHost {
     const cache = this.#cache;
     loop.defer(() => cache.pods.confirm(pod.uid, node));
     reporter.bound(pod, node);
+    this.agents.bound(pod, node);
     log.verbose(2, 'Successfully bound pod to node', { pod: `${pod.namespace}/${pod.name}`, node });
     const cycle = this.#assumedPods.get(pod.uid)?.cycle;
     if (!cycle) return;

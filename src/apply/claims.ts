@@ -35,7 +35,7 @@ export function claimsFor(
       if (!devices.has(uid))
         devices.set(uid, {
           claim,
-          allocation: pick?.write(cache.features),
+          allocation: pick?.write(cache.features, cache.clock.now()),
           group: groupHolding(cache, pod, claim),
           consumers: [],
         });
@@ -51,7 +51,9 @@ export function claimsFor(
 
   return new Settlement(
     {
+      api: binder.api,
       editor: binder.editor,
+      devicesAttached: (awaited, isSlow, stopping) => binder.devicesAttached(placements, awaited, isSlow, stopping),
       isContested: (claim) => binder.isContested(claim),
       doubt: (kind, claim, target) => binder.doubt(kind, claim, target),
       volumesBound: (orders, stopping) => binder.volumesBound(placements, orders, stopping),

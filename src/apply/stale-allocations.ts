@@ -1,14 +1,16 @@
-import { readPod } from './commit/calls.js';
-import { untilProblem } from './commit/claims/settlement.js';
-import { returnDevices } from './commit/claims/steps.js';
+import type { Cache } from '../cache/cache.js';
+import { groupClaimFor } from '../cache/claims/group-claims.js';
 import type { DeviceClaim } from '../model/claims/device-claim.js';
+import { NONE } from '../model/raw.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
-import type { ClaimBinder } from './claim-binder.js';
-import { groupClaimFor } from '../cache/claims/group-claims.js';
-import type { Cache } from '../cache/cache.js';
 import type { Planner } from '../plan/planner.js';
 import type { SchedulingQueue } from '../queue/scheduling-queue.js';
+import type { ClaimBinder } from './claim-binder.js';
+import { readPod } from './commit/calls.js';
+import { discardExtended } from './commit/claims/extended.js';
+import { untilProblem } from './commit/claims/settlement.js';
+import { returnDevices } from './commit/claims/steps.js';
 import type { Effects } from './effects.js';
 
 const RETRY_MS = 10_000;
@@ -68,6 +70,9 @@ export class StaleAllocations {
       return cache.pods.isWaiting(uid) || (uid === gang?.group?.uid && gang.size === gang.waiting.size);
     };
     for (const pod of unit.pods) {
+      for (const leftover of cache.devices.extended.claims.get(pod.uid) ?? NONE)
+        if (cache.pods.isWaiting(pod.uid) && !claims.isBusy(leftover) && !this.#returned.has(leftover))
+          idle.add(leftover);
       for (const entry of pod.deviceClaims) {
         const { claimName } = groupClaimFor(cache, pod, entry)?.entry ?? entry;
         const claim = cache.devices.claimNamed(pod.namespace, claimName ?? '');
@@ -89,7 +94,9 @@ export class StaleAllocations {
     log.info('Giving back the devices of a unit that cannot start', { unit: unit.label, claims: idle.size });
     const jobs = [...idle].map((claim) => ({
       claim,
-      pods: claim.reservedFor.flatMap((uid) => cache.pods.get(uid) ?? unit.pods),
+      pods: (claim.servesPod ? [claim.servesPod] : claim.reservedFor).flatMap(
+        (uid) => cache.pods.get(uid) ?? unit.pods,
+      ),
     }));
     for (const claim of idle) claims.setReturning(claim, true);
     const finish = (): void => idle.forEach((claim) => claims.setReturning(claim, false));
@@ -114,7 +121,10 @@ export class StaleAllocations {
       if (seen.node) return `pod ${pod.name} is bound`;
     }
     const step = returnDevices(new Set(claim.reservedFor), pods.length === 0);
-    const { problem } = await this.#claimBinder.editor.edit('resourceClaim', claim, step);
+    const { api, editor } = this.#claimBinder;
+    const problem = claim.servesPod
+      ? await discardExtended(api, editor, claim, pods[0]!)
+      : (await editor.edit('resourceClaim', claim, step)).problem;
     if (problem === undefined) this.#returned.add(claim);
     return problem;
   }

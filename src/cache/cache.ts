@@ -5,27 +5,28 @@ import type { ApiObject, Kind } from '../model/kinds.js';
 import { parseNode, sameMap, sameNode } from '../model/node.js';
 import { parsePriorityClass } from '../model/priority-class.js';
 import type { Profile, Settings } from '../model/settings.js';
-import { parseNetworkTopology, parseTopology, type Hierarchy } from '../model/topology.js';
+import { type Hierarchy, parseNetworkTopology, parseTopology } from '../model/topology.js';
 import type { Node, Pod } from '../model/types.js';
 import type { Clock } from '../runtime/clock.js';
+import { Cards } from './cards.js';
 import { checksDevices, DeviceStore } from './claims/device-store.js';
 import { Sharers } from './claims/sharers.js';
 import { checksVolumes, VolumeStore } from './claims/volume-store.js';
 import type { Events } from './events.js';
-import { HyperNodes } from './hyper-nodes.js';
-import { Pdbs } from './pdbs.js';
-import { Store, type Source } from './store.js';
+import { ExistingPodTerms } from './existing-pod-terms.js';
 import { Gangs } from './gangs.js';
 import { HostPorts } from './host-ports.js';
+import { HyperNodes } from './hyper-nodes.js';
 import { Ledger } from './ledger.js';
 import { Namespaces } from './namespaces.js';
+import { Nodes } from './nodes.js';
 import { Owners } from './owners.js';
+import { Pdbs } from './pdbs.js';
 import { PodCounts } from './pod-counts.js';
 import { Pods } from './pods.js';
-import { Reservations } from './reservations.js';
-import { ExistingPodTerms } from './existing-pod-terms.js';
 import { Quotas } from './quota/quotas.js';
-import { Nodes } from './nodes.js';
+import { Reservations } from './reservations.js';
+import { type Source, Store } from './store.js';
 import { TimeLimits } from './time-limits.js';
 
 /** The live state of a cluster, all of it rebuilt from the API server. */
@@ -45,11 +46,12 @@ export class Cache {
   readonly podCounts: PodCounts;
   readonly existingPodTerms: ExistingPodTerms;
   readonly hostPorts: HostPorts;
+  readonly cards: Cards;
   readonly quotas: Quotas;
   readonly timeLimits: TimeLimits;
   readonly pdbs = new Pdbs();
   readonly volumes = new VolumeStore(this.events);
-  readonly devices = new DeviceStore(this.events);
+  readonly devices: DeviceStore = new DeviceStore(this);
   readonly claimSharers = new Sharers();
   readonly hyperNodes = new HyperNodes(this);
   readonly topologies = {
@@ -59,7 +61,10 @@ export class Cache {
   };
   readonly nodeStore = new Store<Node>('node', {
     parse: parseNode,
-    changed: (node, _, name) => this.#setNode(name, node),
+    changed: (node, before, name) => {
+      this.#setNode(name);
+      if (node?.lock !== before?.lock) this.events.emit('nodeLock', name);
+    },
   });
   readonly priorityClasses = new Store('priorityClass', {
     parse: parsePriorityClass,
@@ -87,6 +92,7 @@ export class Cache {
     this.existingPodTerms = new ExistingPodTerms(engine, this.namespaces);
     this.hostPorts = new HostPorts(engine);
     this.ledger.listeners.push(this.podCounts, this.existingPodTerms, this.hostPorts);
+    this.cards = new Cards(this, (name) => this.nodeStore.items.has(name) && this.#setNode(name));
     this.quotas = new Quotas(this);
     this.timeLimits = new TimeLimits(this);
     this.events.on('pod', (after, before) => this.claimSharers.replace(after, before));
@@ -100,6 +106,7 @@ export class Cache {
       ...Object.values(this.quotas.stores),
       ...(settings.profiles.some(checksVolumes) ? this.volumes.sources : []),
       ...(settings.profiles.some(checksDevices) ? this.devices.sources : []),
+      this.cards.koordinator,
       this.hyperNodes.store,
       ...Object.values(this.topologies),
       this.pdbs.store,
@@ -126,12 +133,16 @@ export class Cache {
 
   /** Finishes a batch of changes. Call it before planning. */
   settle(): void {
+    this.devices.extended.settle((name) => this.#setNode(name));
     this.nodes.settle();
+    this.cards.settle();
     this.quotas.settle();
     this.ledger.forgetTouches();
   }
 
-  #setNode(name: string, node: Node | undefined): void {
+  #setNode(name: string): void {
+    const stored = this.nodeStore.items.get(name);
+    const node = stored && this.devices.extended.complete(this.cards.complete(stored));
     const nodeInfo = this.nodes.open(name);
     const before = nodeInfo.node;
     if (node && before && sameNode(before, node)) {
@@ -143,6 +154,7 @@ export class Cache {
     // No reservation may be left on a row that another node could take over.
     this.reservations.withhold([]);
     this.ledger.setNode(nodeInfo, node);
+    this.cards.setNode(nodeInfo);
     this.nodes.closeIfUnused(nodeInfo);
     this.events.emit('node', node, before);
   }

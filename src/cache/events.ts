@@ -33,6 +33,8 @@ export interface ClusterEvents {
   commitEnded: [unit: Unit, completed: boolean];
   /** A node's images have changed, and nothing else of it. They only score, so this lets no unit start. */
   nodeImages: [after: Node, before: Node];
+  /** HAMi's lock on the node has been taken or released. */
+  nodeLock: [name: string];
   priorityClass: [];
   namespace: [];
   /** The selector of a Service or a controller has changed. */
@@ -51,6 +53,7 @@ export interface ClusterEvents {
   claimState: [];
   /** A PersistentVolumeClaim, or a volume that names it, has changed. */
   volumeClaim: [key: string];
+  deviceClaim: [key: string];
   /** A plan has taken a volume or storage capacity, or given it back. This alone is emitted in a transaction too. */
   volumePicked: [reach: Reach];
   nodeDevices: [nodeName: string | undefined];

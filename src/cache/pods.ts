@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { CardShare } from '../model/cards/card.js';
 import type { ApiObject } from '../model/kinds.js';
 import { canEnd, isFinished, overdueAt, parsePod } from '../model/pod.js';
 import type { Pod } from '../model/types.js';
-import type { Availability, Source } from './store.js';
 import type { Cache } from './cache.js';
 import type { PodState } from './gang.js';
 import type { NodeInfo } from './nodes.js';
+import type { Availability, Source } from './store.js';
+import type { Placement } from './transaction.js';
 
 interface Entry {
   pod: Pod;
@@ -15,6 +17,8 @@ interface Entry {
   chargedAt: number | undefined;
   /** Set while the pod is charged but the watch does not yet show it bound. */
   assumed: 'assumed' | 'bound' | undefined;
+  /** The cards that it was planned on, until the watch shows it bound. */
+  shares: readonly CardShare[] | undefined;
   /** tutti is deleting it, so it counts towards no minimum, even before the watch shows that. */
   deleting: boolean;
   /** How it is counted, if it is tutti's to place. */
@@ -33,6 +37,7 @@ const PLANNED_WITH = [
   'preemptible',
   'terminating',
   'canEnd',
+  'shares',
 ] as const;
 
 /** Most updates, tutti's own writes among them, change nothing that a plan depends on. */
@@ -85,11 +90,11 @@ export class Pods implements Source<Pod> {
     return pod.startedAt ?? this.#entries.get(pod.uid)?.chargedAt ?? this.#cache.clock.now();
   }
 
-  /** Call it when what these pods inherit from a group or a queue may have changed. */
+  /** Call it when what these pods inherit, or the cards or device classes that they count on, may have changed. */
   resolveAgain(pods: readonly Pod[]): void {
-    for (const { uid, shape } of pods) {
-      const { parsed } = this.#entries.get(uid)!;
-      if (this.#cache.timeLimits.resolve(parsed).shape !== shape) this.put(uid, parsed);
+    for (const pod of pods) {
+      const entry = this.#entries.get(pod.uid);
+      if (entry && !plansAlike(entry.pod, this.#resolve(entry.parsed, entry))) this.put(pod.uid, entry.parsed);
     }
   }
 
@@ -98,10 +103,13 @@ export class Pods implements Source<Pod> {
   }
 
   /** Charges a planned pod to its node, or moves it there. */
-  assume(uid: string, nodeInfo: NodeInfo): void {
+  assume({ pod: { uid }, nodeInfo, allotted }: Placement): void {
     const entry = this.#entries.get(uid)!;
+    const moves = entry.shares !== allotted?.shares;
     entry.assumed = 'assumed';
-    this.#charge(entry.pod, nodeInfo, false);
+    entry.shares = allotted?.shares;
+    if (moves) entry.pod = this.#resolve(entry.parsed, entry, nodeInfo.name);
+    this.#charge(entry.pod, nodeInfo, moves);
     this.#file(entry, false);
   }
 
@@ -120,6 +128,8 @@ export class Pods implements Source<Pod> {
     if (entry?.assumed !== 'assumed') return;
     entry.assumed = undefined;
     this.#charge(entry.pod, undefined, false);
+    if (entry.shares) entry.pod = this.#resolve(entry.parsed, undefined);
+    entry.shares = undefined;
     this.#file(entry, false);
   }
 
@@ -147,17 +157,33 @@ export class Pods implements Source<Pod> {
   }
 
   put(uid: string, parsed: Pod | undefined): void {
-    const pod = parsed && this.#cache.timeLimits.resolve(parsed);
     let entry = this.#entries.get(uid);
+    const pod = parsed && this.#resolve(parsed, entry);
     const before = entry?.pod;
     if (pod) {
-      entry ??= { pod, parsed, chargedAt: undefined, assumed: undefined, deleting: false, pending: undefined };
+      entry ??= {
+        pod,
+        parsed,
+        chargedAt: undefined,
+        assumed: undefined,
+        shares: undefined,
+        deleting: false,
+        pending: undefined,
+      };
       if (!before) this.#entries.set(pod.uid, entry);
       entry.parsed = parsed;
       this.#update(entry, pod, before);
     } else if (entry) this.#remove(entry);
     else return;
     this.#cache.events.emit('pod', pod, before);
+  }
+
+  /** The pod with all that it inherits. */
+  #resolve(parsed: Pod, entry: Entry | undefined, plannedOn?: string): Pod {
+    const { timeLimits, cards, devices, ledger } = this.#cache;
+    const shares = parsed.nodeName ? undefined : entry?.shares;
+    const node = parsed.nodeName ?? plannedOn ?? (shares && ledger.podInfo(parsed.uid)?.nodeInfo.name);
+    return devices.extended.resolve(cards.resolve(timeLimits.resolve(parsed), shares, node));
   }
 
   #state(pod: Pod, entry: Entry | undefined): PodState {

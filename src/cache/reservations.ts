@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { NONE } from '../model/raw.js';
 import type { Resources } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { MultiMap } from '../util/multimap.js';
@@ -94,6 +95,14 @@ export class Reservations {
     for (const [nodeInfo, room] of before.rooms)
       if (opened || [...room].some(([name, amount]) => amountOf(after.rooms.get(nodeInfo), name) < amount))
         events.emit('roomFreed', nodeInfo);
+    for (const { nodeInfo, allotted } of opened ? NONE : before.placements)
+      if (
+        allotted &&
+        !after?.placements.some(
+          (other) => other.nodeInfo === nodeInfo && isDeepStrictEqual(other.allotted?.shares, allotted.shares),
+        )
+      )
+        events.emit('roomFreed', nodeInfo);
     if (quotas.usage.counting && (opened || !isDeepStrictEqual(before.quota, after.quota))) events.emit('quotaFreed');
     if (demoted || (before.rooms.size > 0 && after.rooms.size === 0)) events.emit('reservationEnded');
   }
@@ -115,13 +124,15 @@ export class Reservations {
   }
 
   #book(reservation: Reservation, sign: 1 | -1): void {
-    const { ledger, quotas } = this.#cache;
+    const { ledger, quotas, cards } = this.#cache;
     const { rooms, quota, placements } = reservation;
     this.withheld[sign > 0 ? 'add' : 'delete'](reservation);
     // The row of a node that has gone may be another node's by now.
     for (const [nodeInfo, room] of rooms) if (nodeInfo.node) ledger.reserve(nodeInfo, room, sign);
-    for (const { pod, nodeInfo } of placements)
+    for (const { pod, nodeInfo, allotted } of placements) {
+      if (allotted) cards.charged({ pod: allotted, nodeInfo }, sign);
       if (pod.deviceClaims.length > 0 && nodeInfo.node) this.deviceNodes.file(nodeInfo, reservation, sign);
+    }
     if (quotas.usage.counting) quotas.usage.book(quota, 'withheld', sign);
   }
 }

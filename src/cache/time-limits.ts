@@ -1,19 +1,16 @@
 // How long pods may run: by their own word, their group's or their queue's.
 import { isCritical } from '../model/budget.js';
 import { isPreemptibleInKai } from '../model/dialects/kai.js';
-import type { Pod, Shape } from '../model/types.js';
+import { variantOf } from '../model/shape-variant.js';
+import type { Pod } from '../model/types.js';
 import type { Cache } from './cache.js';
 import type { LedgerListener } from './ledger.js';
 import type { PodInfo } from './nodes.js';
-
-/** Limits are the tenants' to choose, so each shape remembers only this many. */
-const MOST_LIMITS = 1024;
 
 export class TimeLimits implements LedgerListener {
   /** The charged pods that have a limit, by UID. */
   readonly limited = new Map<string, PodInfo>();
   readonly #cache: Cache;
-  readonly #shapes = new WeakMap<Shape, Map<number, Shape>>();
   #queuesHadLimits = false;
 
   /** Make it after the quotas, which must learn of a group's queue first. */
@@ -40,10 +37,7 @@ export class TimeLimits implements LedgerListener {
     const limitMs = Math.min(pod.lifetime.deadlineMs ?? Infinity, this.annotatedMs(pod) ?? Infinity);
     if (limitMs === Infinity) return pod;
     const runMs = limitMs + pod.lifetime.graceMs;
-    let known = this.#shapes.get(pod.shape);
-    if (!known || known.size > MOST_LIMITS) this.#shapes.set(pod.shape, (known = new Map<number, Shape>()));
-    if (!known.has(runMs)) known.set(runMs, { ...pod.shape, runMs });
-    return { ...pod, canEnd: true, shape: known.get(runMs)! };
+    return { ...pod, canEnd: true, shape: variantOf(pod.shape, runMs, () => ({ runMs })) };
   }
 
   /** The limit that an annotation gives: the pod's, or else its group's, or else its queue's. */

@@ -1,4 +1,3 @@
-import type { DeviceClaim } from '../model/claims/device-claim.js';
 import { hasClaims } from '../model/pod-claims.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
@@ -13,14 +12,23 @@ import type { Store } from './store.js';
 export interface Placement {
   readonly pod: Pod;
   readonly nodeInfo: NodeInfo;
+  /** On a node with cards: the pod with those that it is given. */
+  readonly allotted?: Pod | undefined;
 }
 
-/** Picks the volumes and devices of the pods that a transaction places. */
+/** Picks the volumes, devices and cards of the pods that a transaction places. */
 export interface ClaimPicker {
   take(pod: Pod, nodeInfo: NodeInfo): void;
   release(pod: Pod): void;
-  /** Counts the devices of these allocated claims as free, or with -1 as taken again. */
-  lift(claims: readonly DeviceClaim[], sign: 1 | -1): void;
+  /** Undefined unless the pod needs cards there. */
+  allot(pod: Pod, nodeInfo: NodeInfo): Pod | undefined;
+  readonly vacancies: {
+    /** The pod has been taken off its node, or put back. */
+    vacated(uid: string): void;
+    returned(uid: string): void;
+    /** Counts as free the devices whose users have all gone, and returns how to undo that. */
+    liftOrphans(): (() => void) | undefined;
+  };
 }
 
 /**
@@ -43,16 +51,18 @@ export class Transaction {
 
   /** The pod is charged at the next flush. A plan's last placements often need never be, which saves most of its cost. */
   place(pod: Pod, nodeInfo: NodeInfo): void {
-    this.placements.push({ pod, nodeInfo });
+    const needsCards = pod.shape.cards && nodeInfo.node?.cards;
+    if (needsCards) this.flush();
+    this.placements.push({ pod, nodeInfo, allotted: needsCards && this.#claims.allot(pod, nodeInfo) });
     this.#log.push(undefined);
   }
 
   /** Makes the ledger show every placement. Call it before reading the ledger. */
   flush(): void {
     for (; this.#flushed < this.placements.length; this.#flushed++) {
-      const { pod, nodeInfo } = this.placements[this.#flushed]!;
+      const { pod, nodeInfo, allotted } = this.placements[this.#flushed]!;
       if (hasClaims(pod)) this.#claims.take(pod, nodeInfo);
-      this.#cache.ledger.charge(pod, nodeInfo);
+      this.#cache.ledger.charge(allotted ?? pod, nodeInfo);
     }
   }
 
@@ -63,12 +73,13 @@ export class Transaction {
     if (reservations.size > 0) reservations.withhold(unit ? new Precedence(this.#cache, unit).withheld() : []);
   }
 
-  /** Takes a charged pod off its node. */
+  /** Takes a charged pod off its node, and frees the devices that it was the last to use. */
   remove({ uid }: Pod): void {
     const { ledger } = this.#cache;
     this.#step(() => this.restore(uid));
     (this.#removed ??= new Map()).set(uid, ledger.podInfo(uid)!);
     ledger.discharge(uid);
+    this.#claims.vacancies.vacated(uid);
   }
 
   /** Undoes one removal ahead of its turn. */
@@ -77,6 +88,7 @@ export class Transaction {
     if (!podInfo) return;
     this.#removed!.delete(uid);
     this.#cache.ledger.charge(podInfo.pod, podInfo.nodeInfo);
+    this.#claims.vacancies.returned(uid);
   }
 
   /** Marks a pod as leaving. It keeps its room, and draws on its disruption budgets. */
@@ -98,10 +110,11 @@ export class Transaction {
     book(sign);
   }
 
-  /** Frees the devices of allocated claims. */
-  deallocate(claims: readonly DeviceClaim[]): void {
-    this.#step(() => this.#claims.lift(claims, -1));
-    this.#claims.lift(claims, 1);
+  /** Frees the devices whose users have all gone, as their controller soon will. */
+  deallocateOrphans(): void {
+    this.flush();
+    const undo = this.#claims.vacancies.liftOrphans();
+    if (undo) this.#step(undo);
   }
 
   /** With no reservation, releases the one under this key. Take a new view afterwards, and after a rollback. */
@@ -146,12 +159,15 @@ export class Transaction {
   }
 }
 
+export const chargedAs = ({ pod, allotted }: Placement): Pod => allotted ?? pod;
+
 /** What pods ask for, summed by node. */
 export function roomsOf(placements: readonly Placement[]): Map<NodeInfo, Amounts> {
   const rooms = new Map<NodeInfo, Amounts>();
   for (let start = 0, end = 1; start < placements.length; start = end++) {
-    const { pod, nodeInfo } = placements[start]!;
-    while (placements[end]?.nodeInfo === nodeInfo && placements[end]!.pod.shape === pod.shape) end++;
+    const { nodeInfo } = placements[start]!;
+    const pod = chargedAs(placements[start]!);
+    while (placements[end]?.nodeInfo === nodeInfo && chargedAs(placements[end]!).shape === pod.shape) end++;
     let room = rooms.get(nodeInfo);
     if (!room) rooms.set(nodeInfo, (room = new Map<string, bigint>()));
     addPods(room, pod, BigInt(end - start));

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Api, Reply, Target, WatchSink } from '../kube/api.js';
 import type { Extenders } from '../kube/extenders/extenders.js';
 import { resourceName, type ApiObject, type Kind } from '../model/kinds.js';
@@ -78,7 +79,11 @@ export function withoutWrites(api: Api, log: Log): Api {
       }
       return done(undefined);
     },
-    create: (kind, object) => would('Would create', kind, object.metadata, object),
+    create(kind, asked) {
+      const object = { ...asked, metadata: { ...asked.metadata, uid: randomUUID(), resourceVersion: '1' } };
+      if (claims.sinks.has(kind)) claims.write(kind, object);
+      return would('Would create', kind, object.metadata, object);
+    },
     update(kind, object) {
       if (claims.sinks.has(kind)) claims.write(kind, object);
       return would('Would update', kind, object.metadata, object);
@@ -97,6 +102,7 @@ export function withoutBinds(extenders: Extenders): Extenders {
   return {
     manages: (pod) => extenders.manages(pod),
     consult: (pod, nodes) => extenders.consult(pod, nodes),
+    binds: () => false,
     bind: () => undefined,
   };
 }

@@ -58,8 +58,9 @@ export class PretendedClaims {
     if (!pretence) return;
     const { namespace, name } = pretence.object.metadata;
     const reply = await this.api.get({ kind: pretence.kind, namespace, name });
-    if (!reply.ok || this.#byUid.get(uid) !== pretence) return;
+    if ((!reply.ok && reply.status !== 404) || this.#byUid.get(uid) !== pretence) return;
     this.#byUid.delete(uid);
-    this.sinks.get(pretence.kind)?.changed(reply.value);
+    if (reply.ok) this.sinks.get(pretence.kind)?.changed(reply.value);
+    else this.sinks.get(pretence.kind)?.deleted(pretence.object);
   }
 }

@@ -1,12 +1,13 @@
 import type { Cache } from '../cache/cache.js';
 import type { NodeInfo } from '../cache/nodes.js';
 import { inOrderOfRight, Precedence } from '../cache/precedence.js';
-import { amountOf } from '../cache/quota/queue.js';
 import { isElastic } from '../cache/quota/queue-tree.js';
+import { amountOf } from '../cache/quota/queue.js';
 import type { Reservation } from '../cache/reservations.js';
 import { roomsOf, type Transaction } from '../cache/transaction.js';
 import { hasClaims } from '../model/pod-claims.js';
 import { canEnd } from '../model/pod.js';
+import { inUnits } from '../model/quantity.js';
 import type { Pod } from '../model/types.js';
 import { compareUnits, type Unit } from '../model/unit.js';
 import { type HoldPlan, HoldSearch, offersBetter, quotaBlockers } from '../plan/hold.js';
@@ -152,7 +153,7 @@ export class Holds {
     const { reservations, ledger, quotas } = this.#cache;
     const idle = new Map<string, number>();
     const count = (name: string, amount: number): void =>
-      void idle.set(name, (idle.get(name) ?? 0) + Math.max(0, amount) / (name === 'cpu' ? 1000 : 1));
+      void idle.set(name, (idle.get(name) ?? 0) + inUnits(name, Math.max(0, amount)));
     const holds = [...reservations.holds];
     for (const nodeInfo of new Set(holds.flatMap(({ rooms }) => [...rooms.keys()]))) {
       const rooms = holds.flatMap(({ rooms }) => (nodeInfo.node && rooms.get(nodeInfo)) ?? []);

@@ -159,7 +159,11 @@ export class Screen implements Screening {
     const known = this.#fitting.get(pod.shape);
     if (known?.profile === pod.schedulerName) return known.nodes;
     const suits = this.#planner.framework.suits(pod);
-    const nodes = this.#nodes.filter((nodeInfo) => suits(nodeInfo) && this.#fits(pod, nodeInfo));
+    const { cards } = this.#planner.framework;
+    if (cards.applies(pod)) this.#cache.reservations.withhold([]);
+    const nodes = this.#nodes.filter(
+      (nodeInfo) => suits(nodeInfo) && this.#fits(pod, nodeInfo) && cards.fits(pod, nodeInfo),
+    );
     this.#fitting.set(pod.shape, { profile: pod.schedulerName, nodes });
     return nodes;
   }

@@ -11,6 +11,7 @@ export class Heap {
   u8!: Uint8Array;
   i32!: Int32Array;
   i64!: BigInt64Array;
+  f32!: Float32Array;
   f64!: Float64Array;
   readonly #memory: SharedMemory;
   readonly #spare: Pointer[][] = Array.from({ length: 33 }, () => []);
@@ -46,6 +47,7 @@ export class Heap {
     this.u8 = new Uint8Array(buffer);
     this.i32 = new Int32Array(buffer);
     this.i64 = new BigInt64Array(buffer);
+    this.f32 = new Float32Array(buffer);
     this.f64 = new Float64Array(buffer);
   }
 }

@@ -28,6 +28,8 @@ export interface Kernels {
   either(codes: Pointer, other: Pointer, count: number): void;
   countShort(codes: Pointer, count: number, free: Pointer, amount: bigint): number;
   filterFit(codes: Pointer, count: number, request: Pointer, code: number): void;
+  filterCards(codes: Pointer, count: number, request: Pointer, code: number): void;
+  pickCards(request: Pointer, node: number, taken: number): number;
   histogram(out: Pointer, codes: Pointer, count: number): void;
   listPassing(out: Pointer, mask: Pointer, nodeByTie: Pointer, nodes: number): number;
 

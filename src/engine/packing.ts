@@ -3,7 +3,7 @@ import type { Arena } from './arena.js';
 import type { Column, Engine } from './engine.js';
 import type { Pointer } from './kernels.js';
 
-const HEADER_BYTES = 40;
+const HEADER_BYTES = 64;
 const USE_BYTES = 16;
 const ACCELERATOR_BYTES = 48;
 
@@ -26,6 +26,9 @@ export interface PackingRecord {
   readonly opening: number;
   readonly splitting: number;
   readonly leftover: number;
+  readonly stranding: number;
+  readonly softness: number;
+  readonly fullMarks: number;
   readonly cpu: Use;
   readonly memory: Use;
   readonly packed: Use;
@@ -46,7 +49,7 @@ export function writePacking(engine: Engine, arena: Arena, record: PackingRecord
     i32[2 * next++ + 1] = used.at;
     write(amount);
   };
-  write(record.opening, record.splitting, record.leftover);
+  write(record.opening, record.splitting, record.leftover, record.stranding, record.softness, record.fullMarks);
   for (const use of [record.cpu, record.memory, record.packed]) writeUse(use);
   for (const accelerator of accelerators) {
     writeUse(accelerator);

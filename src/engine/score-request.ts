@@ -33,6 +33,7 @@ export interface ScoreRequest {
   readonly ties: Pointer;
   readonly bonus: Pointer;
   readonly packing: Pointer;
+  readonly cards: Pointer;
   readonly fit: readonly FitTerm[];
   readonly scored: readonly ScoreTerm[];
   readonly balanced: readonly ScoreTerm[];
@@ -79,6 +80,7 @@ export function writeScoreRequest(engine: Engine, arena: Arena, request: ScoreRe
   f64[(at >> 3) + 5] = request.fitWeight;
   f64[(at >> 3) + 6] = request.balanceWeight;
   i32[word + 14] = Number(request.balanceChange);
+  i32[word + 15] = request.cards;
   return at;
 }
 

@@ -9,7 +9,7 @@ import { Playout } from './playout.js';
 import { RunTimes } from './run-times.js';
 
 /** Why a job has no forecast. */
-export type NoForecast = 'unlimited' | 'constrained' | 'unplaceable';
+export type NoForecast = 'unlimited' | 'constrained' | 'unplaceable' | 'distant';
 
 export interface Prospect {
   readonly forecast: Forecast | NoForecast;
@@ -44,7 +44,8 @@ export function prospectOf(planner: Planner, units: readonly Unit[], unit: Unit)
   const [latest, expected] = playoutsOf(outlook, new RunTimes());
   for (const playout of job ? [latest, expected] : []) finish(playout.play(job));
   const start = job && latest.starts.get(job);
-  if (!start) return { forecast: 'unplaceable', waitsFor: [] };
+  if (!start)
+    return { forecast: (job ? latest.isCutShort : outlook.isCutShort) ? 'distant' : 'unplaceable', waitsFor: [] };
   const forecast = combine(planner, outlook, job, latest, expected);
   const nodes = new Set(start.run.seats.map(({ node }) => node));
   const ended = latest.ended.slice(0, start.after);

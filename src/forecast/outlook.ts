@@ -1,6 +1,7 @@
 // The cluster as plain numbers, so that its future can be played out between rounds without touching the cache.
 import { amountOf, type Queue } from '../cache/quota/queue.js';
 import { describeGang } from '../model/group.js';
+import { isCardResource } from '../model/quantity.js';
 import type { Pod, Resources, Shape } from '../model/types.js';
 import { compareUnits, type Unit } from '../model/unit.js';
 import { chargedFor, withLaterMembers } from '../plan/later-members.js';
@@ -61,6 +62,7 @@ export interface Outlook {
   readonly running: readonly Run[];
   /** In order of rank. */
   readonly waiting: readonly Job[];
+  readonly isCutShort: boolean;
 }
 
 /** Call each step between rounds. `units` is everything that waits. */
@@ -70,7 +72,7 @@ export function* outlookOf(planner: Planner, units: readonly Unit[]): Generator<
   const now = cache.clock.now();
   const nodeInfos = cache.nodes.ordered;
   const totals = new Map(quotas.totals);
-  const resources = [...totals.keys()];
+  const resources = [...totals.keys()].filter((name) => !isCardResource(name));
   const vectorOf = (room: Resources, count: number): Vector =>
     resources.map((name) => Number(amountOf(room, name)) + (name === 'pods' ? count : 0));
   const byShape = new Map<Shape, Vector>();
@@ -113,12 +115,15 @@ export function* outlookOf(planner: Planner, units: readonly Unit[]): Generator<
     if (unit.blocked || quotas.problem(unit.members) || unit.members.some(({ problem }) => problem)) continue;
     const members = membersOf(planner, unit);
     const groups = groupAlike(members);
-    if (groups.some(([pod]) => [...pod!.shape.requests.keys()].some((name) => !totals.has(name)))) continue;
+    if (
+      groups.some(([pod]) => [...pod!.shape.requests.keys()].some((name) => !totals.has(name) && !isCardResource(name)))
+    )
+      continue;
     const keys: string[] = [];
     const parts = groups.map((group) => {
       const pod = group[0]!;
       const limit = cache.nodes.dueForMaintenance.size > 0 ? pod.shape.runMs : '';
-      const rules = `${pod.schedulerName} ${pod.shape.nodeRulesKey} ${limit}`;
+      const rules = `${pod.schedulerName} ${pod.shape.nodeRulesKey} ${pod.shape.cards?.key} ${limit}`;
       if (!suited.has(rules)) {
         const suits = framework.suits(pod);
         suited.set(
@@ -144,7 +149,15 @@ export function* outlookOf(planner: Planner, units: readonly Unit[]): Generator<
       cohort: [unit.queue, unit.pods[0]!.namespace, unit.priority, limitMs, ...keys].join(' '),
     });
   }
-  return { now, resources, totals, allocatable, running, waiting };
+  return {
+    now,
+    resources,
+    totals,
+    allocatable,
+    running,
+    waiting,
+    isCutShort: units.length > MOST_JOBS || sizes.size > MOST_SIZES,
+  };
 }
 
 const limitOf = (pods: readonly Pod[]): number =>

@@ -50,6 +50,10 @@ export class Playout {
     this.#now = outlook.now;
   }
 
+  get isCutShort(): boolean {
+    return this.#room.steps >= MOST_STEPS;
+  }
+
   /** It stops when only pods with no limit are left to end, unless it is to go on until the job `until` starts. */
   *play(until?: Job): Generator<void> {
     const room = this.#room;
@@ -64,7 +68,7 @@ export class Playout {
       if (run.goneBy < Infinity) this.#begin(run);
       if (room.steps > (slices + 1) * STEPS_PER_SLICE && ++slices) yield;
     }
-    while (this.#cohorts.length > 0 && room.steps < MOST_STEPS && !(until && this.starts.has(until))) {
+    while (this.#cohorts.length > 0 && !this.isCutShort && !(until && this.starts.has(until))) {
       if (room.steps > (slices + 1) * STEPS_PER_SLICE && ++slices) yield;
       if (this.#startOne()) continue;
       const end = this.#ends.pop();

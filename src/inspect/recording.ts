@@ -2,7 +2,7 @@
 import type { Cache } from '../cache/cache.js';
 import { nameIn } from '../cache/quota/queue-tree.js';
 import { describeGang } from '../model/group.js';
-import { isAccelerator } from '../model/quantity.js';
+import { inUnits, isAccelerator } from '../model/quantity.js';
 import type { Pod } from '../model/types.js';
 
 /** One run of a gang or a lone pod. Times are milliseconds since the epoch. */
@@ -28,7 +28,8 @@ interface OpenJob {
 /** `nvidia.com/gpu` and its like. Other extended resources, such as network adapters, are not GPUs. */
 export function gpusOf({ shape }: Pod): number {
   let gpus = 0;
-  for (const [name, amount] of shape.requests) if (isAccelerator(name) && name.endsWith('/gpu')) gpus += Number(amount);
+  for (const [name, amount] of shape.requests)
+    if (isAccelerator(name) && name.endsWith('/gpu')) gpus += inUnits(name, amount);
   return gpus;
 }
 

@@ -1,5 +1,5 @@
 // Reads a PodGroup of any dialect.
-import { type GroupParser, gangId, gangSpec } from './dialects/dialect.js';
+import { gangId, gangSpec, type GroupParser } from './dialects/dialect.js';
 import { parseKaiGroup } from './dialects/kai.js';
 import { parseKoordinatorGroup } from './dialects/koordinator.js';
 import { parseNativeGroup } from './dialects/native.js';
@@ -9,9 +9,10 @@ import type { GangId, PodGroup } from './gang.js';
 import { keyOf } from './intern.js';
 import type { ApiObject, GroupKind } from './kinds.js';
 import { labelsOf } from './labels.js';
+import { GPU, isCardResource, unitOf } from './quantity.js';
 import { fields, text, time } from './raw.js';
 import { parseForecast, parseTimeLimit } from './time.js';
-import type { Pod, Resources } from './types.js';
+import type { Pod, Resources, Shape } from './types.js';
 
 const PARSERS: Record<GroupKind, readonly [family: string, parse: GroupParser]> = {
   koordinatorGroup: ['koordinator', parseKoordinatorGroup],
@@ -63,15 +64,16 @@ export function describeGang(id: GangId): string {
 /** Volcano's Job controller also lists quota keys in `minResources`, which no node has. */
 const QUOTA_KEY = /^(count\/|requests\.|limits\.)/;
 
+/** `minResources` add up what pods state, in which a share is a whole card. */
+const statedBy = ({ requests, cards }: Shape, name: string): bigint =>
+  name === GPU && cards?.dialect ? BigInt(cards.count) * unitOf(GPU) : (requests.get(name) ?? 0n);
+
 /** What `minResources` asks for beyond these members. */
 export function beyond(minResources: Resources, members: readonly Pod[]): Map<string, bigint> {
   const rest = new Map<string, bigint>();
   for (const [name, amount] of minResources) {
-    const left = members.reduce(
-      (sum, { shape }) => sum - (name === 'pods' ? 1n : (shape.requests.get(name) ?? 0n)),
-      amount,
-    );
-    if (left > 0n && !QUOTA_KEY.test(name)) rest.set(name, left);
+    const left = members.reduce((sum, { shape }) => sum - (name === 'pods' ? 1n : statedBy(shape, name)), amount);
+    if (left > 0n && !QUOTA_KEY.test(name) && !isCardResource(name)) rest.set(name, left);
   }
   return rest;
 }

@@ -91,6 +91,7 @@ export const KINDS = {
     'scheduling.koordinator.sh/v1alpha1',
   ),
 
+  koordinatorDevice: clusterWide('Device', 'devices', 'scheduling.koordinator.sh/v1alpha1'),
   volume: clusterWide('PersistentVolume', 'persistentvolumes', 'v1'),
   volumeClaim: namespaced('PersistentVolumeClaim', 'persistentvolumeclaims', 'v1'),
   storageClass: clusterWide('StorageClass', 'storageclasses', 'storage.k8s.io/v1'),

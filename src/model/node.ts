@@ -1,9 +1,13 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { CardSet } from './cards/card.js';
+import { NODE_LOCK, readHamiCards } from './cards/hami.js';
+import { readVolcanoCards } from './cards/volcano-vgpu.js';
 import type { ApiObject } from './kinds.js';
 import { labelsOf } from './labels.js';
-import { parseResources } from './quantity.js';
+import { GPU, parseResources, unitOf } from './quantity.js';
 import { compact, fields, list, text, texts } from './raw.js';
 import { parseUnavailableFrom } from './time.js';
-import type { Node, Taint } from './types.js';
+import type { Node, Resources, Taint } from './types.js';
 
 const NO_IMAGES: Node['images'] = new Map();
 
@@ -12,17 +16,28 @@ export function parseNode(object: ApiObject): Node {
   const { name, uid = name } = object.metadata;
   const spec = fields(object.spec);
   const status = fields(object.status);
+  const annotations = fields(object.metadata.annotations);
+  const allocatable = parseResources(status.allocatable ?? status.capacity);
+  const cards = readHamiCards(annotations, allocatable) ?? readVolcanoCards(annotations, allocatable);
   return {
     uid,
     name,
     labels: labelsOf(object),
-    allocatable: parseResources(status.allocatable ?? status.capacity),
+    allocatable: countingCards(allocatable, cards),
+    cards,
+    lock: text(annotations[NODE_LOCK]),
     taints: compact(list(spec.taints).map(parseTaint)),
     unschedulable: spec.unschedulable === true,
-    unavailableFrom: parseUnavailableFrom(fields(object.metadata.annotations)),
+    unavailableFrom: parseUnavailableFrom(annotations),
     declaredFeatures: texts(status.declaredFeatures),
     images: parseImages(status.images),
   };
+}
+
+/** A node with cards has as many GPUs as cards, whatever number of slots its device plugin offers. */
+export function countingCards(allocatable: Resources, set: CardSet | undefined): Resources {
+  if (!set) return allocatable;
+  return new Map(allocatable).set(GPU, BigInt(set.cards.filter(({ mode }) => mode !== 'mig').length) * unitOf(GPU));
 }
 
 function parseTaint(value: unknown): Taint {
@@ -50,7 +65,9 @@ export function sameNode(a: Node, b: Node): boolean {
     a.taints.length === b.taints.length &&
     a.taints.every((taint, index) => sameTaint(taint, b.taints[index]!)) &&
     sameMap(a.labels, b.labels) &&
-    sameMap(a.allocatable, b.allocatable)
+    sameMap(a.allocatable, b.allocatable) &&
+    a.served?.join() === b.served?.join() &&
+    isDeepStrictEqual(a.cards, b.cards)
   );
 }
 

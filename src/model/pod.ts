@@ -1,11 +1,12 @@
 // Reads a pod. This runs for every pod event, so whatever many pods have in common is shared, not rebuilt.
+import { parseHandover, withCardRules } from './cards/request.js';
 import { QUEUE_GATE } from './dialects/volcano.js';
 import { NEWEST_FEATURES } from './features.js';
 import type { ApiObject } from './kinds.js';
 import { labelsOf } from './labels.js';
 import { readMarks } from './marks.js';
 import { parseDeviceClaims, parseVolumes } from './pod-claims.js';
-import { type Fields, fields, integer, list, text, time } from './raw.js';
+import { fields, type Fields, integer, list, text, time } from './raw.js';
 import { parseRecord } from './record.js';
 import { reportsResources } from './requests.js';
 import { shapeOf, shapeProblem } from './shape.js';
@@ -80,7 +81,8 @@ export function parsePod(object: ApiObject, previous?: Pod, features = NEWEST_FE
     goneBy: time(metadata.deletionTimestamp),
     disruption: disruption && (text(disruption.reason) ?? ''),
     unscheduled: scheduled && { reason: text(scheduled.reason) ?? '', message: text(scheduled.message) ?? '' },
-    shape,
+    shape: withCardRules(shape, annotations),
+    handover: spec.nodeName && shape.cards ? parseHandover(annotations, previous?.handover) : undefined,
     volumes: parseVolumes(spec, metadata.name),
     deviceClaims: parseDeviceClaims(spec, status),
     membership: marks.membership,
@@ -102,7 +104,8 @@ function shared(fresh: string, kept: string | undefined): string {
  */
 function keepsShape(previous: Pod, generation: number, status: Fields): boolean {
   if (generation === 0 || generation !== previous.generation || previous.nodeName !== undefined) return false;
-  return !reportsResources(status);
+  // Annotations choose cards too, and do not move the generation.
+  return !reportsResources(status) && previous.shape.cards?.sameNuma === undefined;
 }
 
 function findCondition(status: Fields, type: string, value: string): Fields | undefined {

@@ -3,6 +3,8 @@ import { Memo } from './intern.js';
 import { type Complain, fields, isFields, quote } from './raw.js';
 import type { Resources } from './types.js';
 
+export const GPU = 'nvidia.com/gpu';
+
 export const NO_RESOURCES: Resources = new Map();
 
 const QUANTITY = /^\+?(\d*)(?:\.(\d*))?(?:([KMGTPE])i|[eE]([+-]?\d+)|([numkMGTPE]))?$/;
@@ -33,9 +35,15 @@ function divideUp(amount: bigint, divisor: bigint): bigint {
   return (amount + divisor - 1n) / divisor;
 }
 
-/** From billionths to the resource's own unit: millicores for cpu, whole units for the rest. */
+/** The amount that stands for 1. Cores and GPUs are counted in thousandths, since pods share them. */
+export const unitOf = (name: string): bigint => (name === 'cpu' || name === GPU ? 1000n : 1n);
+
+/** For people and metrics: cores, GPUs, bytes. It may not be exact. */
+export const inUnits = (name: string, amount: bigint | number): number => Number(amount) / Number(unitOf(name));
+
+/** From billionths to the resource's own amounts. */
 export function roundUp(name: string, nanos: bigint): bigint {
-  return divideUp(nanos, name === 'cpu' ? 1_000_000n : 1_000_000_000n);
+  return divideUp(nanos, 1_000_000_000n / unitOf(name));
 }
 
 /** A resource list in billionths, without its bad values. `path` is where a complaint says the list is. */
@@ -59,7 +67,7 @@ export function parseResources(value: unknown, path = 'resources', complain?: Co
 
 /** The amount as a user would write it, with nothing rounded. */
 export function formatQuantity(name: string, amount: bigint): string {
-  if (name === 'cpu') return amount % 1000n === 0n ? `${amount / 1000n}` : `${amount}m`;
+  if (unitOf(name) > 1n) return amount % 1000n === 0n ? `${amount / 1000n}` : `${amount}m`;
   if (amount === 0n || !/^(memory$|hugepages-)|storage$/.test(name)) return `${amount}`;
   const spellings = [spell(amount, 1024n, ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei']), spell(amount, 1000n, [...'kMGTPE'])];
   return spellings.reduce((best, other) => (other.length < best.length - 1 ? other : best));
@@ -71,5 +79,13 @@ function spell(amount: bigint, base: bigint, suffixes: readonly string[]): strin
   return `${amount}${suffixes[steps - 1] ?? ''}`;
 }
 
-/** Any extended resource counts, because nothing marks one as a GPU. */
-export const isAccelerator = (name: string): boolean => name.includes('/') && !name.includes('kubernetes.io/');
+const CARD_RESOURCE =
+  /^(nvidia\.com\/gpu(mem|mem-percentage|cores)|volcano\.sh\/vgpu-(number|memory|memory-percentage|cores)|koordinator\.sh\/gpu(-core|-memory|-memory-ratio|\.shared)?)$/;
+
+/** Whether it describes a share of a GPU card. Such a resource is fitted card by card, and not against the node. */
+export const isCardResource = (name: string): boolean =>
+  name !== GPU && name.includes('gpu') && CARD_RESOURCE.test(name);
+
+/** Any other extended resource counts, because nothing marks one as a GPU. */
+export const isAccelerator = (name: string): boolean =>
+  name === GPU || (name.includes('/') && !name.includes('kubernetes.io/') && !isCardResource(name));

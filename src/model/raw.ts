@@ -29,6 +29,14 @@ export function texts(value: unknown): readonly string[] {
   return compact(list(value).map((item) => text(item) ?? ''));
 }
 
+/** Undefined if it lists nothing. */
+export function commaList(value: unknown): string[] | undefined {
+  const items = text(value)
+    ?.split(',')
+    .flatMap((item) => item.trim() || []);
+  return items?.length ? items : undefined;
+}
+
 export function integer(value: unknown): number | undefined {
   return Number.isSafeInteger(value) ? (value as number) : undefined;
 }

@@ -1,15 +1,16 @@
 // Reads the parts of a pod that affect placement, once for all the pods that share them.
+import { parseCardRequest } from './cards/request.js';
 import { neededNodeFeatures } from './declared-features.js';
 import { vgpuProblem } from './dialects/volcano.js';
 import type { Features } from './features.js';
 import { InternTable, JsonMemo, keyOf } from './intern.js';
-import { type RuleOwner, borrowedLabelKeys, parsePodAffinity, parseSpread } from './pod-rules.js';
-import { type Complain, type Fields, compact, fields, integer, list, text, withProblem } from './raw.js';
+import { borrowedLabelKeys, parsePodAffinity, parseSpread, type RuleOwner } from './pod-rules.js';
+import { compact, type Complain, fields, type Fields, integer, list, text, withProblem } from './raw.js';
 import { isResizeInfeasible, parseRequests } from './requests.js';
 import { parseNodeConstraints } from './selector.js';
 import type { HostPort, Shape } from './types.js';
 
-type Size = Pick<Shape, 'requests' | 'scored'>;
+type Size = Pick<Shape, 'requests' | 'scored' | 'cards'>;
 type Rules = Omit<Shape, keyof Size>;
 
 /** Half of a shape. Pods of many sizes often have the same rules, so each half is read and shared on its own. */
@@ -50,7 +51,12 @@ function intern(size: Half<Size>, rules: Half<Rules>): Shape {
   const key = size.key + rules.key;
   const known = shapes.get(key);
   if (known) return known;
-  const shape = { requests: size.parsed.requests, scored: size.parsed.scored, ...rules.parsed };
+  const shape = {
+    requests: size.parsed.requests,
+    scored: size.parsed.scored,
+    cards: size.parsed.cards,
+    ...rules.parsed,
+  };
   const problem = size.problem ?? rules.problem;
   if (problem) problems.set(shape, problem);
   return shapes.add(key, shape);
@@ -90,7 +96,7 @@ function parseSize(spec: Fields, status: Fields, features: Features, complain: C
   const size = parseRequests(spec, status, features, complain);
   const unsupported = vgpuProblem(size.requests);
   if (unsupported) complain(unsupported);
-  return size;
+  return { ...size, cards: parseCardRequest(spec, size.requests, complain) };
 }
 
 /** Everything that `parseRules` reads, as written. */

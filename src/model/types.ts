@@ -1,8 +1,9 @@
 // The small immutable values that pods and nodes are parsed into.
+import type { CardRequest, CardSet, CardShare, Handover } from './cards/card.js';
 import type { Membership, QueueId, TopologyRequest } from './gang.js';
 import type { Forecast, Lifetime } from './time.js';
 
-/** Exact amounts: millicores for cpu, whole units for the rest. */
+/** Exact amounts: thousandths for cpu and nvidia.com/gpu, whole units for the rest. */
 export type Resources = ReadonlyMap<string, bigint>;
 export type Labels = ReadonlyMap<string, string>;
 
@@ -100,6 +101,8 @@ export interface Shape {
   readonly spread: readonly (SpreadRule & { readonly pods: PodQuery })[];
   /** One for each container, init containers too, with `:latest` added where no tag is given. */
   readonly images: readonly string[];
+  /** What it asks of GPU cards, on a node that registers them. */
+  readonly cards: CardRequest | undefined;
   /** Its time limit, from whatever source, and its grace period. The cache sets it. */
   readonly runMs?: number;
 }
@@ -164,6 +167,10 @@ export interface Pod {
   readonly shape: Shape;
   readonly volumes: readonly PodVolume[];
   readonly deviceClaims: readonly PodDeviceClaim[];
+  /** What its annotations say of its cards. It is read only once the pod is bound, and no later edit counts. */
+  readonly handover: Handover | undefined;
+  /** The cards that it has on its node. The cache sets them, and then counts its GPUs by them. */
+  readonly shares?: readonly CardShare[] | undefined;
   readonly membership: Membership | undefined;
   /** The queue that the pod itself names. Its group's queue outranks it. */
   readonly queue: QueueId | undefined;
@@ -187,6 +194,11 @@ export interface Node {
   readonly unavailableFrom: number | undefined;
   /** Bytes, by each name of each image. */
   readonly images: ReadonlyMap<string, number>;
+  readonly cards: CardSet | undefined;
+  /** The extended resources that a DeviceClass serves here. The cache sets them, and counts them in `allocatable`. */
+  readonly served?: readonly string[];
+  /** HAMi's node lock, as written. */
+  readonly lock: string | undefined;
 }
 
 /** Why a pod waits. */

@@ -56,11 +56,18 @@ export class Fitter {
     const packing = this.#cache.engine.withArena((arena) => this.#search(arena, groups, within));
     if (packing === 'impossible') return packing;
     if (packing !== 'cut-short' && this.placeAt(tx, packing)) return 'fits';
-    if (!claimDevices && !pods.some((pod) => this.#framework.isConstrained(pod))) return 'cut-short';
+    if (!claimDevices && !pods.some((pod) => this.#framework.cards.applies(pod) || this.#framework.isConstrained(pod)))
+      return 'cut-short';
     const inOrder = this.#backtrack(tx, [ordered], within);
     return inOrder === 'impossible' &&
       groups.length > 1 &&
-      groups.some(([pod]) => dependsOnOrder(pod!) || hasClaims(pod!) || this.#framework.dependsOnOwners(pod!))
+      groups.some(
+        ([pod]) =>
+          dependsOnOrder(pod!) ||
+          this.#framework.cards.applies(pod!) ||
+          hasClaims(pod!) ||
+          this.#framework.dependsOnOwners(pod!),
+      )
       ? this.#backtrack(tx, groups, within)
       : inOrder;
   }

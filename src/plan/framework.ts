@@ -1,22 +1,24 @@
 import type { Cache } from '../cache/cache.js';
 import { ABSENT, type NodeInfo } from '../cache/nodes.js';
 import type { Arena } from '../engine/arena.js';
-import { type FitTerm, type ScoreRequest, writeScoreRequest } from '../engine/score-request.js';
 import type { Pointer } from '../engine/kernels.js';
-import type { Pod, Status } from '../model/types.js';
+import { type FitTerm, type ScoreRequest, writeScoreRequest } from '../engine/score-request.js';
 import { hasClaims } from '../model/pod-claims.js';
+import { GPU } from '../model/quantity.js';
+import type { Pod, Status } from '../model/types.js';
 import { ClaimPlanner } from './claims/claim-planner.js';
 import { groupAlike } from './order.js';
 import { AdvicePlugin } from './plugins/advice.js';
+import { CardPlugin } from './plugins/cards.js';
+import { CODE, CODE_TEXT } from './plugins/codes.js';
 import { ImageLocality } from './plugins/images.js';
 import { NodeRules } from './plugins/node-rules.js';
 import { Packing } from './plugins/packing.js';
+import type { Plugin, PreFilterState } from './plugins/plugin.js';
 import { PodAffinityPlugin } from './plugins/pod-affinity.js';
 import { portsPlugin } from './plugins/ports.js';
 import { balancedTerms, fitTerms, scoredTerms } from './plugins/resources.js';
-import type { PreFilterState, Plugin } from './plugins/plugin.js';
 import { hasHardDefaults, Spread } from './plugins/spread.js';
-import { CODE, CODE_TEXT } from './plugins/codes.js';
 
 /**
  * Puts every rule to every node, for one pod. `within` is a mask of the nodes to consider, or 0 for all of them.
@@ -25,6 +27,7 @@ import { CODE, CODE_TEXT } from './plugins/codes.js';
 export class Framework {
   readonly advice: AdvicePlugin;
   readonly packing: Packing;
+  readonly cards: CardPlugin;
   readonly claims: ClaimPlanner;
   readonly nodeRules: NodeRules;
   readonly #cache: Cache;
@@ -40,11 +43,13 @@ export class Framework {
     this.nodeRules = new NodeRules(cache);
     this.advice = new AdvicePlugin(cache);
     this.packing = new Packing(cache, this.nodeRules);
-    this.claims = new ClaimPlanner(cache, this.nodeRules);
+    this.cards = new CardPlugin(cache, this.packing);
+    this.claims = new ClaimPlanner(cache, this.nodeRules, this.cards);
     this.#images = new ImageLocality(cache);
     this.#podAffinity = new PodAffinityPlugin(cache);
     this.#beforeFit = [this.nodeRules, portsPlugin(cache)];
     this.#afterFit = [
+      this.cards,
       this.claims.volumePlugin,
       new Spread(cache, this.nodeRules),
       this.#podAffinity,
@@ -136,6 +141,7 @@ export class Framework {
       ties: nodes.ties.at,
       bonus: this.#images.bonus(pod.shape, profile),
       packing: 0,
+      cards: this.cards.record(arena, pod),
       fit,
       scored: scoredTerms(ledger, pod.shape, profile),
       balanced: balancedTerms(ledger, pod.shape, profile),
@@ -179,6 +185,7 @@ export class Framework {
   allows(pod: Pod, nodeInfo: NodeInfo): boolean {
     const { engine } = this.#cache;
     if (!nodeInfo.node || !this.hasRoom(pod, nodeInfo, this.allFitTerms(pod))) return false;
+    if (!this.cards.fits(pod, nodeInfo)) return false;
     const filters = this.states(pod).filter(({ filter, exclude }) => filter ?? exclude);
     return engine.withArena((arena) => {
       const codes = this.codes(arena, pod, filters, 0);
@@ -211,18 +218,18 @@ export class Framework {
     const { kernels, count } = engine;
     const reasons = new Map<string, number>();
     const codes = arena.copyOf(this.codes(arena, pod, this.states(pod, this.#beforeFit), within));
-    for (const { name, free, amount } of this.fitTerms(pod)) {
+    // A share is told of the cards, and not of the node's count of GPUs.
+    const isSharer = pod.shape.cards?.dialect !== undefined;
+    const terms = this.fitTerms(pod).filter(({ name }) => !isSharer || name !== GPU);
+    for (const { name, free, amount } of terms) {
       const short = kernels.countShort(codes, count, free.at, amount);
       if (short > 0) reasons.set(name === 'pods' ? 'Too many pods' : `Insufficient ${name}`, short);
     }
-    kernels.filterFit(codes, count, this.job(arena, pod, codes, this.fitTerms(pod)), CODE.resources);
+    kernels.filterFit(codes, count, this.job(arena, pod, codes, terms), CODE.resources);
+    this.cards.filter(codes, arena, pod);
+    if (isSharer) kernels.filterFit(codes, count, this.job(arena, pod, codes, this.fitTerms(pod)), CODE.cards);
     applyFilters(codes, arena, this.states(pod, this.#afterFit));
-    if (pod.deviceClaims.length > 0) {
-      kernels.filterFit(codes, count, this.job(arena, pod, codes), CODE.devices);
-      for (const [feature, nodes] of this.claims.unsupportedFor(pod))
-        reasons.set(`node(s) had devices with ${feature}, which tutti does not implement`, nodes);
-    }
-
+    if (pod.deviceClaims.length > 0) kernels.filterFit(codes, count, this.job(arena, pod, codes), CODE.devices);
     const counts = arena.table(ABSENT + 1);
     kernels.histogram(counts, codes, count);
     CODE_TEXT.forEach((text, code) => {

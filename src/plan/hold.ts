@@ -3,11 +3,10 @@ import { olderFirst } from '../cache/gang.js';
 import type { NodeInfo } from '../cache/nodes.js';
 import type { Excess } from '../cache/quota/limits.js';
 import { amountOf } from '../cache/quota/queue.js';
-import type { Placement, Transaction } from '../cache/transaction.js';
-import type { DeviceClaim } from '../model/claims/device-claim.js';
-import { canEnd } from '../model/pod.js';
 import type { Reservation } from '../cache/reservations.js';
+import type { Placement, Transaction } from '../cache/transaction.js';
 import { hasClaims } from '../model/pod-claims.js';
+import { canEnd } from '../model/pod.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { withLaterMembers } from './later-members.js';
@@ -88,8 +87,6 @@ export class HoldSearch {
   readonly #groups: readonly (readonly Pod[])[];
   readonly #held: ReadonlySet<NodeInfo>;
   readonly #tx: Transaction;
-  /** The allocated claims that will come free, under one of their users, or under '' if those have all ended. */
-  readonly #claims = new Map<string, DeviceClaim[]>();
   readonly #removed: Pod[] = [];
 
   /** Among equals, the nodes that are already `held` come first, so that a hold moves only to better ones. */
@@ -100,7 +97,6 @@ export class HoldSearch {
     this.#groups = planner.fitter.kindsOf(this.#members);
     this.#held = held;
     this.#tx = planner.begin();
-    if (unit.members.some(({ deviceClaims }) => deviceClaims.length > 0)) this.#findClaims();
   }
 
   /** False if the unit is too large whatever ends and whatever is reserved. */
@@ -192,7 +188,7 @@ export class HoldSearch {
         // Small members wait until the node is clear, so that they do not take what a large one is gathering.
         return fill(nodeInfo, left.filter(({ length }) => length > 0).slice(0, 1));
       }) || fill(nodeInfo);
-    tx.deallocate(this.#claims.get('') ?? []);
+    tx.deallocateOrphans();
     for (const group of left) nodes.some((nodeInfo) => group.length === 0 || fill(nodeInfo, [group]));
     const placed =
       isDone() || nodes.some(clear) || (this.#releaseKeptRoom() && nodes.some((nodeInfo) => fill(nodeInfo)));
@@ -207,7 +203,7 @@ export class HoldSearch {
     let plan: HoldPlan | undefined;
     for (let [tooFew, enough] = [-1, Infinity]; tooFew < nodes.length && enough - tooFew > 1;) {
       const count = plan ? (tooFew + enough) >> 1 : Math.min(nodes.length, 2 * tooFew + 2);
-      this.#tx.deallocate(this.#claims.get('') ?? []);
+      this.#tx.deallocateOrphans();
       for (const nodeInfo of nodes.slice(0, count)) for (const pod of this.#blockersOn(nodeInfo)) this.#remove(pod);
       if (count === nodes.length) this.#releaseKeptRoom();
       const found = this.#finish((await topology.fit(this.#tx, this.#members)) === 'fits');
@@ -231,7 +227,6 @@ export class HoldSearch {
 
   #remove(pod: Pod): void {
     this.#tx.remove(pod);
-    this.#tx.deallocate(this.#claims.get(pod.uid) ?? []);
     this.#removed.push(pod);
   }
 
@@ -277,17 +272,6 @@ export class HoldSearch {
       if ((missing -= copies) === 0) return true;
     }
     return false;
-  }
-
-  #findClaims(): void {
-    const { devices, pods, ledger } = this.#planner.cache;
-    for (const claim of devices.claims.items.values()) {
-      const { allocation, reservedFor } = claim;
-      if (!allocation || reservedFor.length === 0 || reservedFor.some((uid) => pods.isWaiting(uid))) continue;
-      const users = reservedFor.flatMap((uid) => ledger.podInfo(uid)?.pod ?? []);
-      const key = users[0]?.uid ?? '';
-      if (users.every(canEnd)) this.#claims.set(key, [...(this.#claims.get(key) ?? []), claim]);
-    }
   }
 }
 

@@ -1,7 +1,7 @@
 // The members that a gang's `minResources` promise, but that do not exist yet.
 import type { GangSpec, NodeConstraints } from '../model/gang.js';
 import { beyond, standInFor } from '../model/group.js';
-import { isAccelerator } from '../model/quantity.js';
+import { GPU, isAccelerator, unitOf } from '../model/quantity.js';
 import { NONE } from '../model/raw.js';
 import type { Pod, Resources } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
@@ -72,7 +72,7 @@ export function withLaterMembers(planner: Planner, unit: Unit): Unit {
 
 function standInsFor(model: Pod, wanted: Resources): Pod[] {
   const amounts = [...wanted].filter(([name]) => name !== 'pods');
-  const devices = amounts.find(([name]) => isAccelerator(name))?.[1];
+  const [devices] = amounts.flatMap(([name, amount]) => (isAccelerator(name) ? (amount - 1n) / unitOf(name) + 1n : []));
   // With nothing better to go by, each has one accelerator, or is no larger than the first member.
   const multiples = amounts.map(([name, amount]) => (amount - 1n) / (model.shape.requests.get(name) ?? amount) + 1n);
   const guess = membersIn(wanted, model) ?? devices ?? multiples.reduce((a, b) => (a > b ? a : b));
@@ -80,10 +80,14 @@ function standInsFor(model: Pod, wanted: Resources): Pod[] {
   const podAffinity = { near: NONE, apart: NONE, preferred: NONE };
   const shapes = new Map<string, Pod['shape']>();
   return Array.from({ length: Number(count) }, (_, index) => {
-    const parts = amounts.map(([name, amount]) => [name, amount / count + (index < amount % count ? 1n : 0n)] as const);
+    const parts = amounts.map(([name, amount]) => {
+      const step = name === GPU && amount % unitOf(GPU) === 0n ? unitOf(GPU) : 1n;
+      return [name, step * (amount / step / count + (index < (amount / step) % count ? 1n : 0n))] as const;
+    });
     const key = parts.join();
     const requests = new Map(parts.filter(([, amount]) => amount > 0n));
-    if (!shapes.has(key)) shapes.set(key, { ...model.shape, requests, ports: NONE, podAffinity, spread: NONE });
+    if (!shapes.has(key))
+      shapes.set(key, { ...model.shape, requests, cards: undefined, ports: NONE, podAffinity, spread: NONE });
     return { ...model, uid: `${model.uid} ${index}`, shape: shapes.get(key)!, volumes: NONE, deviceClaims: NONE };
   });
 }

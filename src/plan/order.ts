@@ -1,4 +1,5 @@
 // The order in which a unit's members are placed.
+import { inUnits, isAccelerator } from '../model/quantity.js';
 import type { Pod, Shape } from '../model/types.js';
 
 /** Pods with one shape and one profile, in the order in which each kind first appears. */
@@ -23,7 +24,7 @@ export function groupAlike(pods: readonly Pod[]): Pod[][] {
 
 function bulk({ requests }: Shape): number[] {
   let extended = 0;
-  for (const [name, amount] of requests) if (name.includes('/')) extended += Number(amount);
+  for (const [name, amount] of requests) if (isAccelerator(name)) extended += inUnits(name, amount);
   return [extended, Number(requests.get('cpu') ?? 0n), Number(requests.get('memory') ?? 0n)];
 }
 

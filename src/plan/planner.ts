@@ -1,10 +1,11 @@
 import type { Cache } from '../cache/cache.js';
-import type { NodeInfo } from '../cache/nodes.js';
+import { amountOf } from '../cache/quota/queue.js';
 import type { Rooms } from '../cache/reservations.js';
-import { type Placement, Transaction } from '../cache/transaction.js';
+import { chargedAs, type Placement, Transaction } from '../cache/transaction.js';
 import type { GangId } from '../model/gang.js';
 import { chooseMinimum } from '../model/minimum.js';
 import { hasClaims } from '../model/pod-claims.js';
+import { GPU } from '../model/quantity.js';
 import type { Pod, Status } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { type Fit, Fitter } from './fit.js';
@@ -103,22 +104,29 @@ export class Planner {
     const placements = tx.placements.slice();
     const spare = spareRoomFor(this, tx, unit, members);
     tx.rollback();
+    // A share counts for more on a smaller card.
+    const grown = placements.some(({ pod, allotted }) => allotted && allotted.shape !== pod.shape);
+    const overCapThere = grown && this.cache.quotas.refusal(chargedFor(unit, placements.map(chargedAs)));
+    if (overCapThere) return { result: 'over-cap', status: overCapThere };
     return 'reason' in spare ? { result: 'no-room', status: spare } : { result: 'start', placements, spare };
   }
 
   /** A node for a member in mid-commit: its own if that still takes it. Its claims may tie it to that one. */
-  async placeAgain(pod: Pod, unit: Unit): Promise<NodeInfo | undefined> {
+  async placeAgain(pod: Pod, unit: Unit): Promise<Placement | undefined> {
     const { nodeInfo } = this.cache.ledger.podInfo(pod.uid)!;
     const tx = this.begin();
     tx.remove(pod);
     tx.view(undefined);
-    let found = this.framework.allows(pod, nodeInfo) ? nodeInfo : undefined;
-    if (!found && !hasClaims(pod)) {
+    if (!this.fitter.placeAt(tx, [{ pod, nodeInfo }]) && !hasClaims(pod)) {
       tx.view(unit);
-      if ((await this.topology.fit(tx, [pod])) === 'fits') found = tx.placements[0]!.nodeInfo;
+      await this.topology.fit(tx, [pod]);
     }
+    const [found] = tx.placements;
     tx.rollback();
-    return found;
+    // Its queue was checked for no more than it had.
+    return found && amountOf(chargedAs(found).shape.requests, GPU) <= amountOf(pod.shape.requests, GPU)
+      ? found
+      : undefined;
   }
 
   #refusal(members: readonly Pod[]): Failure | undefined {

@@ -1,5 +1,5 @@
 import type { Cache } from '../cache/cache.js';
-import { isAccelerator } from '../model/quantity.js';
+import { inUnits, isAccelerator } from '../model/quantity.js';
 import type { Profile } from '../model/settings.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
@@ -25,7 +25,7 @@ export function timesOf(
   if (order !== 'shortest') return { createdAt, rankedAt: createdAt, runMs };
   let size = 0;
   for (const { shape } of pods)
-    for (const [name, amount] of shape.requests) if (isAccelerator(name)) size += Number(amount);
+    for (const [name, amount] of shape.requests) if (isAccelerator(name)) size += inUnits(name, amount);
   const delayMs = (runMs ?? Infinity) * Math.sqrt(Math.max(1, size) / NEUTRAL_SIZE);
   const mostMs = size >= LARGE.accelerators ? LARGE.mostMs : MOST_MS;
   return { createdAt, rankedAt: createdAt + Math.min(delayMs, mostMs), runMs };

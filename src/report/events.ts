@@ -17,12 +17,14 @@ const REASONS = {
   FailedScheduling: { type: 'Warning', action: 'Scheduling' },
   Preempted: { type: 'Normal', action: 'Preempting' },
   UnknownPriorityClass: { type: 'Warning', action: 'Scheduling' },
+  UnreadableGPUCards: { type: 'Warning', action: 'Scheduling' },
   GangRolledBack: { type: 'Warning', action: 'Binding' },
 };
 type Reason = keyof typeof REASONS;
 
 /** What an event is about: a pod, unless it says otherwise. */
-type Subject = Pick<Pod, 'namespace' | 'name' | 'uid' | 'schedulerName'> & {
+type Subject = Pick<Pod, 'name' | 'uid' | 'schedulerName'> & {
+  readonly namespace: string | undefined;
   readonly apiVersion?: string;
   readonly kind?: string;
 };
@@ -52,7 +54,7 @@ export class EventWriter {
       apiVersion: 'events.k8s.io/v1',
       kind: 'Event',
       metadata: {
-        namespace: subject.namespace,
+        namespace: subject.namespace ?? 'default',
         name: `${stem}.${Math.floor(at).toString(16)}${(this.#serial++).toString(16).padStart(5, '0')}`,
       },
       eventTime: microTimestamp(at),

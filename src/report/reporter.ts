@@ -2,12 +2,13 @@ import type { Api } from '../kube/api.js';
 import type { PodGroup } from '../model/gang.js';
 import { type ApiObject, KINDS } from '../model/kinds.js';
 import type { Forecast } from '../model/time.js';
-import type { Pod, Status } from '../model/types.js';
+import type { Node, Pod, Status } from '../model/types.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import { EventWriter, SingleEvent } from './events.js';
 import { ForecastWrite } from './forecast.js';
 import { GroupStatus } from './group-status.js';
+import { LabelWrite } from './label.js';
 import { Outbox } from './outbox.js';
 import { type PodContext, PodStatus } from './pod-status.js';
 import type { GroupProgress } from './progress.js';
@@ -59,6 +60,17 @@ export class Reporter {
 
   rolledBack(pod: Pod, message: string): void {
     this.#announce((events, at) => events.compose(pod, 'GangRolledBack', message, at));
+  }
+
+  unreadCards({ name, uid }: Node, problem: string, schedulerName: string): void {
+    const subject = { kind: 'Node', namespace: undefined, name, uid, schedulerName };
+    this.#announce((events, at) =>
+      events.compose(subject, 'UnreadableGPUCards', `Its GPUs are out of use: ${problem}`, at),
+    );
+  }
+
+  label(pod: Pod, key: string, value: string): void {
+    this.#context.outbox.post(new LabelWrite(this.#context.api, pod, key, value), 'condition');
   }
 
   /** Brings the status of one of tutti's own groups up to date. */

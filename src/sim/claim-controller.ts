@@ -20,7 +20,11 @@ export function runClaimController(cluster: EmbeddedCluster): () => void {
       (group) => makeClaims(cluster, 'nativeGroup', group),
     ),
     cluster.onChange(({ kind, before, after }) => {
-      if (kind === 'pod' && !after && fieldsAt(before, 'spec').resourceClaims) {
+      if (
+        kind === 'pod' &&
+        !after &&
+        (fieldsAt(before, 'spec').resourceClaims ?? fieldsAt(before, 'status').extendedResourceClaimStatus)
+      ) {
         cluster.clock.after(0, () => releaseClaims(cluster, before!));
       }
     }),
@@ -65,7 +69,11 @@ function makeClaims(cluster: EmbeddedCluster, kind: 'pod' | 'nativeGroup', owner
 
 function releaseClaims(cluster: EmbeddedCluster, pod: ApiObject): void {
   const { namespace, uid } = pod.metadata;
-  for (const { resourceClaimName } of [...fieldsList(fieldsAt(pod, 'spec').resourceClaims), ...statusesOf(pod)]) {
+  for (const { resourceClaimName } of [
+    ...fieldsList(fieldsAt(pod, 'spec').resourceClaims),
+    ...statusesOf(pod),
+    fieldsAt(pod, 'status', 'extendedResourceClaimStatus'),
+  ]) {
     const address = { kind: 'resourceClaim', namespace, name: String(resourceClaimName) } as const;
     const claim = cluster.get(address);
     if (!claim) continue;

@@ -1,12 +1,13 @@
+import type { Cache } from '../cache/cache.js';
+import { devicesOf, type DeviceUse, deviceUseOn } from '../cache/device-use.js';
 import { compareText } from '../model/intern.js';
 import type { ApiObject } from '../model/kinds.js';
 import { isFinished, parsePod } from '../model/pod.js';
 import type { Settings } from '../model/settings.js';
-import type { QueueId } from '../model/gang.js';
-import type { Pod, Resources } from '../model/types.js';
+import type { Pod } from '../model/types.js';
 import type { EmbeddedCluster } from './cluster.js';
 import { hasFinished, type PodObject } from './objects.js';
-import { Usage, type QueueUse, type ResourceUse } from './usage.js';
+import { type QueueUse, type ResourceUse, Usage } from './usage.js';
 
 const NAMES_IN_NOTE = 5;
 
@@ -23,11 +24,13 @@ export interface Report {
   readonly nodes: number;
   /** Unfinished pods that had a node in the input. */
   readonly alreadyBound: number;
-  readonly placements: readonly (ReportedPod & { readonly node: string })[];
+  readonly placements: readonly (ReportedPod & { readonly node: string; readonly devices?: readonly string[] })[];
   readonly waits: readonly (ReportedPod & { readonly reason: string; readonly message: string })[];
   readonly evictions: readonly (ReportedPod & { readonly node: string; readonly message: string })[];
   readonly resources: readonly ResourceUse[];
   readonly queues: readonly QueueUse[];
+  /** GPU cards and DRA's devices. */
+  readonly devices?: readonly DeviceUse[];
   readonly notes: readonly string[];
 }
 
@@ -47,18 +50,20 @@ export class Recorder {
     });
   }
 
-  report({ profiles }: Settings, notes: readonly string[], shares: ReadonlyMap<QueueId, Resources>): Report {
+  report({ profiles }: Settings, notes: readonly string[], cache: Cache): Report {
+    const shares = new Map(cache.quotas.describe().map(({ id, deserved }) => [id, deserved]));
     const usage = new Usage(this.cluster);
     const served = new Set(profiles.map(({ name }) => name));
     const missingNodes = new Set<string>();
     const placements: Report['placements'][number][] = [];
     const waits: Report['waits'][number][] = [];
     for (const object of this.cluster.objects('pod')) {
-      const pod = parsePod(object);
+      const pod = cache.pods.get(object.metadata.uid!) ?? parsePod(object);
       if (isFinished(pod) || pod.terminating) continue;
       const node = pod.nodeName;
       if (!node) waits.push({ ...identify(pod), ...waitOf(pod, object as PodObject, served) });
-      else if (this.placed.has(pod.uid)) placements.push({ ...identify(pod), node });
+      else if (this.placed.has(pod.uid))
+        placements.push({ ...identify(pod), node, devices: devicesOf(cache, pod, cache.nodes.named(node)) });
       if (node && !this.cluster.get({ kind: 'node', name: node })) missingNodes.add(node);
       else usage.count(pod);
     }
@@ -75,8 +80,9 @@ export class Recorder {
       placements: placements.sort(byName),
       waits: waits.sort(byName),
       evictions: evictions.sort(byName),
-      resources: usage.resources(),
+      resources: usage.resources(cache.nodes.ordered.map(({ node }) => node!)),
       queues: usage.queues(shares),
+      devices: [...cache.nodes.ordered, undefined].flatMap((nodeInfo) => deviceUseOn(cache, nodeInfo)),
       notes: [
         ...notes,
         ...noteOn('the input lacks these nodes, so their pods are not counted', missingNodes),

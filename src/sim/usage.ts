@@ -2,11 +2,10 @@ import type { GangId, QueueId } from '../model/gang.js';
 import { parseGroup } from '../model/group.js';
 import { compareText } from '../model/intern.js';
 import { GROUP_KINDS } from '../model/kinds.js';
-import { parseNode } from '../model/node.js';
-import { formatQuantity } from '../model/quantity.js';
-import { parseQueue } from '../model/queue.js';
+import { formatQuantity, isCardResource } from '../model/quantity.js';
 import type { QueueSpec } from '../model/queue-spec.js';
-import type { Pod, Resources } from '../model/types.js';
+import { parseQueue } from '../model/queue.js';
+import type { Node, Pod, Resources } from '../model/types.js';
 import type { EmbeddedCluster } from './cluster.js';
 
 export const QUEUE_KINDS = ['volcanoQueue', 'kaiQueue', 'elasticQuota', 'koordinatorQuota'] as const;
@@ -52,11 +51,14 @@ class Totals {
 
   /** A row for each resource that is asked for or in `others`. */
   rows(others: Iterable<string>): Use[] {
-    return [...new Set([...this.used.keys(), ...this.waiting.keys(), ...others])].sort(compareText).map((name) => ({
-      name,
-      used: formatQuantity(name, this.used.get(name) ?? 0n),
-      waiting: formatQuantity(name, this.waiting.get(name) ?? 0n),
-    }));
+    return [...new Set([...this.used.keys(), ...this.waiting.keys(), ...others])]
+      .filter((name) => !isCardResource(name))
+      .sort(compareText)
+      .map((name) => ({
+        name,
+        used: formatQuantity(name, this.used.get(name) ?? 0n),
+        waiting: formatQuantity(name, this.waiting.get(name) ?? 0n),
+      }));
   }
 }
 
@@ -69,7 +71,7 @@ export class Usage {
   private readonly byNamespace = new Map<string, QueueId>();
   private readonly queueOfGang = new Map<GangId, QueueId | undefined>();
 
-  constructor(private readonly cluster: EmbeddedCluster) {
+  constructor(cluster: EmbeddedCluster) {
     for (const kind of QUEUE_KINDS) {
       for (const spec of cluster.objects(kind).map((object) => parseQueue(kind, object))) {
         this.queuesById.set(spec.id, { kind, spec, totals: new Totals() });
@@ -100,9 +102,9 @@ export class Usage {
     }
   }
 
-  resources(): ResourceUse[] {
+  resources(nodes: readonly Node[]): ResourceUse[] {
     const allocatable = new Map<string, bigint>();
-    for (const node of this.cluster.objects('node')) add(allocatable, parseNode(node).allocatable);
+    for (const node of nodes) add(allocatable, node.allocatable);
     const offered = [...allocatable.keys()].filter((name) => allocatable.get(name));
     return this.whole.rows(offered).map((use) => {
       const total = allocatable.get(use.name) ?? 0n;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseSlice } from '../../src/model/claims/devices.js';
-import { Program } from '../../src/plan/claims/cel/program.js';
+import { Program } from '../../src/model/claims/cel/program.js';
 import { DRIVER, slice, times } from './objects.js';
 
 const attributes = {

@@ -74,6 +74,7 @@ describe.skipIf(!findBinaries())('the built binary', () => {
 });
 
 async function simulated(live, kinds, format) {
+  const { minor } = await live.request('GET', '/version');
   const large = { maxBuffer: 2 ** 28, stdio: 'pipe' };
   const input = execFileSync(
     live.binary('kubectl'),
@@ -81,7 +82,10 @@ async function simulated(live, kinds, format) {
     large,
   );
   const { placements } = JSON.parse(
-    execFileSync(process.execPath, [BINARY, 'simulate', '-', '-o', 'json'], { ...large, input }),
+    execFileSync(process.execPath, [BINARY, 'simulate', '-', '-o', 'json', `--emulated-version=1.${parseInt(minor)}`], {
+      ...large,
+      input,
+    }),
   );
   return Object.fromEntries(placements.map(({ name, node }) => [name, node]));
 }

@@ -82,8 +82,7 @@ describe.skipIf(!helm || !findBinaries())('the installed chart', () => {
   test.each([
     ['get', '', 'secrets', {}],
     ['create', '', 'pods', {}],
-    ['patch', '', 'pods', {}],
-    ['patch', '', 'nodes', {}],
+    ['delete', '', 'nodes', {}],
     ['update', 'coordination.k8s.io', 'leases', { namespace: 'kube-system', name: 'kube-scheduler' }],
     ['update', 'coordination.k8s.io', 'leases', { namespace: NAMESPACE, name: 'another' }],
   ])('may not %s %s %s %j', async (...question) => expect(await may(...question)).toBe(false));

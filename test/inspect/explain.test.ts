@@ -180,6 +180,8 @@ test('the text has the reason, the line, the rules and the remedy', async () => 
     'Number 2 of 2 in line (priority 0), behind',
     '  gang default/urgent (4 pods, priority 100)',
     '',
+    'There is no forecast: it would not fit even once every pod that can end has ended',
+    '',
     'Room for 2 of 3 members',
     '  Of 3 nodes, job-2 is turned away by',
     `    2  Insufficient ${GPU}`,

@@ -22,7 +22,7 @@ test.each<[SizedOptions, boolean]>([
   [{ labels: { a: 'b' } }, false],
   [{ spec: { unschedulable: true } }, false],
   [{ spec: { taints: [{ key: 'k' }] } }, false],
-  [{ status: { images: [{ names: ['app:1'], sizeBytes: 1 }] } }, false],
+  [{ status: { images: [{ names: ['app:1'], sizeBytes: 1 }] } }, true],
 ])('after %j, same is %s', (options, want) => {
   expect(sameNode(parseNode(node('n')), parseNode(node('n', options)))).toBe(want);
 });

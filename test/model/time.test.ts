@@ -8,11 +8,10 @@ const limited = (limit) => ({ metadata: { name: 'x', annotations: { 'tutti.sched
 const closing = (from) =>
   parseNode({ metadata: { name: 'n', annotations: { 'tutti.scheduler/unavailable-from': from } } });
 
-test('a pod with a limit can end, whatever its restartPolicy', () => {
+test('a pod states its limit by an annotation or a deadline', () => {
   const spec = { restartPolicy: 'Always' };
   expect(parsePod({ metadata: { name: 'x' }, spec }).canEnd).toBe(false);
   expect(parsePod({ ...limited('1h30m'), spec })).toMatchObject({
-    canEnd: true,
     lifetime: { timeLimitMs: 5_400_000, deadlineMs: undefined, graceMs: 30_000 },
   });
   expect(

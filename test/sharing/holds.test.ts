@@ -68,7 +68,7 @@ const releases = [
   },
 ];
 test.each(releases)('a hold ends when $name', async ({ act }) => {
-  const world = await busy(large('job', 10)).start();
+  const world = await busy(large('job', 10)).start({ profiles: [{ holdMaxAgeMs: 3_600_000 }] });
   await world.finish('old-0').add(batch('small')).settle();
   expect(world.where('small')).toEqual([]);
   await act(world);
@@ -164,7 +164,7 @@ describe('under a cap', () => {
     },
     { name: 'the nodes shrink', act: (world) => world.finish('old-1').add(gpuNodes(1, 2)).settle() },
   ])('it is let go when $name', async ({ act }) => {
-    const world = await full(polite(3)).start();
+    const world = await full(polite(3)).start({ profiles: [{ holdMaxAgeMs: 3_600_000 }] });
     await world.finish('old-0').add(single('small')).settle();
     expect(counts(world, 'small')).toEqual([0]);
     await act(world);

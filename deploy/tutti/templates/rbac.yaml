@@ -44,16 +44,23 @@ rules:
     resources: [topologies]
     verbs: [get, list, watch]
   - apiGroups: [scheduling.koordinator.sh]
-    resources: [clusternetworktopologies]
+    resources: [clusternetworktopologies, devices]
     verbs: [get, list, watch]
 
-  # Binding, preemption and rollback, and patches that lift Volcano's gate.
+  # Binding, preemption and rollback, and patches that lift Volcano's gate or set HAMi's label.
   - apiGroups: ['']
     resources: [pods/binding]
     verbs: [create]
   - apiGroups: ['']
     resources: [pods]
     verbs: [delete, patch]
+  {{- if .Values.hami.nodeLock }}
+
+  # HAMi's lock is an annotation on the node.
+  - apiGroups: ['']
+    resources: [nodes]
+    verbs: [patch]
+  {{- end }}
 
   # Volumes and devices.
   - apiGroups: ['']

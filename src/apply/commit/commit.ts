@@ -1,15 +1,20 @@
 import type { Plan } from '../../model/plan.js';
+import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
 import { sleep } from '../../runtime/clock.js';
-import { retryDelayMs, FAILURES_BEFORE_PAUSE, FEW_TRIES, persist, podName } from './calls.js';
+import { FAILURES_BEFORE_PAUSE, FEW_TRIES, persist, podName, retryDelayMs } from './calls.js';
 import type { Context } from './context.js';
 import type { Outcome } from './contract.js';
 import { rollBack } from './disrupt.js';
-import { Member, type BindFailure } from './member.js';
+import { Locks } from './locks.js';
+import { type BindFailure, Member } from './member.js';
 import { STALE } from './preflight.js';
 import { isLone, recordOf } from './ring.js';
 
 const COMPLETED: Outcome = { result: 'completed' };
+
+/** A lock is looked at again this often, in case the watch has missed its release. */
+const LOCK_POLL_MS = 5000;
 
 /** What came of one pass over the unbound members. */
 class BindPass {
@@ -23,6 +28,8 @@ class BindPass {
   /** Set when a member has lost its node and no other takes it. */
   displaced = false;
   failed: Set<Member> | undefined;
+  /** The nodes whose locks it found taken. */
+  busy: readonly string[] = NONE;
 
   note(member: Member, { type, message, retryAfterMs, hungMs }: BindFailure): void {
     (this.failed ??= new Set()).add(member);
@@ -38,6 +45,7 @@ class BindPass {
 export class Commit {
   readonly #members: readonly Member[];
   #unbound: readonly Member[];
+  #locks: Locks | undefined;
   #sent = false;
   /** Set once a member has been deleted or has failed, so that this plan cannot make the unit whole. */
   #lostMember = false;
@@ -62,6 +70,12 @@ export class Commit {
   }
 
   async run(): Promise<Outcome> {
+    const outcome = await this.#bindAll();
+    this.#locks?.releaseAll();
+    return outcome;
+  }
+
+  async #bindAll(): Promise<Outcome> {
     for (let first = true; ; first = false) {
       const pass = new BindPass();
       if (!first) await this.#placeDisplaced(pass);
@@ -81,6 +95,22 @@ export class Commit {
     // Retry refused members alone: binding their partners would only add pods to roll back.
     const refused = this.#sent ? this.#unbound.filter((member) => member.refused) : [];
     const batch = refused.length > 0 ? refused : this.#unbound;
+    const { host, agents } = this.context;
+    const needsLock = ({ pod }: Member): boolean => agents!.needsLock(pod, host.roomFor(pod) ?? '');
+    if (agents && batch.some(needsLock)) this.#locks ??= new Locks(this.context, agents);
+    return this.#locks ? this.#bindUnderLocks(pass, batch, this.#locks) : this.#bindEach(pass, batch);
+  }
+
+  async #bindUnderLocks(pass: BindPass, batch: readonly Member[], locks: Locks): Promise<void> {
+    if (this.#hasLostMember() || (this.context.stopping.aborted && !this.#sent)) return;
+    const { members, busy, failures } = await locks.admit(batch, !this.#anyBound());
+    await this.#bindEach(pass, members);
+    for (const [member, failure] of failures) pass.note(member, await member.lockFailure(failure));
+    pass.busy = [...busy.keys()];
+    pass.obstacle ??= [...busy.values()][0];
+  }
+
+  #bindEach(pass: BindPass, batch: readonly Member[]): Promise<void> {
     const { host, stopping, window } = this.context;
     let checked = this.#members.length === 1 && this.plan.alreadyBound.length === 0;
     const attempt = (member: Member): Promise<void> | undefined => {
@@ -89,7 +119,7 @@ export class Commit {
       checked = true;
       if (pass.cut || (stopping.aborted && !this.#sent)) return undefined;
       const node = member.stillUnbound() ? host.roomFor(member.pod) : undefined;
-      if (node === undefined) {
+      if (node === undefined || this.#locks?.allows(member, node) === false) {
         pass.cut = member.state !== 'bound';
         return undefined;
       }
@@ -127,7 +157,7 @@ export class Commit {
   /** Whether the pod can still count towards the minimum, as one that has succeeded does. */
   #counts({ uid }: Pod): boolean {
     const pod = this.context.host.pod(uid);
-    return pod !== undefined && !pod.terminating && pod.phase !== 'Failed';
+    return pod !== undefined && !pod.terminating && pod.phase !== 'Failed' && pod.handover?.phase !== 'failed';
   }
 
   #hasLostMember(): boolean {
@@ -160,7 +190,9 @@ export class Commit {
     if (this.#shouldReplan()) return true;
     if (!this.#anyBound() && (pass.displaced || this.#unbound.some(({ refused }) => refused))) return true;
     if (pass.obstacle === undefined) return false;
-    return isLone(this.plan) ? this.#stalledPasses + 1 >= FEW_TRIES : this.#stalledMs >= this.plan.timeoutMs;
+    return isLone(this.plan) && pass.busy.length === 0
+      ? this.#stalledPasses + 1 >= FEW_TRIES
+      : this.#stalledMs >= this.plan.timeoutMs;
   }
 
   /** Waits until it is known of each member whether it was bound, however long the API server stays away. */
@@ -177,8 +209,14 @@ export class Commit {
     }
   }
 
-  async #backOff({ failed, displaced, obstacle, retryAfterMs, hungMs }: BindPass): Promise<void> {
-    const { clock } = this.context;
+  async #backOff({ failed, displaced, obstacle, retryAfterMs, hungMs, busy }: BindPass): Promise<void> {
+    const { clock, agents } = this.context;
+    if (busy.length > 0 && !failed && !displaced) {
+      const since = clock.now();
+      await agents!.whenFree(busy, LOCK_POLL_MS);
+      this.#stalledMs += clock.now() - since;
+      return;
+    }
     // A pass that a lost node cut short is retried without a delay, once.
     if (!failed && !displaced && this.#idlePasses++ === 0) return;
     if (failed) {

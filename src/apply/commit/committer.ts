@@ -1,10 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import type { Plan } from '../../model/plan.js';
+import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
 import { Commit } from './commit.js';
 import type { CommitterOptions, Context } from './context.js';
 import type { Claims, Outcome } from './contract.js';
 import { anyUnbound, evict, rollBack } from './disrupt.js';
+import { Turns } from './locks.js';
 import { preflight } from './preflight.js';
 import { commitIdOf } from './ring.js';
 import { Window } from './window.js';
@@ -15,6 +17,7 @@ export { ROLLBACK_REASON } from './disrupt.js';
 export class Committer {
   readonly #context: Context;
   readonly #stopper = new AbortController();
+  readonly #turns = new Turns();
   #serial = 0;
   #running = 0;
   #idle: (() => void)[] = [];
@@ -37,15 +40,20 @@ export class Committer {
   /** Binds every member of a plan that is already charged, or leaves none bound. */
   async commit(plan: Plan, claims?: Claims): Promise<Outcome> {
     const context = this.#context;
+    let endTurn: (() => void) | undefined;
     this.#running++;
     try {
       const commitId = commitIdOf(plan, context.clock.now(), this.#serial++);
       const commit = new Commit(context, plan, commitId);
       const checked = plan.placements.length > 0 && (claims || plan.probe || plan.recheck.length > 0);
-      const outcome = (checked && (await preflight(context, plan, commitId, claims))) || (await commit.run());
+      let outcome = checked ? await preflight(context, plan, commitId, claims) : undefined;
+      const locked = outcome ? NONE : plan.placements.filter(({ pod, node }) => context.agents?.needsLock(pod, node));
+      if (locked.length > 0) endTurn = await this.#turns.take(new Set(locked.map(({ node }) => node)));
+      outcome ??= await commit.run();
       if (outcome.result !== 'completed') await claims?.giveBack(commit.neverBound);
       return outcome;
     } finally {
+      endTurn?.();
       this.#leave();
     }
   }

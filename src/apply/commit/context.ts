@@ -2,7 +2,7 @@ import type { Api } from '../../kube/api.js';
 import type { Extenders } from '../../kube/extenders/extenders.js';
 import type { Clock } from '../../runtime/clock.js';
 import type { Log } from '../../runtime/log.js';
-import type { CommitHost } from './contract.js';
+import type { CommitHost, NodeAgents } from './contract.js';
 import type { Window } from './window.js';
 
 export interface CommitterOptions {
@@ -10,6 +10,7 @@ export interface CommitterOptions {
   readonly clock: Clock;
   readonly log: Log;
   readonly host: CommitHost;
+  readonly agents?: NodeAgents;
   readonly extenders?: Extenders | undefined;
 }
 

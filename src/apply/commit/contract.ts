@@ -1,4 +1,5 @@
 // What a commit asks of the scheduler, which alone writes the ledger, and what it answers.
+import type { Failure } from '../../kube/api.js';
 import type { PodGroup } from '../../model/gang.js';
 import type { ApiObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/types.js';
@@ -18,6 +19,19 @@ export interface CommitHost {
   refused(pod: Pod, message: string): void;
   /** A fresh read showed that the group has changed, or, with no object, gone. */
   groupChanged(group: PodGroup, object: ApiObject | undefined): void;
+}
+
+/** The device plugins of nodes with cards. Some serve one pod at a time, and are told which by a lock. */
+export interface NodeAgents {
+  /** What the pod's bind must carry for the plugin. */
+  annotations(pod: Pod, node: string): Readonly<Record<string, string>> | undefined;
+  needsLock(pod: Pod, node: string): boolean;
+  /** Resolves with nothing if the pod now has the node, or else with what has it, or with the failure. */
+  lock(pod: Pod, node: string): Promise<string | Failure | undefined>;
+  /** The commit will send no bind under this lock. It is released if the pod turns out to be unbound. */
+  unlock(pod: Pod): void;
+  /** Resolves when one of these nodes may have come free, or after `mostMs`. */
+  whenFree(nodes: readonly string[], mostMs: number): Promise<void>;
 }
 
 /** The volume and device claims of a whole plan. */

@@ -1,7 +1,7 @@
 import type { Failure } from '../../kube/api.js';
 import type { Bind } from '../../model/plan.js';
 import type { CommitRecord, Pod } from '../../model/types.js';
-import { isOutdated, isThrottled, isTimeout, isTransient, readPod } from './calls.js';
+import { isOutdated, isThrottled, isTimeout, isTransient, podName, readPod } from './calls.js';
 import type { Context } from './context.js';
 import { bindFailureMessage } from './preflight.js';
 import { bindingOf } from './ring.js';
@@ -52,9 +52,13 @@ export class Member {
   }
 
   async bind(node: string): Promise<BindFailure | undefined> {
-    const { api, clock, extenders } = this.context;
+    const { api, clock, extenders, agents } = this.context;
     const sentAt = clock.now();
-    const reply = await (extenders?.bind(this.pod, node) ?? api.bind(bindingOf(this.planned, node, this.record)));
+    const forAgent = agents?.annotations(this.pod, node);
+    const planned = forAgent
+      ? { ...this.planned, annotations: { ...this.planned.annotations, ...forAgent } }
+      : this.planned;
+    const reply = await (extenders?.bind(this.pod, node) ?? api.bind(bindingOf(planned, node, this.record)));
     if (!reply.ok) return this.#examine(reply, sentAt);
     this.#learn(node, false);
     return undefined;
@@ -68,6 +72,13 @@ export class Member {
     this.#learn(seen.node, seen.gone || seen.terminating);
     if (this.doubtUntil !== undefined && askedAt >= this.doubtUntil) this.doubtUntil = undefined;
     return undefined;
+  }
+
+  /** A lock that cannot be taken counts against the unit only while the API server otherwise works. */
+  async lockFailure(failure: Failure): Promise<BindFailure> {
+    const isDelay = isThrottled(failure) || (isTransient(failure) && (await this.read()));
+    const message = `locking the node for pod ${podName(this.pod)} failed: ${failure.message}`;
+    return { type: isDelay ? 'delay' : 'fault', message, retryAfterMs: failure.retryAfterMs ?? 0, hungMs: 0 };
   }
 
   async #examine(failure: Failure, sentAt: number): Promise<BindFailure | undefined> {

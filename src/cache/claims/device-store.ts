@@ -8,18 +8,24 @@ import {
   type Slice,
   type TaintRule,
 } from '../../model/claims/devices.js';
+import { plannedUid } from '../../model/claims/extended-claim.js';
 import { type Features, NEWEST_FEATURES } from '../../model/features.js';
-import type { Fields } from '../../model/raw.js';
+import { isFinished } from '../../model/pod.js';
+import { type Fields, NONE } from '../../model/raw.js';
 import type { Profile } from '../../model/settings.js';
+import { MultiMap } from '../../util/multimap.js';
+import type { Cache } from '../cache.js';
 import type { Events } from '../events.js';
-import { Store, type Source } from '../store.js';
+import type { Pods } from '../pods.js';
+import { type Source, Store } from '../store.js';
+import { ExtendedResources } from './extended.js';
 import { Inventory } from './inventory.js';
 import { Picks } from './picks.js';
 import { WrittenStore } from './written-store.js';
 
 export interface DevicePick extends Allocation {
   /** Spells it out as `status.allocation`. Most picks are rolled back, and never need that. */
-  write(features: Features): Fields;
+  write(features: Features, now: number): Fields;
 }
 
 export const checksDevices = ({ filters }: Profile): boolean => filters.has('DynamicResources');
@@ -29,6 +35,8 @@ export function claimsChanged(events: Events, mayHelp: boolean): void {
   if (mayHelp) events.emit('claim');
 }
 
+const pickKeyOf = ({ uid, servesPod }: DeviceClaim): string => (servesPod ? plannedUid(servesPod) : uid);
+
 /** Device classes, slices and claims, and the allocations that are planned. */
 export class DeviceStore {
   readonly inventory: Inventory;
@@ -37,6 +45,11 @@ export class DeviceStore {
   readonly slices: Store<Slice>;
   readonly taintRules: Store<TaintRule>;
   readonly claims: WrittenStore<DeviceClaim>;
+  readonly extended: ExtendedResources;
+  /** The allocated claims that only pods use, by the UID of each. */
+  readonly byConsumer = new MultiMap<string, DeviceClaim>();
+  /** The pods among those that have ended or gone. */
+  readonly departed = new Set<string>();
   readonly sources: readonly Source[];
   /** Moves when the classes or slices change. */
   supplyVersion = 0;
@@ -44,7 +57,13 @@ export class DeviceStore {
   readonly #supplyChanged: () => void;
   readonly #byNamespace = new Map<string | undefined, Map<string, DeviceClaim>>();
 
-  constructor(events: Events) {
+  readonly #pods: Pods;
+
+  constructor(cache: Cache) {
+    const { events } = cache;
+    this.#pods = cache.pods;
+    this.extended = new ExtendedResources(cache);
+    events.on('pod', (after, before) => this.byConsumer.size > 0 && this.#review((after ?? before)!.uid));
     this.inventory = new Inventory(events);
     const changed = (mayHelp: boolean): void => claimsChanged(events, mayHelp);
     const availabilityChanged = (): void => changed(true);
@@ -58,11 +77,19 @@ export class DeviceStore {
       changed: (after, before) => isDeepStrictEqual(after, before) || this.setFeatures(this.#features),
       availabilityChanged,
     });
-    this.classes = new Store('deviceClass', { parse: parseDeviceClass, changed: supplyChanged, availabilityChanged });
+    this.classes = new Store('deviceClass', {
+      parse: parseDeviceClass,
+      changed: () => {
+        this.extended.classesChanged();
+        supplyChanged();
+      },
+      availabilityChanged,
+    });
     this.slices = new Store('resourceSlice', {
       parse: parseSlice,
       changed: (after, before) => {
         this.inventory.setSlice(after, before);
+        for (const slice of [before, after]) if (slice) this.extended.sliceChanged(slice);
         supplyChanged();
       },
       availabilityChanged,
@@ -71,8 +98,9 @@ export class DeviceStore {
       parse: parseDeviceClaim,
       changed: (after, before, key) => {
         this.#index(after, (after ?? before)!);
-        if (after?.allocation) this.inventory.hold(after.allocation.devices, 1);
-        if (before?.allocation) this.inventory.hold(before.allocation.devices, -1);
+        if (before) this.#count(before, -1);
+        if (after) this.#count(after, 1);
+        events.emit('deviceClaim', key);
         changed(this.picks.saw(key, after) || !this.#onlyTakes(after, before));
       },
       availabilityChanged,
@@ -81,6 +109,7 @@ export class DeviceStore {
   }
 
   setFeatures(features: Features): void {
+    if (features !== this.#features) this.extended.classesChanged();
     this.#features = features;
     this.inventory.setRules([...this.taintRules.items.values()], features.wholePoolsOnly);
     this.#supplyChanged();
@@ -96,6 +125,24 @@ export class DeviceStore {
     return claim.allocation ?? this.picks.get(claim.uid);
   }
 
+  #count(claim: DeviceClaim, sign: 1 | -1): void {
+    const { allocation, pods, reservedFor, servesPod } = claim;
+    if (servesPod) this.extended.claims.file(servesPod, claim, sign);
+    if (!allocation) return;
+    this.inventory.hold(allocation.devices, sign);
+    this.picks.setShown(pickKeyOf(claim), sign > 0);
+    for (const uid of pods.length === reservedFor.length ? pods : NONE) {
+      this.byConsumer.file(uid, claim, sign);
+      this.#review(uid);
+    }
+  }
+
+  #review(uid: string): void {
+    const pod = this.#pods.get(uid);
+    if (this.byConsumer.get(uid) && (!pod || isFinished(pod))) this.departed.add(uid);
+    else this.departed.delete(uid);
+  }
+
   #index(claim: DeviceClaim | undefined, { namespace, name }: DeviceClaim): void {
     const byName = this.#byNamespace.get(namespace) ?? new Map<string, DeviceClaim>();
     if (claim) this.#byNamespace.set(namespace, byName.set(name, claim));
@@ -104,9 +151,10 @@ export class DeviceStore {
 
   /** True of a commit's own writes, which are many and need wake nobody. */
   #onlyTakes(after: DeviceClaim | undefined, before: DeviceClaim | undefined): boolean {
+    if (after?.servesPod && !before) return this.picks.get(pickKeyOf(after)) !== undefined;
     if (!after || after.uid !== before?.uid || after.deleting !== before.deleting) return false;
     if (before.reservedFor.some((uid) => !after.reservedFor.includes(uid))) return false;
-    if (!before.allocation) return !after.allocation || this.picks.get(after.uid) !== undefined;
-    return before.allocation.devices.join() === after.allocation?.devices.join();
+    if (!before.allocation) return !after.allocation || this.picks.get(pickKeyOf(after)) !== undefined;
+    return isDeepStrictEqual(before.allocation.devices, after.allocation?.devices);
   }
 }

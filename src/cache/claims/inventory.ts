@@ -1,17 +1,10 @@
+import type { HeldDevice } from '../../model/claims/device-claim.js';
 import { type Device, type Slice, type TaintRule, withTaints } from '../../model/claims/devices.js';
 import { compareText } from '../../model/intern.js';
+import { compact, NONE } from '../../model/raw.js';
 import { MultiMap } from '../../util/multimap.js';
 import type { Events } from '../events.js';
-
-/** One device's account. It outlives the device's slice for as long as something holds it. */
-export interface DeviceState {
-  readonly id: string;
-  device: Device | undefined;
-  /** Allocations that list it, written or planned. */
-  holders: number;
-  /** False while its pool lacks a slice. */
-  poolIsWhole: boolean;
-}
+import { type Counter, type DeviceState, hold } from './device-state.js';
 
 /** The devices of one node, or all those that belong to no one node. */
 export interface NodeDevices {
@@ -57,30 +50,32 @@ export class Inventory {
     if (this.#stalePools.size > 0) for (const pool of this.#stalePools) this.#unpack(pool);
   }
 
-  holdersOf(id: string): number {
-    return this.#items.get(id)?.holders ?? 0;
+  get(id: string): DeviceState | undefined {
+    return this.#items.get(id);
   }
 
-  offers(id: string): boolean {
-    return this.#items.get(id)?.device !== undefined;
+  /** The devices in the pool's slices, of whatever generation. */
+  listedIn(pool: string): Device[] {
+    return [...(this.#slices.get(pool) ?? [])].flatMap(({ devices }) => devices);
   }
 
-  hold(ids: readonly string[], sign: 1 | -1): void {
-    let nodeDevices: NodeDevices | undefined;
-    for (const id of ids) {
+  hold(devices: readonly HeldDevice[], sign: 1 | -1): void {
+    const nodes = new Set<string | undefined>();
+    for (const { id, share } of devices) {
       const item = this.#open(id);
-      item.holders += sign;
-      if (!item.device) this.#closeIfUnused(item);
-      else if (!nodeDevices || nodeDevices.nodeName !== item.device.nodeName)
-        this.#touch((nodeDevices = this.#devicesOn(item.device)));
+      hold(item, share, sign);
+      if (item.device) nodes.add(item.device.nodeName);
+      else this.#closeIfUnused(item);
+      for (const [counter] of item.draws) for (const nodeName of counter.nodes) nodes.add(nodeName);
     }
+    for (const nodeName of nodes) this.#touch(this.#devicesOn({ nodeName }));
   }
 
   #unpack(pool: string): void {
     this.#stalePools.delete(pool);
     const before = this.#unpacked.get(pool) ?? [];
     const emptied = new Set(before.map(({ device }) => this.#devicesOn(device!)));
-    for (const item of before) item.device = undefined;
+    for (const item of before) [item.device, item.draws] = [undefined, NONE];
     for (const nodeDevices of emptied) nodeDevices.items = nodeDevices.items.filter(({ device }) => device);
 
     const all = [...(this.#slices.get(pool) ?? [])];
@@ -91,13 +86,25 @@ export class Inventory {
     const devicesByNode = new Set(emptied);
     const listed = slices.flatMap(({ devices }) => devices);
     const isWhole = slices.length === slices[0]?.sliceCount;
-    const isUsable = !this.#wholePoolsOnly || (isWhole && new Set(listed.map(({ id }) => id)).size === listed.length);
-    for (const device of isUsable ? listed : []) {
+    const counters = new Map(
+      slices.flatMap(({ counters }) =>
+        counters.map(([name, free]): [string, Counter] => [name, { free, nodes: new Set() }]),
+      ),
+    );
+    // A slice that is missing may list devices that draw on the same counters.
+    const sound = listed.filter((device) => device.counters.every(([name]) => isWhole && counters.has(name)));
+    const isUsable = !this.#wholePoolsOnly || (isWhole && new Set(sound.map(({ id }) => id)).size === listed.length);
+    for (const device of isUsable ? sound : []) {
       const item = this.#open(device.id);
       // A name that a pool lists twice is still one device.
       if (item.device) continue;
       item.device = withTaints(device, this.#taintRules);
       item.poolIsWhole = isWhole;
+      item.draws = compact(device.counters.map(([name, amount]) => [counters.get(name)!, amount] as const));
+      for (const [counter, amount] of item.draws) {
+        counter.nodes.add(device.nodeName);
+        if (item.holders > 0) counter.free -= amount;
+      }
       after.push(item);
       devicesByNode.add(this.#devicesOn(device));
       arrivals.file(this.#devicesOn(device), item, 1);
@@ -112,7 +119,7 @@ export class Inventory {
     }
   }
 
-  #devicesOn({ nodeName }: Device): NodeDevices {
+  #devicesOn({ nodeName }: Pick<Device, 'nodeName'>): NodeDevices {
     if (nodeName === undefined) return this.shared;
     let nodeDevices = this.local.get(nodeName);
     if (!nodeDevices) this.local.set(nodeName, (nodeDevices = { nodeName, items: [], version: 0 }));
@@ -126,7 +133,11 @@ export class Inventory {
 
   #open(id: string): DeviceState {
     let item = this.#items.get(id);
-    if (!item) this.#items.set(id, (item = { id, device: undefined, holders: 0, poolIsWhole: true }));
+    if (!item)
+      this.#items.set(
+        id,
+        (item = { id, device: undefined, holders: 0, sharers: 0, consumed: undefined, draws: NONE, poolIsWhole: true }),
+      );
     return item;
   }
 
@@ -135,5 +146,6 @@ export class Inventory {
   }
 }
 
+/** Devices that a bind must wait for are tried last. */
 const byPool = ({ device: a }: DeviceState, { device: b }: DeviceState): number =>
-  compareText(a!.driver, b!.driver) || compareText(a!.pool, b!.pool);
+  Number(!b!.conditions) - Number(!a!.conditions) || compareText(a!.driver, b!.driver) || compareText(a!.pool, b!.pool);

@@ -4,6 +4,8 @@ interface Entry<T> {
   readonly value: T;
   /** The UIDs of the pods that count on it. */
   readonly takers: Set<string>;
+  /** Set while the stores show it, and so count it themselves. */
+  shown?: boolean;
   /** Set while a write of it may yet land: the object that it was sent to, and the version that it would replace. */
   doubt: { readonly key: string; readonly resourceVersion: string } | undefined;
 }
@@ -39,6 +41,13 @@ export class Picks<T> {
     this.#book(value, 1);
   }
 
+  setShown(claimUid: string, shown: boolean): void {
+    const entry = this.#entries.get(claimUid);
+    if (!entry || shown === (entry.shown ?? false)) return;
+    entry.shown = shown;
+    this.#book(entry.value, shown ? -1 : 1);
+  }
+
   release(claimUid: string, podUid: string): void {
     if (this.#entries.get(claimUid)?.takers.delete(podUid)) this.#dropIfUnused(claimUid);
   }
@@ -63,9 +72,9 @@ export class Picks<T> {
   }
 
   #dropIfUnused(claimUid: string): void {
-    const { value, takers, doubt } = this.#entries.get(claimUid)!;
+    const { value, takers, doubt, shown } = this.#entries.get(claimUid)!;
     if (takers.size > 0 || doubt) return;
     this.#entries.delete(claimUid);
-    this.#book(value, -1);
+    if (!shown) this.#book(value, -1);
   }
 }

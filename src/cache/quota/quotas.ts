@@ -117,12 +117,14 @@ export class Quotas {
     return compareQueues(this.usage.tree.get(a), this.usage.tree.get(b), this.#rankOf);
   }
 
-  /** For a queue that goes after another: whether it is over its fair share. With past use, going after says as much. */
+  /** For a queue that goes after another: whether it has its fair share already. With past use, going after says as much. */
   hasHadMore(id: QueueId, than: QueueId): boolean {
     const [queue, other] = [this.usage.tree.get(id), this.usage.tree.get(than)];
     const branch = queue && other && queue.branchFrom(other).at(-1);
     if (!branch || this.pastUse) return branch !== undefined;
-    for (const [name, share] of branch.fairShare) if (branch.load(name) > share) return true;
+    // Of a resource that is not short, the fair share is all that the queue asks for.
+    for (const [name, share] of branch.fairShare)
+      if (branch.load(name) >= share && amountOf(branch.waiting, name) > 0n) return true;
     return false;
   }
 

@@ -15,7 +15,15 @@ export async function runRecord(flags: RecordFlags, interrupted: Promise<void>):
       Math.round(ms / 1000),
     ) as [number, number];
     process.stdout.write(
-      traceRow({ job: name, submit_s, duration_s, gpus, queue, priority, limit_s: limitMs && limitMs / 1000 }),
+      traceRow({
+        job: name,
+        submit_s,
+        duration_s,
+        gpus: Math.ceil(gpus),
+        queue,
+        priority,
+        limit_s: limitMs && limitMs / 1000,
+      }),
     );
     jobs++;
     gpuMs += gpus * durationMs;

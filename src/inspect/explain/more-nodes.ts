@@ -1,10 +1,11 @@
 // Nodes that are not there, to find out whether they would help.
 import type { Cache } from '../../cache/cache.js';
 import type { NodeInfo } from '../../cache/nodes.js';
+import type { Transaction } from '../../cache/transaction.js';
+import { PASSING_TAINT } from '../../model/node.js';
+import { isAccelerator } from '../../model/quantity.js';
 import type { Node, Pod } from '../../model/types.js';
 import type { Planner } from '../../plan/planner.js';
-import { PASSING_TAINT } from '../../model/node.js';
-import type { Transaction } from '../../cache/transaction.js';
 
 const MOST_MODELS = 6;
 const HOSTNAME = 'kubernetes.io/hostname';
@@ -28,7 +29,7 @@ export function modelsFor({ cache, framework, topology }: Planner, pod: Pod, mem
       const { allocatable } = nodeInfo.node!;
       const holds = Math.min(...needed.map(([name, amount]) => Number((allocatable.get(name) ?? 0n) / amount)));
       const wastes = [...allocatable].some(
-        ([name, amount]) => name.includes('/') && amount > 0n && !requests.has(name),
+        ([name, amount]) => isAccelerator(name) && amount > 0n && !requests.has(name),
       );
       const flaws = [u8[codes + nodeInfo.slot], within && u8[within + nodeInfo.slot], wastes];
       return holds === 0

@@ -9,8 +9,9 @@ const JOBS_NAMED = 10;
 
 const WHY_NONE: Readonly<Record<NoForecast, string>> = {
   unlimited: 'the work ahead of it has no time limits',
+  distant: 'it is too far back in line',
   constrained: 'it has affinity, spread, topology or claims, and is not yet first in line',
-  unplaceable: 'it would not fit even once every pod that can end has ended, or it is too far back in line',
+  unplaceable: 'it would not fit even once every pod that can end has ended',
 };
 
 /** The scheduler's own forecast comes first, since it has learned how long jobs really run. */

@@ -1,5 +1,6 @@
 import type { Cache } from '../../cache/cache.js';
 import { compareText } from '../../model/intern.js';
+import { inUnits } from '../../model/quantity.js';
 import type { Node } from '../../model/types.js';
 import type { Nodes } from '../page/snapshot.js';
 
@@ -9,10 +10,6 @@ const MOST_LABELS = 24;
 const TELLING_LABELS = [/rack|leaf|clique/, /block|spine|network/, /topology|zone/, /pool|group|instance-type|product/];
 const TELLING_RESOURCES = [/\/(gpu|tpu|npu|neuron|gaudi)$/, /^cpu$/, /^memory$/, /\//];
 const naturally = new Intl.Collator('en', { numeric: true }).compare;
-
-/** An amount as the page shows it. */
-export const forDisplay = (resource: string, amount: bigint): number =>
-  Number(amount) / (resource === 'cpu' ? 1000 : 1);
 
 function mostTelling(names: Iterable<string>, patterns: readonly RegExp[], most: number): string[] {
   const rank = (name: string): number => [...patterns, /^/].findIndex((pattern) => pattern.test(name));
@@ -28,7 +25,7 @@ export function nodeColumns(cache: Cache): Nodes {
     cordoned: nodes.map(({ unschedulable }) => (unschedulable ? 1 : 0)),
     resources: mostTelling(offered, TELLING_RESOURCES, MOST_RESOURCES).map((name) => ({
       name,
-      total: nodes.map(({ allocatable }) => forDisplay(name, allocatable.get(name) ?? 0n)),
+      total: nodes.map(({ allocatable }) => inUnits(name, allocatable.get(name) ?? 0n)),
     })),
     labels: labelColumns(nodes),
   };
@@ -37,7 +34,7 @@ export function nodeColumns(cache: Cache): Nodes {
 export function usedColumns({ nodes, ledger }: Cache, { resources }: Nodes): number[][] {
   return resources.map(({ name }) => {
     const { used } = ledger.account(name);
-    return nodes.ordered.map(({ slot }) => forDisplay(name, used.at(slot)));
+    return nodes.ordered.map(({ slot }) => inUnits(name, used.at(slot)));
   });
 }
 

@@ -1,12 +1,13 @@
 import type { Cache } from '../../cache/cache.js';
 import type { QueueSummary } from '../../cache/quota/quotas.js';
 import type { Decider } from '../../cycle/in-order.js';
+import { inUnits } from '../../model/quantity.js';
 import type { Pod, Resources, Shape } from '../../model/types.js';
 import { isGang, sizeOf, type Unit } from '../../model/unit.js';
 import { nameOfUnit, queueOfUnit } from '../names.js';
 import type { Nodes, Queue, Snapshot, Source, Waiting, WaitingRow } from '../page/snapshot.js';
 import { rehearseQueue } from '../rehearsal.js';
-import { forDisplay, nodeColumns, usedColumns } from './node-columns.js';
+import { nodeColumns, usedColumns } from './node-columns.js';
 
 const MOST_ROWS = 200;
 const LONGEST_MESSAGE = 1000;
@@ -34,7 +35,7 @@ function queuesOf({ quotas }: Cache, nodes: Nodes): Queue[] {
     const family = path.filter((queue) => quotas.usage.tree.get(queue.spec.id));
     const resources = nodes.resources.map(({ name }) => {
       const amountIn = (amounts: Resources): number | null =>
-        amounts.has(name) ? forDisplay(name, amounts.get(name)!) : null;
+        amounts.has(name) ? inUnits(name, amounts.get(name)!) : null;
       return { name, used: amountIn(used) ?? 0, share: amountIn(deserved), cap: amountIn(cap) };
     });
     const order = family

@@ -12,6 +12,7 @@ export interface Advice {
 export interface Extenders {
   manages(pod: Pod): boolean;
   consult(pod: Pod, nodes: readonly string[]): Promise<Reply<Advice>>;
+  binds(pod: Pod): boolean;
   /** Undefined if no extender binds this pod. */
   bind(pod: Pod, node: string): Promise<Reply<void>> | undefined;
 }

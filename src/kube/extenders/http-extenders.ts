@@ -3,9 +3,9 @@ import { fields, integer, list, text } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
 import type { Log } from '../../runtime/log.js';
 import type { Api, Reply } from '../api.js';
+import { noReply } from '../failure.js';
 import { ExtenderClient, type ExtenderConfig } from './client.js';
 import type { Advice, Extenders } from './extenders.js';
-import { noReply } from '../failure.js';
 
 export type { ExtenderConfig };
 
@@ -113,6 +113,10 @@ class HttpExtenders implements Extenders {
       }),
     );
     return { ok: true, value: { scores, refusals } };
+  }
+
+  binds(pod: Pod): boolean {
+    return this.clients.some((client) => client.config.bindVerb && isInterested(client, pod));
   }
 
   bind(pod: Pod, node: string): Promise<Reply<void>> | undefined {

@@ -1,10 +1,11 @@
 // The demand side of Dynamic Resource Allocation.
 import { JsonMemo } from '../intern.js';
 import type { ApiObject } from '../kinds.js';
+import { parseNanoList } from '../quantity.js';
 import {
   type Complain,
-  type Fields,
   fields,
+  type Fields,
   integer,
   isFields,
   list,
@@ -15,11 +16,13 @@ import {
 } from '../raw.js';
 import { parseNodeTerms, parseTolerations } from '../selector.js';
 import type { Toleration } from '../types.js';
+import type { DeviceAmounts } from './capacity.js';
 import { deviceId, parseSelectors } from './devices.js';
 import type { Reach } from './reach.js';
 import { parseStored, type Stored } from './stored.js';
 
 export const DEVICE_FINALIZER = 'resource.kubernetes.io/delete-protection';
+export const EXTENDED_MARK = 'resource.kubernetes.io/extended-resource-claim';
 /** The API server's limits for one claim. */
 export const MAX_CONSUMERS = 256;
 export const MAX_DEVICES = 32;
@@ -34,10 +37,14 @@ export interface DeviceOption {
   readonly tolerations: readonly Toleration[];
   readonly count: number | 'all';
   readonly adminAccess: boolean;
+  /** What it asks of each device's capacities, in billionths. They are text so that a spec can be its own key. */
+  readonly capacity: readonly (readonly [string, string])[];
 }
 
 export interface DeviceConstraint {
   readonly attribute: string;
+  /** No two devices may have the same value. Otherwise all must. */
+  readonly distinct: boolean;
   /** Empty means all of them. */
   readonly requests: readonly string[];
 }
@@ -53,9 +60,14 @@ export interface DeviceSpec {
   readonly problem: string | undefined;
 }
 
+export interface HeldDevice {
+  readonly id: string;
+  /** Undefined if no other claim may have the device. */
+  readonly share: DeviceAmounts | undefined;
+}
+
 export interface Allocation {
-  /** The ids of the devices that no other claim may have. */
-  readonly devices: readonly string[];
+  readonly devices: readonly HeldDevice[];
   readonly reach: Reach;
 }
 
@@ -66,6 +78,12 @@ export interface DeviceClaim extends Stored {
   readonly isGroups: boolean;
   /** The UIDs of its consumers. */
   readonly reservedFor: readonly string[];
+  /** Those of them that are pods. */
+  readonly pods: readonly string[];
+  /** Whether its devices' binding conditions are met, or why they never will be. */
+  readonly attached: boolean | string;
+  /** The UID of the pod whose extended resources it serves. */
+  readonly servesPod: string | undefined;
 }
 
 export const covers = (requests: readonly string[], { name, request }: DeviceOption): boolean =>
@@ -79,7 +97,6 @@ function parseOption(written: Fields, request: string, name: string, complain: C
   const count = integer(written.count) ?? 1;
   if (mode !== 'ExactCount' && mode !== 'All') lacks(`allocationMode ${quote(mode)}`);
   if (selectors.includes('')) lacks('a selector that is not CEL');
-  if (Object.keys(fields(fields(written.capacity).requests)).length > 0) lacks('consumable capacity');
   if (mode === 'ExactCount' && count < 1) complain(`request ${quote(name)} has the count ${count}`);
   return {
     name,
@@ -89,6 +106,9 @@ function parseOption(written: Fields, request: string, name: string, complain: C
     tolerations: parseTolerations(written.tolerations),
     count: mode === 'All' ? 'all' : count,
     adminAccess: written.adminAccess === true,
+    capacity: [
+      ...parseNanoList(fields(written.capacity).requests, `the capacity of request ${quote(name)}`, complain),
+    ].map(([key, nanos]) => [key, `${nanos}`]),
   };
 }
 
@@ -101,12 +121,12 @@ function parseRequest(written: Fields, complain: Complain): DeviceOption[] {
 }
 
 function parseConstraint(written: Fields, complain: Complain): DeviceConstraint {
-  const attribute = text(written.matchAttribute);
+  const attribute = text(written.matchAttribute ?? written.distinctAttribute);
   if (attribute === undefined) {
     const kind = Object.keys(written).find((field) => field !== 'requests');
     complain(`it has a constraint of the kind ${quote(kind)}, which tutti does not implement`);
   }
-  return { attribute: attribute ?? '', requests: texts(written.requests) };
+  return { attribute: attribute ?? '', distinct: written.matchAttribute == null, requests: texts(written.requests) };
 }
 
 function parseSpec(written: Fields): DeviceSpec {
@@ -128,8 +148,31 @@ export function parseAllocation(written: unknown): Allocation | undefined {
   const devices = list(fields(written.devices).results)
     .map(fields)
     .filter(({ adminAccess }) => adminAccess !== true)
-    .map(({ driver, pool, device }) => deviceId(driver, pool, device));
+    .map(({ driver, pool, device, shareID, consumedCapacity }) => ({
+      id: deviceId(driver, pool, device),
+      share: shareID == null ? undefined : parseNanoList(consumedCapacity, 'consumedCapacity'),
+    }));
   return { devices, reach: parseNodeTerms(written.nodeSelector) };
+}
+
+export function attachmentOf({ allocation, devices }: Fields): DeviceClaim['attached'] {
+  let attached = true;
+  for (const result of list(fields(fields(allocation).devices).results).map(fields)) {
+    if (!result.bindingConditions) continue;
+    const reported = list(devices)
+      .map(fields)
+      .find(
+        (one) =>
+          ['driver', 'pool', 'device'].every((key) => one[key] === result[key]) &&
+          (one.shareID ?? result.shareID) === result.shareID,
+      );
+    const holds = (type: string): boolean =>
+      list(reported?.conditions).some((one) => fields(one).type === type && fields(one).status === 'True');
+    const failure = texts(result.bindingFailureConditions).find(holds);
+    if (failure) return `device ${quote(result.device)} has the condition ${quote(failure)}`;
+    attached &&= texts(result.bindingConditions).every(holds);
+  }
+  return attached;
 }
 
 const specs = new JsonMemo<DeviceSpec>();
@@ -138,11 +181,16 @@ export function parseDeviceClaim(object: ApiObject): DeviceClaim {
   const written = fields(fields(object.spec).devices);
   const status = fields(object.status);
   const allocation = parseAllocation(status.allocation);
+  const stored = parseStored(object, !allocation);
+  const consumers = list(status.reservedFor).map(fields);
   return {
-    ...parseStored(object, !allocation),
+    ...stored,
     spec: specs.get(written, () => parseSpec(written)),
     allocation,
     isGroups: object.metadata.ownerReferences?.some(({ kind }) => kind === 'PodGroup') ?? false,
-    reservedFor: list(status.reservedFor).map((consumer) => text(fields(consumer).uid) ?? ''),
+    reservedFor: consumers.map(({ uid }) => text(uid) ?? ''),
+    pods: consumers.flatMap(({ uid, resource }) => (resource === 'pods' ? (text(uid) ?? []) : [])),
+    attached: attachmentOf(status),
+    servesPod: object.metadata.annotations?.[EXTENDED_MARK] === 'true' ? stored.owner : undefined,
   };
 }

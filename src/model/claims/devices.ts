@@ -1,8 +1,9 @@
 // The supply side of Dynamic Resource Allocation: slices of devices, and their classes.
 import type { ApiObject } from '../kinds.js';
-import { type Fields, compact, fields, integer, list, text } from '../raw.js';
+import { compact, fields, type Fields, integer, list, text, time } from '../raw.js';
 import { parseNodeTerms } from '../selector.js';
 import type { Taint } from '../types.js';
+import { parseValues } from './capacity.js';
 import type { Reach } from './reach.js';
 
 export interface Device {
@@ -18,8 +19,13 @@ export interface Device {
   readonly reach: Reach;
   readonly nodeSelector: unknown;
   readonly taints: readonly Taint[];
-  /** A feature of the device that tutti does not implement. It is never given out. */
-  readonly unsupported: string | undefined;
+  /** It serves many requests, up to its capacity. */
+  readonly isShareable: boolean;
+  /** What it draws on its pool's counters while it is allocated, by `set/counter`. */
+  readonly counters: readonly (readonly [string, bigint])[];
+  readonly bindsToNode: boolean;
+  /** Its `bindingConditions` and `bindingFailureConditions`, if a bind must wait for it. */
+  readonly conditions: Fields | undefined;
 }
 
 export interface Slice {
@@ -29,11 +35,15 @@ export interface Slice {
   readonly generation: number;
   readonly sliceCount: number;
   readonly devices: readonly Device[];
+  readonly counters: Device['counters'];
 }
 
 export interface DeviceClass {
   readonly selectors: readonly string[];
   readonly config: readonly Fields[];
+  /** An extended resource that its devices serve. */
+  readonly resource: string | undefined;
+  readonly createdAt: number;
 }
 
 /** Adds a taint to the devices that it selects. The slices do not show it. */
@@ -46,10 +56,22 @@ export interface TaintRule {
 export const deviceId = (driver: unknown, pool: unknown, name: unknown): string =>
   `${text(driver)}/${text(pool)}/${text(name)}`;
 
-function unsupportedIn(device: Fields): string | undefined {
-  if (list(device.consumesCounters).length > 0) return 'consumesCounters';
-  if (list(device.bindingConditions).length > 0) return 'bindingConditions';
-  return device.allowMultipleAllocations === true ? 'allowMultipleAllocations' : undefined;
+/** More than any counter has, so that a device whose draw cannot be read is never given out. */
+const UNREADABLE = 1n << 128n;
+
+const parseCounters = (sets: unknown, nameField: string, otherwise: bigint): Device['counters'] =>
+  compact(
+    list(sets)
+      .map(fields)
+      .flatMap((set) =>
+        parseValues(set.counters, otherwise).map(
+          ([name, value]) => [`${text(set[nameField])}/${name}`, value] as const,
+        ),
+      ),
+  );
+
+function parseConditions({ bindingConditions, bindingFailureConditions }: Fields): Fields | undefined {
+  return list(bindingConditions).length > 0 ? { bindingConditions, bindingFailureConditions } : undefined;
 }
 
 function parseTaints(written: unknown): readonly Taint[] {
@@ -84,7 +106,10 @@ export function parseSlice(object: ApiObject): Slice {
         reach,
         nodeSelector,
         taints: parseTaints(device.taints),
-        unsupported: unsupportedIn(device),
+        isShareable: device.allowMultipleAllocations === true,
+        counters: parseCounters(device.consumesCounters, 'counterSet', UNREADABLE),
+        bindsToNode: device.bindsToNode === true,
+        conditions: parseConditions(device),
       };
     });
   return {
@@ -93,6 +118,7 @@ export function parseSlice(object: ApiObject): Slice {
     generation: integer(generation) ?? 0,
     sliceCount: integer(resourceSliceCount) ?? 1,
     devices,
+    counters: parseCounters(spec.sharedCounters, 'name', 0n),
   };
 }
 
@@ -116,8 +142,13 @@ export const parseSelectors = (written: unknown): string[] =>
   list(written).map((selector) => text(fields(fields(selector).cel).expression) ?? '');
 
 export function parseDeviceClass(object: ApiObject): DeviceClass {
-  const { selectors, config } = fields(object.spec);
-  return { selectors: parseSelectors(selectors), config: list(config).map(fields) };
+  const { selectors, config, extendedResourceName } = fields(object.spec);
+  return {
+    selectors: parseSelectors(selectors),
+    config: list(config).map(fields),
+    resource: text(extendedResourceName),
+    createdAt: time(object.metadata.creationTimestamp) ?? 0,
+  };
 }
 
 /** An attribute by its qualified name, with its type, in a form that is equal for equal values. */

@@ -1,16 +1,14 @@
 // KAI's Queue. Its amounts are plain numbers, where -1 is unlimited and an absent one is 0.
 import { parseDuration } from '../duration.js';
 import type { ApiObject } from '../kinds.js';
-import { NO_RESOURCES, parseNanos } from '../quantity.js';
+import { GPU, NO_RESOURCES, parseNanos, unitOf } from '../quantity.js';
 import type { QueueSpec } from '../queue-spec.js';
 import { type Complain, fields, integer, quote, text } from '../raw.js';
 import type { Resources } from '../types.js';
 
-const GPU = 'nvidia.com/gpu';
-
 /** KAI counts whole GPUs, millicores and megabytes. */
 const RESOURCES = [
-  { field: 'gpu', name: GPU, scale: 1n },
+  { field: 'gpu', name: GPU, scale: unitOf(GPU) },
   { field: 'cpu', name: 'cpu', scale: 1n },
   { field: 'memory', name: 'memory', scale: 1_000_000n },
 ];
@@ -25,7 +23,7 @@ function countGpus(requests: Resources): Resources {
     const each = name === 'amd.com/gpu' ? '1' : name.startsWith('nvidia.com/mig-') && /mig-(\d{1,3})g/.exec(name)?.[1];
     if (!each) continue;
     (counted ??= new Map(requests)).delete(name);
-    counted.set(GPU, (counted.get(GPU) ?? 0n) + amount * BigInt(each));
+    counted.set(GPU, (counted.get(GPU) ?? 0n) + amount * BigInt(each) * unitOf(GPU));
   }
   return counted ?? requests;
 }
@@ -39,7 +37,6 @@ export function parseKaiQueue(object: ApiObject, complain: Complain): Omit<Queue
   let weight: number | undefined;
   for (const { field, name, scale } of RESOURCES) {
     const written = fields(fields(spec.resources)[field]);
-    // Rounded down, since a limit of 2.5 GPUs does not allow a third.
     const amountOf = (key: string): bigint => {
       const nanos = parseNanos(written[key] ?? 0);
       if (nanos !== undefined) return (nanos * scale) / 1_000_000_000n;

@@ -2,7 +2,7 @@
 import type { QueueId } from '../gang.js';
 import { compareText } from '../intern.js';
 import type { ApiObject } from '../kinds.js';
-import { NO_RESOURCES, parseResources } from '../quantity.js';
+import { inUnits, NO_RESOURCES, parseResources } from '../quantity.js';
 import type { QueueSpec } from '../queue-spec.js';
 import { type Complain, fields, list, text, texts } from '../raw.js';
 import type { Resources } from '../types.js';
@@ -52,5 +52,5 @@ function weightIn(amounts: Resources): number | undefined {
   const [first] = [...amounts]
     .filter(([, amount]) => amount > 0n)
     .sort(([a], [b]) => rank(a) - rank(b) || compareText(a, b));
-  return first && Number(first[1]) / (first[0] === 'cpu' ? 1000 : 1);
+  return first && inUnits(...first);
 }

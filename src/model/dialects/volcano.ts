@@ -19,7 +19,7 @@ import {
 export const QUEUE_GATE = 'scheduling.volcano.sh/queue-allocation-gate';
 const PREEMPTABLE = 'volcano.sh/preemptable';
 const NUMA_POLICY = 'volcano.sh/numa-topology-policy';
-const SHARED_GPU = /^volcano\.sh\/(vgpu-|gpu-(memory|number)$)/;
+const SHARED_GPU = /^volcano\.sh\/gpu-(memory|number)$/;
 
 export const volcano: Dialect = {
   membership(pod) {
@@ -43,7 +43,10 @@ export const volcano: Dialect = {
 /** Volcano's scheduler picks the device for these, and the pod cannot start without that choice. */
 export function vgpuProblem(requests: Resources): string | undefined {
   const name = [...requests.keys()].find((resource) => SHARED_GPU.test(resource));
-  return name && `the resource ${quote(name)} needs Volcano's vGPU plugin, which is not supported`;
+  return (
+    name &&
+    `the resource ${quote(name)} is for Volcano's older GPU-sharing plugin, which is not supported: use volcano.sh/vgpu-memory`
+  );
 }
 
 export const parseVolcanoGroup: GroupParser = (group, complain) => {

@@ -1,23 +1,13 @@
 // Finds devices for several claims at once. It tries each choice of subrequests and of values for the constraints;
-// what is left is a bipartite matching, which needs no search.
-import type { DeviceState } from '../../cache/claims/inventory.js';
+// what is left is a bipartite matching, unless devices are shared, partitioned or must differ.
+import { type DeviceState, isPlain } from '../../cache/claims/device-state.js';
 import { covers, type DeviceOption, type DeviceSpec, MAX_DEVICES } from '../../model/claims/device-claim.js';
 import { attributeOf } from '../../model/claims/devices.js';
+import { hasRoomFor, mayRepeat, searchDevices } from './device-search.js';
+import type { Ask, Grant } from './grant.js';
 
 /** In devices looked at, for one node. */
 const EFFORT = 200_000;
-
-/** The devices for one request. */
-export interface Grant {
-  /** The index of its claim. */
-  readonly claim: number;
-  readonly option: DeviceOption;
-  readonly items: readonly DeviceState[];
-}
-
-interface Ask extends Grant {
-  readonly count: number;
-}
 
 export type Outcome = readonly Grant[] | 'impossible' | 'cut-short';
 
@@ -36,10 +26,22 @@ export function allocate(
   if (requests.some((asks) => asks.length === 0)) return 'impossible';
   const constraints = specs.flatMap(({ constraints }, claim) => constraints.map((one) => ({ ...one, claim })));
 
+  const isMatching =
+    !constraints.some(({ distinct }) => distinct) &&
+    requests.every((asks) => asks.every(({ items }) => items.every(isPlain)));
+  const coveredBy = (constraint: (typeof constraints)[number], asks: readonly Ask[]): Ask[] =>
+    asks.filter(({ claim, option }) => claim === constraint.claim && covers(constraint.requests, option));
+
+  function assign(asks: readonly Ask[]): readonly Grant[] | undefined {
+    if (isMatching) return match(asks);
+    const apart = constraints.filter(({ distinct }) => distinct).map((one) => ({ ...one, asks: coveredBy(one, asks) }));
+    return searchDevices(asks, apart, budget);
+  }
+
   function choose(asks: readonly Ask[]): readonly Grant[] | undefined {
     const choices = requests[asks.length];
     if (!choices) return constrain(asks, 0);
-    if (choices.length > 1 && asks.length > 1 && ((budget.left -= sizeOf(asks)) < 0 || !match(asks))) return undefined;
+    if (choices.length > 1 && asks.length > 1 && ((budget.left -= sizeOf(asks)) < 0 || !assign(asks))) return undefined;
     for (const ask of choices) {
       if (--budget.left < 0) return undefined;
       const inClaim = asks.reduce((sum, { claim, count }) => sum + (claim === ask.claim ? count : 0), ask.count);
@@ -53,11 +55,11 @@ export function allocate(
     const size = sizeOf(asks);
     budget.left -= size;
     const constraint = constraints[index];
-    if (!constraint) return match(asks);
-    const bound = asks.filter(({ claim, option }) => claim === constraint.claim && covers(constraint.requests, option));
-    if (bound.length === 0) return constrain(asks, index + 1);
+    if (!constraint) return assign(asks);
+    const bound = coveredBy(constraint, asks);
+    if (bound.length === 0 || constraint.distinct) return constrain(asks, index + 1);
     // Narrowing cannot mend a matching, so a dead end is left before the values of later constraints are tried.
-    if (constraints.length > 1 && !match(asks)) return undefined;
+    if (constraints.length > 1 && !assign(asks)) return undefined;
     const valueOf = new Map(
       bound.flatMap(({ items }) => items.map((item) => [item, attributeOf(item.device!, constraint.attribute)])),
     );
@@ -67,7 +69,7 @@ export function allocate(
       const narrowed = asks.map((ask) =>
         bound.includes(ask) ? { ...ask, items: ask.items.filter((item) => valueOf.get(item) === value) } : ask,
       );
-      const grants = narrowed.every(({ items, count }) => items.length >= count) && constrain(narrowed, index + 1);
+      const grants = narrowed.every(mayBeEnough) && constrain(narrowed, index + 1);
       if (grants) return grants;
     }
     return undefined;
@@ -84,11 +86,16 @@ function askFor(
   offered: readonly DeviceState[],
   isFree: (item: DeviceState) => boolean,
 ): Ask | undefined {
-  const items = option.adminAccess ? offered : offered.filter(isFree);
+  const items = option.adminAccess
+    ? offered
+    : offered.filter((item) => (isPlain(item) ? isFree(item) : hasRoomFor(item, option)));
   const count = option.count === 'all' ? Math.max(1, offered.length) : option.count;
   if (option.count === 'all' && !offered.every(({ poolIsWhole }) => poolIsWhole)) return undefined;
-  return items.length >= count ? { claim, option, items, count } : undefined;
+  const ask = { claim, option, items, count };
+  return mayBeEnough(ask) ? ask : undefined;
 }
+
+const mayBeEnough = (ask: Ask): boolean => ask.items.length >= ask.count || mayRepeat(ask);
 
 /** Gives each request the first devices that are left, and moves an earlier request aside only when it must. */
 function match(asks: readonly Ask[]): readonly Grant[] | undefined {

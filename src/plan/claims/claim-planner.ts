@@ -1,21 +1,23 @@
+import type { Cache } from '../../cache/cache.js';
 import { checksDevices, claimsChanged } from '../../cache/claims/device-store.js';
 import { checksVolumes } from '../../cache/claims/volume-store.js';
-import type { Cache } from '../../cache/cache.js';
 import type { NodeInfo } from '../../cache/nodes.js';
-import type { FitTerm } from '../../engine/score-request.js';
+import type { ClaimPicker } from '../../cache/transaction.js';
 import type { Pointer } from '../../engine/kernels.js';
+import type { FitTerm } from '../../engine/score-request.js';
 import type { DeviceClaim } from '../../model/claims/device-claim.js';
 import type { VolumeClaim } from '../../model/claims/storage.js';
-import type { ClaimPicker } from '../../cache/transaction.js';
 import { hasClaims } from '../../model/pod-claims.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod, Status } from '../../model/types.js';
-import type { NodeRules } from '../plugins/node-rules.js';
-import type { PreFilterState, Plugin } from '../plugins/plugin.js';
+import type { CardPlugin } from '../plugins/cards.js';
 import { CODE } from '../plugins/codes.js';
+import type { NodeRules } from '../plugins/node-rules.js';
+import type { Plugin, PreFilterState } from '../plugins/plugin.js';
 import { DevicePlanner, type DeviceWants } from './device-planner.js';
 import { NodeMemo } from './node-memo.js';
 import type { Selection } from './selections.js';
+import { Vacancies } from './vacancies.js';
 import { VolumePlanner, type VolumeWants } from './volume-planner.js';
 import { filterAll, isWait } from './wants.js';
 
@@ -33,6 +35,8 @@ const refused = ({ uid }: Pod, wait: Status): Reading => ({ key: uid, wait, volu
 export class ClaimPlanner implements ClaimPicker {
   readonly volumePlugin: Plugin = { preFilter: (pod) => (hasClaims(pod) ? this.#volumeState(pod) : undefined) };
   readonly devicePlugin: Plugin = { preFilter: (pod) => (hasClaims(pod) ? this.#deviceState(pod) : undefined) };
+  readonly vacancies: Vacancies;
+  readonly #cards: CardPlugin;
   readonly #cache: Cache;
   readonly #nodeRules: NodeRules;
   readonly #volumes: VolumePlanner;
@@ -40,15 +44,21 @@ export class ClaimPlanner implements ClaimPicker {
   readonly #memo: NodeMemo;
   readonly #readings = new Map<Pod, Reading>();
   /** What each pod was given, by its UID. */
-  readonly #taken = new Map<string, { readonly reading: Reading; committed: boolean }>();
+  readonly #taken = new Map<
+    string,
+    { readonly reading: Reading; readonly claims: readonly DeviceClaim[]; committed: boolean }
+  >();
 
-  constructor(cache: Cache, nodeRules: NodeRules) {
+  constructor(cache: Cache, nodeRules: NodeRules, cards: CardPlugin) {
+    this.#cards = cards;
     this.#cache = cache;
     this.#nodeRules = nodeRules;
     this.#memo = new NodeMemo(cache);
+    this.vacancies = new Vacancies(cache, this.#memo);
     this.#volumes = new VolumePlanner(cache, cache.volumes, cache.claimSharers.volumes.shared, this.#memo);
     this.#devices = new DevicePlanner(cache, cache.devices, cache.claimSharers.devices.shared, this.#memo);
     cache.events.on('pod', (after, before) => hasClaims(before ?? after!) && this.#forget());
+    cache.events.on('node', (after, before) => (after?.served ?? before?.served) && this.#forget());
     cache.events.on('group', () => this.#forget());
     cache.events.on('claimState', () => this.#forget());
   }
@@ -120,26 +130,14 @@ export class ClaimPlanner implements ClaimPicker {
     return groups.toSorted((a, b) => choice(a) - choice(b));
   }
 
-  /** For each feature that tutti does not implement, how many nodes have a device that the pod is denied for it. */
-  unsupportedFor(pod: Pod): Map<string, number> {
-    const { local, shared } = this.#cache.devices.inventory;
-    const selections = this.#read(pod).devices?.demand?.selections ?? NONE;
-    const nodes = new Map<string, number>();
-    for (const { name } of selections.length > 0 ? this.#cache.nodes.ordered : NONE) {
-      const matches = selections.flatMap((selection) => [selection.in(local.get(name)), selection.in(shared)]);
-      const feature = matches.find(({ unsupported }) => unsupported)?.unsupported;
-      if (feature) nodes.set(feature, (nodes.get(feature) ?? 0) + 1);
-    }
-    return nodes;
-  }
-
   /** Sets aside the pod's volumes and devices on this node, in a transaction. Returns false if they are not there. */
   take(pod: Pod, nodeInfo: NodeInfo): boolean {
     const reading = this.#read(pod);
     const { wait, volumes, devices } = reading;
-    this.#taken.set(pod.uid, { reading, committed: false });
+    const claims = devices ? this.#devices.claimsOn(pod, devices.claims, nodeInfo) : NONE;
+    this.#taken.set(pod.uid, { reading, claims, committed: false });
     if (wait || (volumes && !this.#volumes.take(pod, volumes, nodeInfo))) return false;
-    return !devices || this.#devices.take(pod, devices, nodeInfo);
+    return !devices || this.#devices.take(pod, claims, nodeInfo);
   }
 
   /** Takes them for a commit, and returns the claims that it must write to. */
@@ -152,8 +150,7 @@ export class ClaimPlanner implements ClaimPicker {
     taken.committed = true;
     // From now on the pod is tied to what it was given.
     this.#readings.delete(pod);
-    const { volumes, devices } = taken.reading;
-    return whole ? { volumes: volumes?.unbound ?? NONE, devices: devices?.claims ?? NONE } : undefined;
+    return whole ? { volumes: taken.reading.volumes?.unbound ?? NONE, devices: taken.claims } : undefined;
   }
 
   /** Call it when a whole plan has been taken. Until then, one member's devices may change to make way for the next. */
@@ -167,15 +164,14 @@ export class ClaimPlanner implements ClaimPicker {
     this.#taken.delete(pod.uid);
     const { volumes, devices } = taken.reading;
     if (volumes) this.#volumes.release(pod, volumes);
-    if (devices) this.#devices.release(pod, devices);
+    if (devices) this.#devices.release(pod, taken.claims);
     if (!taken.committed) return;
     const landed = this.#cache.ledger.podInfo(pod.uid) !== undefined;
     claimsChanged(this.#cache.events, !landed || (volumes?.unbound.length ?? 0) > 0);
   }
 
-  lift(claims: readonly DeviceClaim[], sign: 1 | -1): void {
-    for (const { allocation } of claims) this.#cache.devices.inventory.hold(allocation!.devices, sign > 0 ? -1 : 1);
-    if (claims.length > 0) this.#forget();
+  allot(pod: Pod, nodeInfo: NodeInfo): Pod | undefined {
+    return this.#cards.allot(pod, nodeInfo);
   }
 
   /** Whether a transaction or a commit counts on the claim, or it is being given back. */

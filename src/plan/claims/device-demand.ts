@@ -1,5 +1,5 @@
+import type { DeviceState } from '../../cache/claims/device-state.js';
 import type { DeviceStore } from '../../cache/claims/device-store.js';
-import type { DeviceState } from '../../cache/claims/inventory.js';
 import type { NodeInfo } from '../../cache/nodes.js';
 import type { FitTerm } from '../../engine/score-request.js';
 import type { DeviceOption, DeviceSpec } from '../../model/claims/device-claim.js';
@@ -55,7 +55,7 @@ export class DeviceDemand {
         this.problem = { reason: 'WaitingForClaim', message };
         return;
       }
-      const selection = selections.get([...deviceClass.selectors, ...option.selectors], option.tolerations);
+      const selection = selections.get([...deviceClass.selectors, ...option.selectors], option);
       this.#byOption.set(option, selection);
       const broken = selection.programs.find(({ problem }) => problem);
       if (broken) {
@@ -66,13 +66,14 @@ export class DeviceDemand {
     }
     this.selections = [...new Set(this.#byOption.values())];
     const isShared = (selection: Selection): boolean => selection.in(store.inventory.shared).items.length > 0;
-    this.spansNodes = this.selections.some(isShared);
+    this.spansNodes = this.selections.some((selection) => isShared(selection) || selection.sharesCounters);
 
     const counts = new Map<Selection, number>();
     let counted = 0;
     for (const [option, other] of requests) {
       const selection = this.#byOption.get(option!)!;
-      if (other || option!.count === 'all' || option!.adminAccess || isShared(selection)) continue;
+      if (other || option!.count === 'all' || option!.adminAccess || isShared(selection) || !selection.isPlain)
+        continue;
       counts.set(selection, (counts.get(selection) ?? 0) + option!.count);
       counted++;
     }

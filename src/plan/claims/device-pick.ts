@@ -1,19 +1,21 @@
 // Turns the allocator's grants for one claim into the allocation that kube-scheduler would write.
+import { randomUUID } from 'node:crypto';
 import type { DevicePick } from '../../cache/claims/device-store.js';
-import { covers, type DeviceOption, type DeviceSpec } from '../../model/claims/device-claim.js';
+import { consumption, formatNanos } from '../../model/claims/capacity.js';
+import { covers, type DeviceOption, type DeviceSpec, type HeldDevice } from '../../model/claims/device-claim.js';
 import type { Device, DeviceClass } from '../../model/claims/devices.js';
 import type { Reach } from '../../model/claims/reach.js';
 import type { Features } from '../../model/features.js';
-import { type Fields, fields, list, texts } from '../../model/raw.js';
+import { fields, type Fields, list, texts } from '../../model/raw.js';
 import { parseNodeTerms } from '../../model/selector.js';
-import type { Grant } from './allocator.js';
+import { shareOf } from './device-search.js';
+import type { Grant } from './grant.js';
 
 /** The nodes that can reach every one of the devices. A slice's selector has exactly one term. */
-function nodeSelectorOf(devices: readonly Device[]): Fields | undefined {
-  const local = devices.find(({ nodeName }) => nodeName !== undefined);
-  if (local) {
+function nodeSelectorOf(devices: readonly Device[], node: string): Fields | undefined {
+  if (devices.some(({ nodeName, bindsToNode }) => bindsToNode || nodeName !== undefined)) {
     return {
-      nodeSelectorTerms: [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [local.nodeName] }] }],
+      nodeSelectorTerms: [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] }],
     };
   }
   const selectors = new Set(devices.map(({ nodeSelector }) => nodeSelector));
@@ -49,20 +51,25 @@ function configOf(
   return [...fromClasses, ...fromClaim];
 }
 
-function resultOf({ name: request, adminAccess, tolerations }: DeviceOption, { driver, pool, name }: Device): Fields {
+function resultOf({ name: request, adminAccess, tolerations, capacity }: DeviceOption, device: Device): Fields {
+  const { driver, pool, name, isShareable, conditions } = device;
+  const consumed =
+    isShareable && [...consumption(device, capacity)!].map(([key, nanos]) => [key, formatNanos(nanos)] as const);
   const written = tolerations.map((one) => ({ ...one, operator: one.value === undefined ? 'Exists' : 'Equal' }));
   return {
     request,
     driver,
     pool,
     device: name,
+    ...conditions,
+    ...(consumed && { shareID: randomUUID(), consumedCapacity: Object.fromEntries(consumed) }),
     ...(adminAccess && { adminAccess }),
     ...(written.length > 0 && { tolerations: written }),
   };
 }
 
 export class PlannedAllocation implements DevicePick {
-  readonly devices: string[] = [];
+  readonly devices: HeldDevice[] = [];
   /** For each grant. Its items may lose their devices before the allocation is written. */
   readonly #granted: Device[][] = [];
 
@@ -70,23 +77,31 @@ export class PlannedAllocation implements DevicePick {
     private readonly spec: DeviceSpec,
     private readonly grants: readonly Grant[],
     private readonly classes: ReadonlyMap<string, DeviceClass>,
+    private readonly node: string,
   ) {
     for (const { option, items } of grants) {
       this.#granted.push(items.map(({ device }) => device!));
-      if (!option.adminAccess) for (const { id } of items) this.devices.push(id);
+      if (!option.adminAccess)
+        for (const item of items) this.devices.push({ id: item.id, share: shareOf(item, option) });
     }
   }
 
   get reach(): Reach {
-    return parseNodeTerms(nodeSelectorOf(this.#granted.flat()));
+    return parseNodeTerms(nodeSelectorOf(this.#granted.flat(), this.node));
   }
 
-  write({ mergedClassConfig }: Features): Fields {
+  write({ mergedClassConfig }: Features, now: number): Fields {
     const results = this.grants.flatMap(({ option }, index) =>
       this.#granted[index]!.map((one) => resultOf(option, one)),
     );
     const config = configOf(this.spec, this.grants, this.classes, mergedClassConfig);
-    const nodeSelector = nodeSelectorOf(this.#granted.flat());
-    return { devices: { results, ...(config.length > 0 && { config }) }, ...(nodeSelector && { nodeSelector }) };
+    const nodeSelector = nodeSelectorOf(this.#granted.flat(), this.node);
+    return {
+      devices: { results, ...(config.length > 0 && { config }) },
+      ...(nodeSelector && { nodeSelector }),
+      ...(this.#granted.flat().some(({ conditions }) => conditions) && {
+        allocationTimestamp: new Date(now).toISOString().replace(/\.\d+/, ''),
+      }),
+    };
   }
 }

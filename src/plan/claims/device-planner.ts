@@ -1,18 +1,19 @@
+import type { Cache } from '../../cache/cache.js';
 import type { DeviceStore } from '../../cache/claims/device-store.js';
 import { groupClaimFor, groupHolding } from '../../cache/claims/group-claims.js';
-import { MultiMap } from '../../util/multimap.js';
-import type { Cache } from '../../cache/cache.js';
 import type { NodeInfo } from '../../cache/nodes.js';
-import { type FitTerm, KEY_SCALE, NORMALIZE } from '../../engine/score-request.js';
 import type { Arena } from '../../engine/arena.js';
 import type { Pointer } from '../../engine/kernels.js';
+import { type FitTerm, KEY_SCALE, NORMALIZE } from '../../engine/score-request.js';
 import { type DeviceClaim, MAX_CONSUMERS } from '../../model/claims/device-claim.js';
+import { EXTENDED_ENTRY, plannedClaim, plannedUid } from '../../model/claims/extended-claim.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod, Status } from '../../model/types.js';
+import { MultiMap } from '../../util/multimap.js';
+import { CODE } from '../plugins/codes.js';
 import { filterTerms } from '../plugins/node-selector.js';
 import type { PreFilterState } from '../plugins/plugin.js';
-import { CODE } from '../plugins/codes.js';
-import { DeviceDemand, codeOf } from './device-demand.js';
+import { codeOf, DeviceDemand } from './device-demand.js';
 import { PlannedAllocation } from './device-pick.js';
 import { LoosePicks } from './loose-picks.js';
 import type { NodeMemo } from './node-memo.js';
@@ -29,6 +30,9 @@ export interface DeviceWants extends Wants {
   readonly demand: DeviceDemand | undefined;
   readonly terms: readonly FitTerm[];
 }
+
+/** A node's filter code, and the key under which it may be remembered. */
+type Judge = [key: string | undefined, codeOn: (nodeInfo: NodeInfo) => number];
 
 const waitFor = (claimName: string, state: string): Status => waitForClaim(`resourceclaim "${claimName}" ${state}`);
 const isOpen = ({ allocation }: DeviceClaim): boolean => !allocation;
@@ -63,7 +67,11 @@ export class DevicePlanner {
   trim(): boolean {
     const { size } = this.selections;
     if (size === 0) return false;
-    if (size <= MAX_SELECTIONS && this.#demands.size <= MAX_DEMANDS && this.#store.claims.items.size > 0) {
+    if (
+      size <= MAX_SELECTIONS &&
+      this.#demands.size <= MAX_DEMANDS &&
+      this.#store.claims.items.size + this.#store.extended.servedCount > 0
+    ) {
       this.selections.settle();
       return false;
     }
@@ -77,13 +85,21 @@ export class DevicePlanner {
     const claims = this.#claimsOf(pod);
     if (!Array.isArray(claims)) return claims;
     const open = claims.every(isOpen) ? claims : claims.filter(isOpen);
-    const unread = open.length > 0 && waitForKinds(store.classes, store.slices, store.taintRules);
+    const isExtended = pod.deviceClaims.includes(EXTENDED_ENTRY);
+    const unread = (open.length > 0 || isExtended) && waitForKinds(store.classes, store.slices, store.taintRules);
     if (unread) return unread;
     const demand = this.#demandOf(open);
     if (demand?.problem) return demand.problem;
 
     const isOwn = this.#isOwn;
     const exclude = (codes: Pointer): void => this.#exclude(pod, claims, codes);
+    if (isExtended) {
+      const planned = plannedClaim(pod, store.extended.classesFor(pod));
+      const everywhere = this.#demandOf([...open, planned])!;
+      const key = `${claims.flatMap((claim) => ((claim.allocation ?? !isOwn(claim)) ? claim.uid : [])).join()} ${everywhere.key}`;
+      const entangled = everywhere.spansNodes || !open.every(isOwn);
+      return everywhere.problem ?? { key, entangled, exclude, claims, demand: everywhere, terms: NONE };
+    }
     if (demand && open.length === claims.length && open.every(isOwn)) {
       const { key, terms, spansNodes, isCounted } = demand;
       return { key, entangled: spansNodes, exclude: isCounted ? undefined : exclude, claims, demand, terms };
@@ -125,8 +141,17 @@ export class DevicePlanner {
     };
   }
 
+  /** The pod's claims, with the one for its extended resources if devices serve any of them on this node. */
+  claimsOn(pod: Pod, claims: readonly DeviceClaim[], { node }: NodeInfo): readonly DeviceClaim[] {
+    const classes =
+      node?.served && pod.deviceClaims.includes(EXTENDED_ENTRY)
+        ? this.#store.extended.classesFor(pod, node.served)
+        : NONE;
+    return classes.length > 0 ? [...claims, plannedClaim(pod, classes)] : claims;
+  }
+
   /** Returns false, having taken nothing, if the devices are not there. */
-  take(pod: Pod, { claims }: DeviceWants, nodeInfo: NodeInfo): boolean {
+  take(pod: Pod, claims: readonly DeviceClaim[], nodeInfo: NodeInfo): boolean {
     const { picks, classes } = this.#store;
     const open = this.#unpicked(claims);
     const demand = this.#demandOf(open);
@@ -138,14 +163,18 @@ export class DevicePlanner {
       if (claim.allocation) continue;
       const index = open.indexOf(claim);
       const own = grants.filter((grant) => grant.claim === index);
-      picks.take(claim.uid, pod.uid, picks.get(claim.uid) ?? new PlannedAllocation(claim.spec, own, classes.items));
+      picks.take(
+        claim.uid,
+        pod.uid,
+        picks.get(claim.uid) ?? new PlannedAllocation(claim.spec, own, classes.items, nodeInfo.name),
+      );
       if (index >= 0) this.loose.add(claim, open.length === 1 ? demand! : this.#demandOf([claim])!, nodeInfo);
       this.loose.join(claim.uid, pod.uid, nodeInfo);
     }
     return true;
   }
 
-  release(pod: Pod, { claims }: DeviceWants): void {
+  release(pod: Pod, claims: readonly DeviceClaim[]): void {
     for (const { uid } of claims) {
       this.#consumers.file(uid, pod.uid, -1);
       this.#store.picks.release(uid, pod.uid);
@@ -193,7 +222,11 @@ export class DevicePlanner {
     const { claims: store } = this.#store;
     if (store.unknown) return waitForKinds(store)!;
     const claims: DeviceClaim[] = [];
+    const [leftover] = this.#store.extended.claims.get(pod.uid) ?? NONE;
+    if (leftover && !this.#store.picks.get(plannedUid(pod.uid)))
+      return waitFor(leftover.name, 'is left from an earlier try, and must go first');
     for (const entry of pod.deviceClaims) {
+      if (entry === EXTENDED_ENTRY) continue;
       const ofGroup = groupClaimFor(this.#cache, pod, entry);
       const { name, claimName, template } = ofGroup?.entry ?? entry;
       if (claimName === undefined)
@@ -242,15 +275,35 @@ export class DevicePlanner {
       if (consumers.size > MAX_CONSUMERS && !groupHolding(this.#cache, pod, claim))
         filterAll(this.#cache, codes, CODE.claimFull);
     }
-    const demand = this.#demandOf(open);
-    if (!demand) return;
+    if (!pod.deviceClaims.includes(EXTENDED_ENTRY)) {
+      const demand = this.#demandOf(open);
+      return demand && this.#memo.filter(codes, ...this.#judge(demand, claims));
+    }
+    // Nodes that serve the same resources with devices make the same demand.
+    const judges = new Map<string | undefined, Judge[1] | undefined>();
+    const widest = this.#demandOf([...open, plannedClaim(pod, this.#store.extended.classesFor(pod))])!;
+    const [key] = this.#judge(widest, claims);
+    const isPicked = this.#store.picks.get(plannedUid(pod.uid)) !== undefined;
+    this.#memo.filter(codes, key && !isPicked ? `extended ${key}` : undefined, (nodeInfo) => {
+      const served = nodeInfo.node?.served?.join();
+      if (!judges.has(served)) {
+        const demand = this.#demandOf(this.#unpicked(this.claimsOn(pod, open, nodeInfo)));
+        judges.set(served, demand && this.#judge(demand, claims)[1]);
+      }
+      return judges.get(served)?.(nodeInfo) ?? 0;
+    });
+  }
+
+  #judge(demand: DeviceDemand, claims: readonly DeviceClaim[]): Judge {
+    if (demand.problem) return [undefined, () => CODE.devices];
     const { loose } = this;
     const rivalsOn = loose.contendWith(demand) ? loose.rivalsOf(demand) : undefined;
     const spansNodes = rivalsOn ? loose.spanNodes(demand) : demand.spansNodes;
-    this.#memo.filter(codes, spansNodes ? undefined : demand.key, (nodeInfo) => {
+    const codeOn = (nodeInfo: NodeInfo): number => {
       const code = demand.codeOn(nodeInfo);
       const rivals = code === CODE.devices ? rivalsOn?.(nodeInfo) : undefined;
       return rivals ? codeOf(loose.deal(demand, claims, nodeInfo, rivals)) : code;
-    });
+    };
+    return [spansNodes ? undefined : demand.key, codeOn];
   }
 }

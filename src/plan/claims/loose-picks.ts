@@ -1,8 +1,8 @@
+import type { DeviceState } from '../../cache/claims/device-state.js';
 import type { DevicePick, DeviceStore } from '../../cache/claims/device-store.js';
-import { MultiMap, tally } from '../../util/multimap.js';
-import type { DeviceState } from '../../cache/claims/inventory.js';
 import type { NodeInfo } from '../../cache/nodes.js';
 import type { DeviceClaim } from '../../model/claims/device-claim.js';
+import { MultiMap, tally } from '../../util/multimap.js';
 import { allocate, type Outcome } from './allocator.js';
 import type { DeviceDemand } from './device-demand.js';
 import { PlannedAllocation } from './device-pick.js';
@@ -51,7 +51,7 @@ export class LoosePicks {
 
   /** Call it when the claim is first given devices. */
   add(claim: DeviceClaim, demand: DeviceDemand, leaf: NodeInfo): void {
-    if (isPinned(claim)) return;
+    if (isPinned(claim) || !demand.selections.every(({ isPlain }) => isPlain)) return;
     const loose: Loose = { claim, demand, nodes: new Map(), leaf };
     this.#byClaim.set(claim.uid, loose);
     this.#count(loose, 1);
@@ -146,7 +146,10 @@ export class LoosePicks {
     this.#moves.set(podUid, new Map(picks.map(({ claim: { uid } }) => [uid, this.#store.picks.get(uid)!])));
     picks.forEach(({ claim: { uid, spec } }, index) => {
       const own = grants.filter(({ claim }) => claim === index);
-      this.#store.picks.replace(uid, new PlannedAllocation(spec, own, this.#store.classes.items));
+      this.#store.picks.replace(
+        uid,
+        new PlannedAllocation(spec, own, this.#store.classes.items, picks[index]!.leaf.name),
+      );
     });
     return grants
       .filter(({ claim }) => claim >= picks.length)
@@ -160,7 +163,7 @@ export class LoosePicks {
         (options) => options.length > 1 || demand.offered(options[0]!, leaf).some(({ holders }) => holders === 0),
       );
     if (!picks.some(canMove)) return undefined;
-    const held = new Set(picks.flatMap(({ claim }) => this.#store.picks.get(claim.uid)!.devices));
+    const held = new Set(picks.flatMap(({ claim }) => this.#store.picks.get(claim.uid)!.devices.map(({ id }) => id)));
     return { picks, held, budget: { left: EFFORT } };
   }
 

@@ -1,22 +1,24 @@
-import type { Inventory, DeviceState, NodeDevices } from '../../cache/claims/inventory.js';
 import type { Cache } from '../../cache/cache.js';
+import { type DeviceState, isPlain } from '../../cache/claims/device-state.js';
+import type { Inventory, NodeDevices } from '../../cache/claims/inventory.js';
 import type { Column } from '../../engine/engine.js';
+import { consumption } from '../../model/claims/capacity.js';
+import { Program } from '../../model/claims/cel/program.js';
+import type { DeviceOption } from '../../model/claims/device-claim.js';
 import type { Device } from '../../model/claims/devices.js';
 import { quote } from '../../model/raw.js';
 import { tolerates } from '../../model/selector.js';
-import type { Toleration } from '../../model/types.js';
-import { Program } from './cel/program.js';
 
 /** What a selection finds in one list of devices. */
 export interface MatchingDevices {
   readonly items: readonly DeviceState[];
   /** A selector that failed on one of them. */
   readonly fault: string | undefined;
-  /** A feature for which a device that matches was left out. */
-  readonly unsupported: string | undefined;
 }
 
-const EMPTY: MatchingDevices = { items: [], fault: undefined, unsupported: undefined };
+type Needs = Pick<DeviceOption, 'tolerations' | 'capacity'>;
+
+const EMPTY: MatchingDevices = { items: [], fault: undefined };
 
 /** The devices that pass one set of selectors. */
 export class Selection {
@@ -27,13 +29,17 @@ export class Selection {
   /** Every driver that it has matched. Selections with none in common have no device in common. */
   readonly drivers = new Set<string>();
   readonly programs: readonly Program[];
-  readonly #tolerations: readonly Toleration[];
+  /** False once it has matched a shared or partitioned device, which no count describes. */
+  isPlain = true;
+  /** True once it has matched a device that draws on the same counter as one of another node. */
+  sharesCounters = false;
+  readonly #needs: Needs;
   readonly #matches = new WeakMap<readonly DeviceState[], MatchingDevices>();
 
-  constructor(free: Column, programs: readonly Program[], tolerations: readonly Toleration[]) {
+  constructor(free: Column, programs: readonly Program[], needs: Needs) {
     this.free = free;
     this.programs = programs;
-    this.#tolerations = tolerations;
+    this.#needs = needs;
   }
 
   in(nodeDevices: NodeDevices | undefined): MatchingDevices {
@@ -45,7 +51,7 @@ export class Selection {
 
   #sift(all: readonly DeviceState[]): MatchingDevices {
     let fault: string | undefined;
-    let unsupported: string | undefined;
+    const { tolerations, capacity } = this.#needs;
     const passes = (device: Device): boolean =>
       this.programs.every((program) => {
         const answer = program.test(device);
@@ -55,12 +61,14 @@ export class Selection {
       });
     const items = all.filter((item) => {
       const device = item.device!;
-      if (!passes(device) || !device.taints.every((taint) => tolerates(this.#tolerations, taint))) return false;
-      unsupported ??= device.unsupported;
+      if (!passes(device) || !device.taints.every((taint) => tolerates(tolerations, taint))) return false;
+      if ((device.isShareable || capacity.length > 0) && !consumption(device, capacity)) return false;
+      this.isPlain &&= isPlain(item);
+      this.sharesCounters ||= item.draws.some(([{ nodes }]) => nodes.size > 1);
       this.drivers.add(device.driver);
-      return !device.unsupported;
+      return true;
     });
-    return { items, fault, unsupported };
+    return { items, fault };
   }
 }
 
@@ -87,16 +95,16 @@ export class Selections {
     return this.#selections.size;
   }
 
-  get(expressions: readonly string[], tolerations: readonly Toleration[]): Selection {
+  get(expressions: readonly string[], needs: Needs): Selection {
     this.settle();
-    const key = JSON.stringify([expressions, tolerations]);
+    const key = JSON.stringify([expressions, needs.tolerations, needs.capacity]);
     let selection = this.#selections.get(key);
     if (selection) return selection;
     const programs = expressions.map((expression) => {
       if (!this.#programs.has(expression)) this.#programs.set(expression, new Program(expression));
       return this.#programs.get(expression)!;
     });
-    selection = new Selection(this.#cache.engine.column(8), programs, tolerations);
+    selection = new Selection(this.#cache.engine.column(8), programs, needs);
     this.#selections.set(key, selection);
     for (const name of this.#inventory.local.keys()) this.#count(selection, name);
     return selection;

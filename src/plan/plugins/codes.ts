@@ -11,9 +11,13 @@ const REASONS = {
   features: "node(s) didn't match Pod's required features",
   maintenance: `node(s) were due for maintenance before the pod would end (${UNAVAILABLE_FROM})`,
   badMaintenance: `node(s) had a ${UNAVAILABLE_FROM} that is not an RFC 3339 time`,
+  noCard: 'node(s) had no healthy GPU card of the kind that the pod asks for',
+  cardsMig: "node(s) had GPU cards in HAMi's mig mode, which tutti does not support",
+  cardsUnread: "node(s) had GPU cards that could not be read; see the node's events",
   outside: 'node(s) were outside the topology domain',
   ports: "node(s) didn't have free ports for the requested pod ports",
   resources: 'node(s) lacked room',
+  cards: 'node(s) had too few GPU cards with enough free memory, cores and slots',
   claimNotReady: "node(s) could not be judged until the pod's claims are ready",
   disk: 'node(s) had no available disk',
   claimInUse:
@@ -49,6 +53,8 @@ export const CODE_TEXT: readonly string[] = ['', ...Object.values(REASONS)];
 export const RESOLVABLE: ReadonlySet<number> = new Set([
   CODE.ports,
   CODE.resources,
+  CODE.cards,
+  CODE.devices,
   CODE.disk,
   CODE.claimInUse,
   CODE.volumeLimit,

@@ -1,18 +1,19 @@
-// The rules that look at nothing but the node: cordons, taints, selectors, node affinity, features and maintenance.
+// The rules that look at nothing but the node: cordons, taints, selectors, node affinity, features, kinds of card
+// and maintenance.
 import type { Cache } from '../../cache/cache.js';
-import type { NodeInfo } from '../../cache/nodes.js';
-import { NONE } from '../../model/raw.js';
-import { TAINT_SET } from '../../cache/nodes.js';
+import { type NodeInfo, TAINT_SET } from '../../cache/nodes.js';
 import type { Arena } from '../../engine/arena.js';
-import { NORMALIZE } from '../../engine/score-request.js';
 import type { Pointer } from '../../engine/kernels.js';
+import { NORMALIZE } from '../../engine/score-request.js';
+import { NONE } from '../../model/raw.js';
 import { tolerates } from '../../model/selector.js';
 import type { Profile } from '../../model/settings.js';
 import type { NodeTerm, Pod, Shape, Taint } from '../../model/types.js';
+import { cardCode } from './cards.js';
+import { CODE } from './codes.js';
 import { NodeCache } from './node-cache.js';
 import { filterSelector, filterTerms } from './node-selector.js';
-import type { PreFilterState, Plugin } from './plugin.js';
-import { CODE } from './codes.js';
+import type { Plugin, PreFilterState } from './plugin.js';
 
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', value: '', effect: 'NoSchedule' };
 
@@ -62,7 +63,7 @@ export class NodeRules implements Plugin {
 
   #get(shape: Shape, profile: Profile): Judged {
     if (this.#last?.shape !== shape || this.#last.profile !== profile)
-      this.#last = { shape, profile, key: `${profile.name} ${shape.nodeRulesKey}` };
+      this.#last = { shape, profile, key: `${profile.name} ${shape.nodeRulesKey} ${shape.cards?.key}` };
     const due = this.#cache.nodes.dueForMaintenance.size > 0 ? this.#dueWithin(shape) : NONE;
     const key = due.length > 0 ? `${due.length} ${this.#last.key}` : this.#last.key;
     return this.#judged.get(key, (arena) => this.#evaluate(arena, shape, profile, due));
@@ -91,7 +92,9 @@ export class NodeRules implements Plugin {
     }
     if (filters.has('NodeDeclaredFeatures') && shape.nodeFeatures.length > 0) this.#filterFeatures(codes, shape);
 
-    const { engine } = cache;
+    const { engine, nodes, cards } = cache;
+    if (shape.cards && (shape.cards.dialect || cards.exist))
+      for (const { slot, node } of nodes.ordered) engine.heap.u8[codes + slot] ||= cardCode(node?.cards, shape.cards);
     for (const { slot, node } of due)
       engine.heap.u8[codes + slot] ||= Number.isNaN(node!.unavailableFrom) ? CODE.badMaintenance : CODE.maintenance;
     const dislikes = profile.weights.TaintToleration > 0 ? this.#dislikes(arena, shape) : 0;

@@ -1,7 +1,7 @@
 // What the nodes offer, and what the pods that run or wait ask of it.
 import type { NodeInfo } from '../../cache/nodes.js';
 import { isFinished } from '../../model/pod.js';
-import { isAccelerator } from '../../model/quantity.js';
+import { GPU, isAccelerator, isCardResource } from '../../model/quantity.js';
 import type { Pod, Shape } from '../../model/types.js';
 
 export interface Supply {
@@ -36,6 +36,8 @@ export interface MixDemand {
 export class Mix {
   readonly largest: Supply['largest'];
   readonly demands = new Map<string, MixDemand>();
+  /** How many cards are asked for, by the thousandths of each that are wanted. */
+  readonly shares = new Float64Array(1001);
 
   constructor(largest: Supply['largest'], pods: Iterable<Pod>) {
     this.largest = largest;
@@ -54,7 +56,10 @@ export class Mix {
   #count(shape: Shape, sign: bigint): boolean {
     const { requests, nodeRulesKey } = shape;
     // A pod that no node could take would bend the averages as far as its owner liked.
-    for (const [name, amount] of requests) if (amount > (this.largest.get(name) ?? 0n)) return false;
+    for (const [name, amount] of requests)
+      if (amount > (this.largest.get(name) ?? 0n) && !isCardResource(name)) return false;
+    const cards = shape.cards?.count;
+    if (cards) this.shares[Math.min(1000, Number((requests.get(GPU) ?? 0n) / BigInt(cards)))]! += Number(sign) * cards;
     let counted = false;
     for (const [name, amount] of requests) {
       if (!isAccelerator(name)) continue;

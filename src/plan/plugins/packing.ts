@@ -1,20 +1,29 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Cache } from '../../cache/cache.js';
 import { Arena } from '../../engine/arena.js';
-import type { ScoreRequest } from '../../engine/score-request.js';
+import type { Pointer } from '../../engine/kernels.js';
 import { type AcceleratorUse, type Use, writePacking } from '../../engine/packing.js';
+import type { ScoreRequest } from '../../engine/score-request.js';
 import { compareText } from '../../model/intern.js';
+import { isAccelerator } from '../../model/quantity.js';
 import type { Profile } from '../../model/settings.js';
 import type { Pod, Shape } from '../../model/types.js';
 import { NodeCache } from './node-cache.js';
 import type { NodeRules } from './node-rules.js';
-import { isAccelerator } from '../../model/quantity.js';
 import { Mix, type Supply, supplyOf } from './packing-mix.js';
 import { Pricer, type Prices } from './packing-prices.js';
+import { expectedWaste } from './packing-waste.js';
 
 /** In points of score. `leftover` is for as much left over as the largest node has. */
 const WITH_ACCELERATOR = { opening: 9, splitting: 6, leftover: 8, trespass: 0 };
 const WITHOUT = { opening: 4, splitting: 0, leftover: 12, trespass: 18 };
+/** `fullMarks` has a range like that of the two scores that this replaces, so a pod's preferences still count. */
+const ON_WHOLE_GPUS = { stranding: 60, softness: 0, fullMarks: 150 };
+/** Small shares strand a card's remainder a little at a time, and their waste widens the range. */
+const ON_CARDS = { stranding: 120, softness: 0.3, fullMarks: 400 };
+/** For each thousandth of a card that is expected to go unused. */
+const WASTE_POINTS = 0.4;
+
 /** How many kinds of accelerator a pod that asks for none keeps away from. */
 const MOST_GUARDED = 4;
 /** Stands for a resource that the mix has no need of. Infinity would make NaN of an empty node. */
@@ -23,6 +32,7 @@ const NO_PRICES: Prices = { kinds: 0, prices: 0 };
 
 export function isPacked({ membership, shape }: Pod, { packing }: Profile): boolean {
   if (packing !== 'gangs') return packing === 'all';
+  if (shape.cards?.dialect) return shape.cards.nodePolicy !== 'spread';
   if (membership) for (const name of shape.requests.keys()) if (isAccelerator(name)) return true;
   return false;
 }
@@ -37,6 +47,7 @@ export class Packing {
   /** Nothing is counted until a pod is packed. */
   #known: { readonly supply: Supply; readonly mix: Mix } | undefined;
   #mixHasChanged = false;
+  #waste: Pointer | undefined;
 
   constructor(cache: Cache, nodeRules: NodeRules) {
     this.#cache = cache;
@@ -64,6 +75,7 @@ export class Packing {
     const { kinds, prices } = own ? this.#pricesOf(own, supply, mix) : NO_PRICES;
     const packed = own ?? 'cpu';
     const packing = writePacking(this.#cache.engine, arena, {
+      ...(this.#cache.cards.exist ? ON_CARDS : ON_WHOLE_GPUS),
       kinds,
       prices,
       opening,
@@ -75,6 +87,19 @@ export class Packing {
       accelerators: guarded.slice(0, MOST_GUARDED).map((name) => this.#acceleratorUse(shape, name, mix, trespass)),
     });
     return { ...request, packing, scored: [], balanced: [] };
+  }
+
+  /** The cost of each remainder of a card, for the kernels. 0 if the pod is not packed. */
+  wasteFor(pod: Pod): Pointer {
+    if (!isPacked(pod, this.#cache.profileOf(pod))) return 0;
+    const { shares } = this.#learn().mix;
+    if (this.#waste) return this.#waste;
+    this.#waste = this.#arena.bytes(4 * shares.length);
+    this.#cache.engine.heap.f32.set(
+      expectedWaste(shares).map((waste) => WASTE_POINTS * waste),
+      this.#waste >> 2,
+    );
+    return this.#waste;
   }
 
   #learn(): { supply: Supply; mix: Mix } {
@@ -90,6 +115,7 @@ export class Packing {
   #forgetPrices(): void {
     this.#arena.release();
     this.#prices.clear();
+    this.#waste = undefined;
     this.#mixHasChanged = false;
   }
 

@@ -1,6 +1,7 @@
 // NodeResourcesFit and NodeResourcesBalancedAllocation, as terms for the fused kernel.
 import type { Ledger } from '../../cache/ledger.js';
 import { type FitTerm, MAX_AMOUNT, type ScoreTerm } from '../../engine/score-request.js';
+import { isCardResource } from '../../model/quantity.js';
 import type { Profile } from '../../model/settings.js';
 import type { Shape } from '../../model/types.js';
 
@@ -15,7 +16,7 @@ export function fitTerms(ledger: Ledger, shape: Shape, profile: Profile): FitTer
   if (!profile.filters.has('NodeResourcesFit')) return [];
   const terms = [{ name: 'pods', free: ledger.account('pods').free, amount: 1n }];
   for (const [name, amount] of shape.requests) {
-    if (!isIgnored(name, profile))
+    if (!isIgnored(name, profile) && !isCardResource(name))
       terms.push({ name, free: ledger.account(name).free, amount: amount < MAX_AMOUNT ? amount : MAX_AMOUNT });
   }
   return terms;

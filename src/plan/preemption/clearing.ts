@@ -1,12 +1,16 @@
 // The cheapest evictions that let one more pod on to one node. For lone victims this is kube-scheduler's choice.
-import type { QuotaDemand } from '../../cache/quota/limits.js';
 import type { NodeInfo } from '../../cache/nodes.js';
+import type { QuotaDemand } from '../../cache/quota/limits.js';
 import type { Budget } from '../../model/budget.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
-import { copiesIn } from './sizes.js';
+import { MultiMap } from '../../util/multimap.js';
+import { cheaperFirst, type Cost, costOf } from './cost.js';
 import type { Scenario } from './scenario.js';
-import type { VictimGroup, Victim } from './victims.js';
+import { copiesIn } from './sizes.js';
+import type { Victim, VictimGroup } from './victims.js';
+
+const MOST_DEVICES_TRIED = 8;
 
 export interface Clearing {
   readonly groups: readonly VictimGroup[];
@@ -21,11 +25,11 @@ export function clear(scenario: Scenario, pod: Pod, nodeInfo: NodeInfo): Clearin
   if (scenario.fits(pod, nodeInfo))
     return { groups: NONE, breaks: 0, placements: copiesIn(scenario.room(nodeInfo), sizes.of(pod)) };
   const offered = victims.on(nodeInfo, scenario);
-  const clearing = choose(scenario, pod, nodeInfo, offered);
+  const clearing = cheapest(scenario, pod, nodeInfo, offered);
   if (!clearing || !victims.grounds.includes('reclaim')) return clearing;
   // Each could be reclaimed on its own, but together they may take a queue further below its share than it has to go.
   if (withinShares(scenario, clearing.groups).length === clearing.groups.length) return clearing;
-  return choose(scenario, pod, nodeInfo, withinShares(scenario, offered));
+  return cheapest(scenario, pod, nodeInfo, withinShares(scenario, offered));
 }
 
 /** Those that can go, cheapest first, while their queues are still above their shares. The order is kept. */
@@ -35,6 +39,43 @@ function withinShares({ context }: Scenario, groups: readonly VictimGroup[]): Vi
     .toReversed()
     .filter((group) => !group.reclaimed || context.victims.policy.mayReclaim(group.uses, lost))
     .reverse();
+}
+
+/** Whichever pod is put back first keeps its device, so for a pod that needs one, each device gets a turn to be cleared. */
+function cheapest(
+  scenario: Scenario,
+  pod: Pod,
+  nodeInfo: NodeInfo,
+  offered: readonly VictimGroup[],
+): Clearing | undefined {
+  const { cache } = scenario.context.planner;
+  let best = choose(scenario, pod, nodeInfo, offered);
+  if (!best || !(pod.deviceClaims.length > 0 || (pod.shape.cards && nodeInfo.node?.cards))) return best;
+  const users = new MultiMap<string, VictimGroup>();
+  for (const group of offered) {
+    for (const { pod: victim } of group.byNode.get(nodeInfo)!) {
+      for (const { card } of victim.shares ?? NONE) users.file(card, group, 1);
+      for (const { allocation } of cache.devices.byConsumer.get(victim.uid) ?? NONE)
+        for (const { id } of allocation!.devices) users.file(id, group, 1);
+    }
+  }
+  const costOfAll = (groups: Iterable<VictimGroup>, breaks = 0): Cost => costOf([...groups], breaks, 1);
+  const devices = [...users.keys()].sort((a, b) => cheaperFirst(costOfAll(users.get(b)!), costOfAll(users.get(a)!)));
+  for (const last of devices.slice(-MOST_DEVICES_TRIED)) {
+    // A group goes with the last of its devices, and a gang stays ahead of its surplus members.
+    const order = [...devices.filter((id) => id !== last), last];
+    const turnOf = (group: VictimGroup): number =>
+      (group.kind === 'surplus' ? order.length : 0) + order.findLastIndex((id) => users.get(id)!.has(group));
+    const other = choose(
+      scenario,
+      pod,
+      nodeInfo,
+      offered.toSorted((a, b) => turnOf(a) - turnOf(b)),
+    );
+    if (other && cheaperFirst(costOfAll(other.groups, other.breaks), costOfAll(best.groups, best.breaks)) < 0)
+      best = other;
+  }
+  return best;
 }
 
 /** Takes everything off the node, then puts back whatever the pod can live with, dearest first. */

@@ -115,6 +115,7 @@ export class Preemptor {
     const { ledger, pods } = this.#planner.cache;
     const tx = this.#planner.begin();
     for (const uid of pods.leaving) if (pods.isGoing(uid)) tx.remove(ledger.podInfo(uid)!.pod);
+    tx.deallocateOrphans();
     return tx;
   }
 
@@ -132,7 +133,12 @@ export class Preemptor {
     const sizes = new Sizes(cache, framework, groups);
     const victims = new Victims(cache, budgets, unit, sizes, policy, grounds);
     const constrained = groups.some((pods) =>
-      pods.some((pod, at) => hasClaims(pod) || (pod.labels !== pods[at - 1]?.labels && framework.isConstrained(pod))),
+      pods.some(
+        (pod, at) =>
+          hasClaims(pod) ||
+          framework.cards.applies(pod) ||
+          (pod.labels !== pods[at - 1]?.labels && framework.isConstrained(pod)),
+      ),
     );
     return { planner, victimIndex, budgets, unit, groups, sizes, victims, constrained, examined };
   }

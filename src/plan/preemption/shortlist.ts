@@ -8,7 +8,7 @@ import type { SearchContext } from './scenario.js';
 import { type Ladder, RUNG } from './victim-index.js';
 import { descending } from './victims.js';
 
-/** By slot: 1 where the pod could go once some pods had left. Evictions never help with volumes or devices. */
+/** By slot: 1 where the pod could go once some pods had left. Evictions never help with volumes. */
 export function usableNodes({ planner: { cache, framework } }: SearchContext, pod: Pod): Uint8Array {
   const { engine } = cache;
   const helps = new Uint8Array(256);

@@ -1,7 +1,7 @@
 // The pods that stand for a trace's jobs on one cluster.
 import type { ApiObject } from '../../model/kinds.js';
 import { parseNode, PASSING_TAINT } from '../../model/node.js';
-import { isAccelerator } from '../../model/quantity.js';
+import { GPU, inUnits, isAccelerator } from '../../model/quantity.js';
 import { quote } from '../../model/raw.js';
 import type { Node } from '../../model/types.js';
 import type { EmbeddedCluster } from '../cluster.js';
@@ -32,7 +32,7 @@ export class JobPods {
   constructor(cluster: EmbeddedCluster, jobs: readonly TraceJob[], schedulerName: string) {
     const nodes = cluster.objects('node').map((node) => parseNode(node));
     this.resource = gpuResourceOf(nodes);
-    const sizes = nodes.map(({ allocatable }) => Number(allocatable.get(this.resource) ?? 0n));
+    const sizes = nodes.map(({ allocatable }) => inUnits(this.resource, allocatable.get(this.resource) ?? 0n));
     this.total = sizes.reduce((sum, size) => sum + size, 0);
     this.#perNode = sizes.reduce((most, size) => Math.max(most, size), 0);
     this.#largestNodes = sizes.filter((size) => size === this.#perNode).length;
@@ -83,7 +83,7 @@ function gpuResourceOf(nodes: readonly Node[]): string {
     [...allocatable].flatMap(([name, amount]) => (amount > 0n ? name : [])),
   );
   const names = [...new Set(offered)].filter(isAccelerator).sort();
-  const name = names.find((one) => one === 'nvidia.com/gpu') ?? names.find((one) => one.endsWith('/gpu')) ?? names[0];
+  const name = names.find((one) => one === GPU) ?? names.find((one) => one.endsWith('/gpu')) ?? names[0];
   if (!name) throw new Error('no node of the cluster has GPUs, or any other extended resource');
   return name;
 }

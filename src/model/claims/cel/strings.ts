@@ -1,7 +1,7 @@
 // Strings as Go has them: positions count code points, and patterns are RE2.
 import type { Environment } from '@marcbachmann/cel-js';
 import type { RE2JS } from 're2js';
-import { Memo } from '../../../model/intern.js';
+import { Memo } from '../../intern.js';
 import { load } from './load.js';
 import type { Meter } from './meter.js';
 import { required } from './values.js';

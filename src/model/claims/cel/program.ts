@@ -1,5 +1,5 @@
 import type { Environment } from '@marcbachmann/cel-js';
-import type { Device } from '../../../model/claims/devices.js';
+import type { Device } from '../devices.js';
 import { createEnvironment } from './environment.js';
 import { Meter } from './meter.js';
 import { rewrite } from './rewrite.js';

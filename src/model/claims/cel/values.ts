@@ -1,8 +1,8 @@
 // A device as a selector sees it.
 import type { SemVer } from 'semver';
-import type { Device } from '../../../model/claims/devices.js';
-import { parseNanos } from '../../../model/quantity.js';
-import { type Fields, fields, quote } from '../../../model/raw.js';
+import type { Device } from '../devices.js';
+import { parseNanos } from '../../quantity.js';
+import { type Fields, fields, quote } from '../../raw.js';
 import { load } from './load.js';
 
 const QUANTITY = /^[+-]?(\d*)(?:\.(\d*))?(?:([KMGTPE])i|([numkMGTPE])|[eE]([+-]?\d+))?$/;
@@ -92,11 +92,11 @@ function byDomain(written: Fields, driver: string, valueOf: (written: Fields) =>
   return domains;
 }
 
-export function deviceValue({ driver, attributes, capacity }: Device): Map<string, unknown> {
+export function deviceValue({ driver, attributes, capacity, isShareable }: Device): Map<string, unknown> {
   return new Map<string, unknown>([
     ['driver', driver],
     ['attributes', byDomain(attributes, driver, attributeValue)],
     ['capacity', byDomain(capacity, driver, capacityValue)],
-    ['allowMultipleAllocations', false],
+    ['allowMultipleAllocations', isShareable],
   ]);
 }

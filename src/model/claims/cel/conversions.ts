@@ -1,6 +1,6 @@
 // Fails the conversions that the library would make more freely than Kubernetes does, or in another way.
 import { isUtf8 } from 'node:buffer';
-import { quote } from '../../../model/raw.js';
+import { quote } from '../../raw.js';
 
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 /** The library keeps milliseconds only, and reads dates that are not RFC 3339. */
