@@ -27,6 +27,7 @@ export default {
     layer('apply', ...STATE, 'plan', 'queue', 'cycle', 'forecast', 'report', 'kube'),
     layer('inspect', ...STATE, 'plan', 'queue', 'cycle', 'forecast', 'report', 'kube', 'scheduler'),
     layer('sim', 'runtime', 'model', 'kube'),
+    layer('migrate', 'model', 'sim', 'inspect/view/resources'),
     {
       name: 'no-cycles',
       severity: 'error',

@@ -12,6 +12,7 @@ import { EmbeddedCluster } from './sim/cluster.js';
 import { runDeviceDriver, runDevicePlugin } from './sim/device-plugin.js';
 import { type AddedNodes, addNodes } from './sim/input/added-nodes.js';
 import { load } from './sim/input/load.js';
+import { unadmittedGroups } from './sim/input/stand-in-queues.js';
 import type { PodObject } from './sim/objects.js';
 import { runVolumeController } from './sim/volume-controller.js';
 
@@ -77,5 +78,7 @@ export class Embedded {
 
 function settingsFor(cluster: EmbeddedCluster): Settings {
   const names = new Set((cluster.objects('pod') as PodObject[]).map(({ spec }) => spec.schedulerName));
+  // A group with no pods names no scheduler.
+  if (unadmittedGroups(cluster).length > 0) names.add('volcano');
   return defaultSettings(names.size > 0 ? [...names].sort().map((name) => defaultProfile(name)) : undefined);
 }

@@ -133,12 +133,7 @@ export class Scheduler {
 
   census(): Census {
     const { cache, queue, cycle } = this;
-    const gangs = { waiting: 0, started: 0 };
-    for (const gang of cache.gangs.all()) {
-      if (gang.started) gangs.started++;
-      else if (gang.waiting.size > 0) gangs.waiting++;
-    }
-    return { pendingPods: { ...queue.podsIn, gated: cache.pods.gatedCount }, gangs, heldIdle: cycle.holds.idle() };
+    return { pendingPods: { ...queue.podsIn, gated: cache.pods.gatedCount }, heldIdle: cycle.holds.idle() };
   }
 
   async #round(): Promise<void> {

@@ -1,14 +1,14 @@
 // Schedules a backlog of gangs, and prints LoopSamples. Its arguments are the numbers of nodes, pods and samples.
 import assert from 'node:assert/strict';
-import { Engine } from '../../dist/engine/engine.js';
-import { parseNode } from '../../dist/model/node.js';
-import { parsePod } from '../../dist/model/pod.js';
-import { defaultSettings } from '../../dist/model/settings.js';
-import { silentLog } from '../../dist/runtime/log.js';
-import { blindObserver } from '../../dist/runtime/observer.js';
-import { Scheduler } from '../../dist/scheduler.js';
-import { VirtualClock } from '../../dist/sim/clock.js';
-import { EmbeddedCluster } from '../../dist/sim/cluster.js';
+import { Engine } from '../../src/engine/engine.js';
+import { parseNode } from '../../src/model/node.js';
+import { parsePod } from '../../src/model/pod.js';
+import { defaultSettings } from '../../src/model/settings.js';
+import { silentLog } from '../../src/runtime/log.js';
+import { blindObserver } from '../../src/runtime/observer.js';
+import { Scheduler } from '../../src/scheduler.js';
+import { VirtualClock } from '../../src/sim/clock.js';
+import { EmbeddedCluster } from '../../src/sim/cluster.js';
 import { assertValid } from '../validity.js';
 import { gangPods, gpuNodes, SMALL } from '../workloads.js';
 
@@ -53,7 +53,11 @@ async function schedule(nodes: number, pods: number): Promise<Run> {
   scheduler.lead();
   assert.ifError(await Promise.race([scheduler.failed, clock.advance(VIRTUAL_MS)]));
   const seconds = (performance.now() - began) / 1000;
-  assert.equal(scheduler.census().gangs.started, pods / GANG_SIZE, 'some gangs did not start');
+  assert.equal(
+    [...scheduler.cache.gangs.all()].filter(({ started }) => started).length,
+    pods / GANG_SIZE,
+    'some gangs did not start',
+  );
   return { seconds, cluster, engine, scheduler };
 }
 

@@ -12,7 +12,10 @@ replicas: 2
 schedulerName: tutti
 # The args of the Tutti plugin, such as {packing: true}.
 settings: {}
-# Merged over the KubeSchedulerConfiguration. A list of `profiles` here replaces the two values above.
+# The rest of the profile: its `plugins`, and the args of kube-scheduler's own.
+plugins: {}
+pluginConfig: []
+# Merged over the KubeSchedulerConfiguration. A list of `profiles` here replaces the four values above.
 config:
   clientConnection:
     qps: 500
@@ -30,6 +33,23 @@ serviceMonitor:
   enabled: false
   interval: 30s
   labels: {}
+dashboard:
+  # A ConfigMap that Grafana's sidecar finds by these labels.
+  enabled: false
+  labels:
+    grafana_dashboard: '1'
+
+alerts:
+  # A PrometheusRule. Needs the Prometheus operator.
+  enabled: false
+  labels: {}
+  # How long a job may wait before TuttiJobWaitsLong fires.
+  longWaitSeconds: 21600
+
+flowSchema:
+  # Gives tutti's calls the priority levels that kube-scheduler's have.
+  enabled: false
+
 metrics:
   # Who may read /metrics, such as [{kind: ServiceAccount, name: prometheus, namespace: monitoring}].
   readers: []

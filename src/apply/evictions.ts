@@ -3,9 +3,9 @@ import type { Gang } from '../cache/gang.js';
 import { linkedWith } from '../cache/links.js';
 import { nameIn } from '../cache/quota/queue-tree.js';
 import type { Placement } from '../cache/transaction.js';
+import type { Eviction } from '../cycle/decision.js';
 import type { Pod } from '../model/types.js';
 import { describeUnit, type Unit } from '../model/unit.js';
-import type { Eviction } from '../cycle/decision.js';
 import type { Committer } from './commit/committer.js';
 import type { Effects } from './effects.js';
 import { markDeleting } from './mark-deleting.js';
@@ -80,5 +80,5 @@ export class Evictions {
 /** A gang's live members, if every one of them is marked as a victim. */
 function markedMembers(gang: Gang): Pod[] {
   const live = gang.members('bound', 'running');
-  return live.every(({ disruption }) => disruption === PREEMPTED) ? live : [];
+  return live.every(({ disruption }) => disruption?.reason === PREEMPTED) ? live : [];
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Cache } from '../cache/cache.js';
 import { addTo, type Amounts } from '../cache/quota/queue.js';
+import { QUEUE_GATE } from '../model/dialects/volcano.js';
 import type { Pod, Resources } from '../model/types.js';
 import type { AllocatedChange } from '../report/volcano-queues.js';
 import type { Effects } from './effects.js';
@@ -20,7 +21,7 @@ export class QueueStatuses {
     this.#effects = effects;
     this.#cache = cache;
     cache.events.on('pod', (after, before) => {
-      if (!after?.awaitsQueueGate) this.#gated.delete((after ?? before)!.uid);
+      if (!after?.gates.includes(QUEUE_GATE)) this.#gated.delete((after ?? before)!.uid);
       else if (!before && cache.profiles.get(after.schedulerName)?.standsInForVolcano)
         this.#gated.set(after.uid, after);
     });

@@ -1,12 +1,12 @@
+import type { Cache } from '../cache/cache.js';
+import { cutShortIn, minimumOnceMet } from '../cache/evidence.js';
 import type { Gang, Unfinished } from '../cache/gang.js';
-import { type Committer, ROLLBACK_REASON } from './commit/committer.js';
 import { describeGang } from '../model/group.js';
 import type { Pod } from '../model/types.js';
-import { markDeleting } from './mark-deleting.js';
-import { cutShortIn, minimumOnceMet } from '../cache/evidence.js';
-import type { Cache } from '../cache/cache.js';
 import type { Backoffs } from '../queue/backoffs.js';
+import { type Committer, ROLLBACK_REASON } from './commit/committer.js';
 import type { Effects } from './effects.js';
+import { markDeleting } from './mark-deleting.js';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 const RETRY_MS = 1000;
@@ -129,7 +129,7 @@ export class Recovery {
         this.close(gangs);
       } else if (members.length === 0 || gangs.every((gang) => gang.isMetBy('bound', 'running', 'succeeded')))
         this.close(gangs);
-      else if (members.some(({ disruption }) => disruption === ROLLBACK_REASON))
+      else if (members.some(({ disruption }) => disruption?.reason === ROLLBACK_REASON))
         this.#rollBack(unfinished, 'a rollback was cut short');
       else if (!deadline) this.#setDeadline(unfinished, timeoutOf(gangs));
     }

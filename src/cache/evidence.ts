@@ -1,8 +1,8 @@
 // What the commit records on a gang's pods tell a new leader.
-import type { Cache } from './cache.js';
-import type { Gang } from './gang.js';
 import { isLive } from '../model/pod.js';
 import type { Pod } from '../model/types.js';
+import type { Cache } from './cache.js';
+import type { Gang } from './gang.js';
 import { linkedWith } from './links.js';
 
 export interface CutShort {
@@ -69,4 +69,13 @@ export function minimumOnceMet({ pods }: Cache, gang: Gang): number | undefined 
   if (lostMember) return gang.spec?.minimum ?? Infinity;
   // One that is short and has lost nobody has had its minimum raised.
   return recorded.length > 0 ? gang.live + gang.count.succeeded : undefined;
+}
+
+/** As a new leader does, lets a reader learn which gangs had started before they fell short. */
+export function recallStarts(cache: Cache): void {
+  for (const gang of cache.gangs.all()) {
+    if (gang.metMinimum !== undefined || cutShortIn(cache, gang).commits.length > 0) continue;
+    gang.metMinimum = minimumOnceMet(cache, gang);
+    if (gang.metMinimum !== undefined) cache.gangs.touch(gang);
+  }
 }

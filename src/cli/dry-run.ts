@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import type { Pretences } from '../inspect/verdict.js';
 import type { Api, Reply, Target, WatchSink } from '../kube/api.js';
 import type { Extenders } from '../kube/extenders/extenders.js';
-import { resourceName, type ApiObject, type Kind } from '../model/kinds.js';
+import { type ApiObject, type Kind, resourceName } from '../model/kinds.js';
 import type { Log } from '../runtime/log.js';
+import type { PodObject } from '../sim/objects.js';
 import { CLAIM_KINDS, PretendedClaims } from './pretended-claims.js';
 
 const done = <T>(value: T): Promise<Reply<T>> => Promise.resolve({ ok: true, value });
@@ -13,7 +15,7 @@ const nodeOf = (pod: ApiObject): string | undefined => (pod.spec as { nodeName?:
  * An API whose writes are logged and answered as if they had been made. A direct read shows a pod on its pretended
  * node, so that a commit does not try again. The real cluster's own scheduler has the last word.
  */
-export function withoutWrites(api: Api, log: Log): Api {
+export function withoutWrites(api: Api, log: Log, pretences: Pretences): Api {
   const pretendedNodes = new Map<string | undefined, string>();
   const claims = new PretendedClaims(api);
 
@@ -55,7 +57,11 @@ export function withoutWrites(api: Api, log: Log): Api {
     value: T,
     patch?: object,
   ): Promise<Reply<T>> {
-    log.info(message, { resource: resourceName(kind), object: nameOf(object), patch: patch && JSON.stringify(patch) });
+    log.verbose(2, message, {
+      resource: resourceName(kind),
+      object: nameOf(object),
+      patch: patch && JSON.stringify(patch),
+    });
     return done(value);
   }
 
@@ -75,7 +81,8 @@ export function withoutWrites(api: Api, log: Log): Api {
     bind(binding, options) {
       if (!options?.dryRun) {
         pretendedNodes.set(binding.uid, binding.node);
-        log.info('Would bind', { pod: nameOf(binding), node: binding.node });
+        pretences.bound(binding.uid);
+        log.verbose(2, 'Would bind', { pod: nameOf(binding), node: binding.node });
       }
       return done(undefined);
     },
@@ -88,10 +95,18 @@ export function withoutWrites(api: Api, log: Log): Api {
       if (claims.sinks.has(kind)) claims.write(kind, object);
       return would('Would update', kind, object.metadata, object);
     },
-    patch: (target, patch) => would('Would patch', target.kind, target, undefined, patch),
-    remove: (target) => would('Would delete', target.kind, target, undefined),
+    patch(target, patch) {
+      const { metadata, status } = patch as Partial<PodObject>;
+      const [{ reason = '', message = '' } = {}] = (target.kind === 'pod' && status?.conditions) || [];
+      if (reason && metadata?.uid) pretences.told(metadata.uid, { reason, message });
+      return would('Would patch', target.kind, target, undefined, patch);
+    },
+    remove(target, uid) {
+      if (target.kind === 'pod') pretences.evicted(uid);
+      return would('Would delete', target.kind, target, undefined);
+    },
     emit({ reason, note }) {
-      log.verbose(2, 'Would record an event', { reason: String(reason), note: String(note) });
+      log.verbose(3, 'Would record an event', { reason: String(reason), note: String(note) });
       return done(undefined);
     },
   };

@@ -1,5 +1,5 @@
-import { Option, type Command } from 'commander';
-import type { Subject } from '../inspect/explain/explanation.js';
+import { type Command, Option } from 'commander';
+import type { Question } from '../inspect/explain/subject.js';
 import { UsageError } from './errors.js';
 import { addViewingFlags, type ViewingFlags } from './viewing.js';
 
@@ -13,27 +13,47 @@ Examples:
   # Why is this pod not running?
   tutti explain pod/trainer-0 -n research
 
-  # The same for a whole gang, as a kubectl plugin
-  kubectl tutti explain gang/trainer -n research
+  # The same for a whole job, as a kubectl plugin
+  kubectl tutti explain pytorchjob/trainer -n research
 
   # What would let it start, for a program
   tutti explain gang/trainer -o json | jq .remedy
 
 Exits 0 whether or not it waits, 1 if it or the cluster cannot be found, and 2 for a bad command line.`;
 
-/** Takes `pod/NAME` and `pod NAME`, with kubectl's spellings of the kind. */
-function readSubject(words: string): Omit<Subject, 'namespace'> {
-  const [, pod, name] = /^(?:(po|pods?)|gangs?|pg|podgroups?(?:\.[a-z0-9.-]+)?)\/(.+)$/is.exec(words) ?? [];
-  if (!name) throw new UsageError(`expected pod/NAME or gang/NAME, not "${words}"`);
-  return { kind: pod ? 'pod' : 'gang', name };
+/** kubectl's short names, and the two kinds that a bare plural would not find. */
+const ALIASES = new Map(
+  Object.entries({
+    pod: 'po',
+    gang: 'pg podgroup',
+    queue: 'q elasticquota eq',
+    vcjob: 'vj',
+    deployment: 'deploy',
+    statefulset: 'sts',
+    replicaset: 'rs',
+    daemonset: 'ds',
+    leaderworkerset: 'lws',
+    sparkapplication: 'sparkapp',
+  }).flatMap(([kind, names]) => [kind, ...names.split(' ')].map((name) => [name, kind] as const)),
+);
+
+/** Takes `KIND/NAME`, with kubectl's spellings of the kind. */
+function readSubject(words: string): Omit<Question, 'namespace'> {
+  const [, typed, group, name] = /^([a-z]+)(\.[a-z0-9.-]+)?\/(.+)$/is.exec(words) ?? [];
+  if (!typed || !name)
+    throw new UsageError(`expected KIND/NAME, such as job/train, pod/train-0 or queue/research, not "${words}"`);
+  const word = typed.toLowerCase();
+  const singular = word.replace(/s$/, '');
+  const kind = ALIASES.get(word) ?? ALIASES.get(singular) ?? singular;
+  return { kind: kind === 'job' && group?.endsWith('volcano.sh') ? 'vcjob' : kind, name };
 }
 
 export function addExplain(program: Command): void {
   const command = program
     .command('explain')
-    .description('say why a pod or a gang is not running, and what would let it start')
-    .usage('pod/NAME | gang/NAME [options]')
-    .argument('<subject>', 'pod/NAME or gang/NAME')
+    .description('say why a job or a pod is not running, and what would let it start')
+    .usage('KIND/NAME [options]')
+    .argument('<subject>', "job/, pod/, gang/, queue/ or an owner's kind, such as vcjob/ or pytorchjob/, and a name")
     .argument('[name]', 'the name, if it is given apart from the kind')
     .option('-n, --namespace <name>', "its namespace (default: the context's)")
     .addOption(
@@ -43,8 +63,8 @@ export function addExplain(program: Command): void {
     .addHelpText('after', EXAMPLES)
     .action(async (first: string, second: string | undefined, flags: ExplainFlags) => {
       const subject = readSubject(second === undefined ? first : `${first}/${second}`);
-      const { runExplain } = await import('./explain/run.js');
-      await runExplain(subject, flags);
+      if (subject.kind === 'queue') await (await import('./queues/run.js')).runQueues(subject.name, flags);
+      else await (await import('./explain/run.js')).runExplain(subject, flags);
       // The watches are still open.
       process.exit(0);
     });

@@ -1,5 +1,5 @@
 // Every flag of kube-scheduler 1.34 to 1.37, and tutti's own.
-import { Option, type Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { readsGate } from '../model/features.js';
 import { UsageError } from './errors.js';
 import {
@@ -26,6 +26,7 @@ export interface Flags extends VersionFlags {
   readonly kubeApiBurst?: number;
   readonly workers?: number;
   readonly dryRun?: boolean;
+  readonly schedulerName?: string[];
 
   readonly leaderElect?: boolean;
   readonly leaderElectLeaseDuration?: number;
@@ -89,7 +90,8 @@ const HONOURED: Record<string, Row[]> = {
       featureGates,
     ],
     ['--workers <n>', 'threads for the kernels; 0 runs them inline (default: the cores allowed)', wholeNumber(256)],
-    ['--dry-run [bool]', 'take no lease, write nothing, and log what would be done', boolean],
+    ['--scheduler-name <list>', "the names to answer to, with no --config or in place of its one profile's", commaList],
+    ['--dry-run [bool]', 'take no lease, write nothing, and compare with the live scheduler', boolean],
   ],
   'Leader election (these override --config):': [
     ['--leader-elect [bool]', 'schedule only while holding a Lease (default: true)', boolean],

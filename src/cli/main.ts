@@ -6,6 +6,9 @@ import { Command, CommanderError } from 'commander';
 import { causeOf, UsageError } from './errors.js';
 import { addExplain } from './explain.js';
 import { fromGoStyle } from './flag-values.js';
+import { addJobs } from './jobs.js';
+import { addMigrate } from './migrate.js';
+import { addQueues } from './queues.js';
 import { addRecord } from './record.js';
 import { addReplay } from './replay.js';
 import { addSchedule } from './schedule.js';
@@ -47,11 +50,14 @@ const program = new Command(isPlugin ? 'kubectl tutti' : 'tutti')
   .configureOutput({ outputError() {} });
 
 if (!isPlugin) addSchedule(program);
-addSimulate(program);
-addReplay(program);
-addRecord(program);
+addJobs(program);
+addQueues(program);
 addExplain(program);
 addUi(program);
+addSimulate(program);
+addMigrate(program);
+addReplay(program);
+addRecord(program);
 
 try {
   await program.parseAsync(process.argv.slice(2).map(fromGoStyle), { from: 'user' });

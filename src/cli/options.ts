@@ -3,8 +3,10 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { connect } from '../kube/connect.js';
 import type { Elector } from '../kube/lease/elector.js';
+import { defaultProfile, type Profile } from '../model/settings.js';
 import type { Log } from '../runtime/log.js';
 import type { Config } from './config/config.js';
+import { UsageError } from './errors.js';
 import type { Flags } from './flags.js';
 
 type ClientOptions = Parameters<typeof connect>[0];
@@ -15,6 +17,19 @@ type Address = Pick<LeaseOptions, 'namespace' | 'name'>;
 const UNLIMITED_QPS = 1e9;
 /** client-go adds up to this share of the retry period to each wait, and checks the deadline against it. */
 const JITTER = 1.2;
+
+export function withSchedulerName(config: Config, { config: file, schedulerName = [] }: Flags): Config {
+  const { profiles } = config.settings;
+  const names = [...new Set(schedulerName)];
+  if (names.length === 0) return config;
+  if (profiles.length > 1)
+    throw new UsageError(`--scheduler-name cannot rename the ${profiles.length} profiles of --config`);
+  const named = (name: string): Profile =>
+    file
+      ? { ...profiles[0]!, name, standsInForVolcano: profiles[0]!.standsInForVolcano || name === 'volcano' }
+      : defaultProfile(name);
+  return { ...config, settings: { ...config.settings, profiles: names.map(named) } };
+}
 
 export function clientOptions(flags: Flags, { client }: Config, log: Log): ClientOptions {
   const overruled = {

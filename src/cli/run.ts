@@ -7,15 +7,15 @@ import { connect } from '../kube/connect.js';
 import type { Extenders } from '../kube/extenders/extenders.js';
 import { Elector } from '../kube/lease/elector.js';
 import { startLeaseThread } from '../kube/lease/thread.js';
-import { sleep, systemClock as clock } from '../runtime/clock.js';
+import { systemClock as clock, sleep } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import { blindObserver } from '../runtime/observer.js';
 import { Scheduler } from '../scheduler.js';
-import { loadConfig, type Config } from './config/load.js';
+import { type Config, loadConfig } from './config/load.js';
 import { withoutBinds, withoutWrites } from './dry-run.js';
 import { causeOf } from './errors.js';
 import type { Flags } from './flags.js';
-import { clientOptions, leaseOptions, usageAddress } from './options.js';
+import { clientOptions, leaseOptions, usageAddress, withSchedulerName } from './options.js';
 import { followVersion } from './server-version.js';
 import { defaultWorkers } from './workers.js';
 
@@ -46,12 +46,13 @@ async function campaign(elector: Elector, scheduler: Scheduler, warm: boolean, s
 
 /** Schedules until told to stop, and gives the exit code. Throws if it cannot start. */
 export async function run(flags: Flags, log: Log, shutdown: AbortSignal): Promise<number> {
-  const config = await loadConfig(flags.config, log);
+  const config = withSchedulerName(await loadConfig(flags.config, log), flags);
   const { settings, delayCacheUntilActive } = config;
   const lease = leaseOptions(flags, config);
   const client = clientOptions(flags, config, log);
   const connection = await connect(client, clock, log);
-  const api = flags.dryRun ? withoutWrites(connection.api, log) : connection.api;
+  const verdict = flags.dryRun ? new (await import('../inspect/verdict.js')).Verdict(log) : undefined;
+  const api = verdict ? withoutWrites(connection.api, log, verdict) : connection.api;
 
   const elector = lease && new Elector(api, clock, log, lease);
   if (elector) startLeaseThread(elector, client, log);
@@ -72,10 +73,11 @@ export async function run(flags: Flags, log: Log, shutdown: AbortSignal): Promis
     host: hostname(),
     usageRecord: usageAddress(flags, config),
   });
+  verdict?.follow(scheduler);
   const versionKnown = followVersion({ connection, clock, log, flags }, (features) => scheduler.emulate(features));
   await securePort?.open(port, {
     ready: () => scheduler.ready || (delayCacheUntilActive && !leads()),
-    census: () => scheduler.census(),
+    scheduler,
     lease: lease && { name: lease.name, held: leads },
   });
   await versionKnown;
@@ -99,6 +101,7 @@ export async function run(flags: Flags, log: Log, shutdown: AbortSignal): Promis
     log.error('Cannot go on', failure);
     return 1;
   }
+  verdict?.report(true);
   await elector?.release();
   return 0;
 }

@@ -1,7 +1,7 @@
 // The default command, which stands where kube-scheduler stood.
 import type { Command } from 'commander';
 import { causeOf, UsageError } from './errors.js';
-import { addFlags, flagsWithoutEffect, type Flags } from './flags.js';
+import { addFlags, type Flags, flagsWithoutEffect } from './flags.js';
 import { createLog } from './log.js';
 import { nearest } from './nearest.js';
 
@@ -11,7 +11,8 @@ except --write-config-to and --tls-sni-cert-key.
 
 Examples:
   tutti --config=scheduler.yaml                 schedule, as kube-scheduler would
-  tutti --kubeconfig ~/.kube/config --dry-run   shadow a cluster, writing nothing
+  tutti --kubeconfig ~/.kube/config --dry-run --scheduler-name volcano
+                                                shadow a cluster's scheduler, writing nothing
   tutti simulate --help                         see what another command does
 
 Exit codes: 0 done, 1 failed, 2 bad command line.`;

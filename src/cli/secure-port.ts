@@ -4,16 +4,16 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { Gate } from '../inspect/auth.js';
-import { clusterClientCa, openSslCiphers, selfSigned, type Credentials } from '../inspect/certificates.js';
+import { clusterClientCa, type Credentials, openSslCiphers, selfSigned } from '../inspect/certificates.js';
 import { serveHealth } from '../inspect/health-server.js';
-import { Metrics, type Gauges } from '../inspect/metrics.js';
+import { Metrics, type Scraped } from '../inspect/metrics.js';
 import type { Api } from '../kube/api.js';
 import { connect } from '../kube/connect.js';
 import type { Settings } from '../model/settings.js';
 import { systemClock as clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import { causeOf, UsageError } from './errors.js';
-import { TLS_VERSIONS, type Flags } from './flags.js';
+import { type Flags, TLS_VERSIONS } from './flags.js';
 
 const CACHE_MS = 10_000;
 
@@ -53,11 +53,11 @@ export class SecurePort {
     settings: Settings,
     private readonly log: Log,
   ) {
-    const profiles = settings.profiles.map(({ name }) => name);
-    this.metrics = new Metrics(profiles, flags.disabledMetrics);
+    this.metrics = new Metrics(settings.profiles, flags.disabledMetrics);
   }
 
-  async open(port: number, source: Gauges & { ready(): boolean }): Promise<void> {
+  async open(port: number, source: Scraped & { ready(): boolean }): Promise<void> {
+    this.metrics.follow(source);
     const { flags, log } = this;
     const authenticator = await this.reviewer(flags.authenticationKubeconfig);
     const sameCluster = flags.authorizationKubeconfig === flags.authenticationKubeconfig;
@@ -87,7 +87,7 @@ export class SecurePort {
       clientCa,
       gate,
       ready: () => source.ready(),
-      metrics: () => this.metrics.render(source),
+      metrics: () => this.metrics.render(),
     }).catch((error: unknown) => {
       throw new Error(`cannot serve on --secure-port=${port}: ${causeOf(error)}`, { cause: error });
     });

@@ -31,10 +31,16 @@ export async function print(lines: Iterable<string>): Promise<void> {
   });
 }
 
+/** For what is said beside a result, so that a pipe gets the result alone. */
+export function warn(lines: readonly string[]): void {
+  for (const line of lines) process.stderr.write(`${printable(line)}\n`);
+}
+
 /** Columns as kubectl prints them. */
 export function columns(rows: readonly (readonly string[])[]): string[] {
   const cells = rows.map((row) => row.map(printable));
-  const widths = cells[0]!.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]!.length), 0));
+  const widthOf = (column: number): number => cells.reduce((most, row) => Math.max(most, row[column]!.length), 0);
+  const widths = cells[0]!.map((_, column, { length }) => (column < length - 1 ? widthOf(column) : 0));
   return cells.map((row) =>
     row
       .map((cell, column) => cell.padEnd(widths[column]!))

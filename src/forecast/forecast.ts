@@ -38,6 +38,10 @@ export function* forecastAll(
   return forecasts;
 }
 
+/** All at once, and with nothing learned of how long jobs really run. */
+export const forecastsOf = (planner: Planner, units: readonly Unit[]): Map<Unit, Forecast> =>
+  finish(forecastAll(planner, units, new RunTimes()));
+
 export function prospectOf(planner: Planner, units: readonly Unit[], unit: Unit): Prospect {
   const outlook = finish(outlookOf(planner, units));
   const job = outlook.waiting.find((one) => one.unit === unit);

@@ -1,18 +1,23 @@
-// kube-scheduler's stable metrics, under its names and buckets, and tutti's own. No label holds text from a workload.
+// kube-scheduler's stable metrics, under its names and buckets, and tutti's own. No label names a job or a pod.
 import { Counter, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client';
-import type { AttemptResult, Census, CommitResult, Observer } from '../runtime/observer.js';
+import type { Profile } from '../model/settings.js';
+import type { AttemptResult, CommitResult, Observer } from '../runtime/observer.js';
+import type { Scheduler } from '../scheduler.js';
+import { QueueMetrics } from './queue-metrics.js';
+import { JOB_STATES, jobsIn } from './view/jobs.js';
+import { queuesIn } from './view/queues.js';
+import { mostTellingResources } from './view/resources.js';
+import { VolcanoMetrics } from './volcano-metrics.js';
 
 /** What is read at each scrape. */
-export interface Gauges {
-  census(): Census;
+export interface Scraped {
+  readonly scheduler: Scheduler;
   readonly lease: { readonly name: string; held(): boolean } | undefined;
 }
 
 const STATUS: Record<AttemptResult, string> = { scheduled: 'Success', unschedulable: 'Unschedulable', error: 'Error' };
 const COMMIT_RESULTS: CommitResult[] = ['completed', 'abandoned', 'rolled_back'];
 const ATTEMPTS_LABEL_MAX = 15;
-/** Nodes choose the names of resources, so the number shown has a limit. */
-const RESOURCES_MAX = 32;
 
 export class Metrics implements Observer {
   private readonly registry = new Registry();
@@ -52,7 +57,11 @@ export class Metrics implements Observer {
   private readonly preemptions = this.counter('scheduler_preemption_attempts_total', 'Plans that evicted pods.');
   private readonly victims = this.histogram('scheduler_preemption_victims', 'Pods evicted by one plan.', [1, 7]);
 
-  private readonly gangs = this.gauge('tutti_gangs', 'Gangs that wait or have started.', ['state']);
+  private readonly gangs = this.gauge(
+    'tutti_gangs',
+    'Gangs that are waiting, gated, started or short of their minimum.',
+    ['state'],
+  );
   private readonly commits = this.counter('tutti_gang_commits_total', 'Commits of gangs, by how they ended.', [
     'result',
   ]);
@@ -74,11 +83,17 @@ export class Metrics implements Observer {
   private readonly cpuSeconds = this.counter('process_cpu_seconds_total', 'User and system time of all threads.');
   private readonly residentBytes = this.gauge('process_resident_memory_bytes', 'Resident memory.');
 
-  constructor(profiles: readonly string[], disabled: readonly string[] = []) {
+  private readonly queues = new QueueMetrics(this.registry);
+  private readonly volcano: VolcanoMetrics | undefined;
+  private source: Scraped | undefined;
+
+  constructor(profiles: readonly Profile[], disabled: readonly string[] = []) {
+    if (profiles.some(({ standsInForVolcano }) => standsInForVolcano)) this.volcano = new VolcanoMetrics(this.registry);
     // prom-client's default collectors would sample the event loop on a timer, even at rest.
     this.gauge('process_start_time_seconds', 'When the process started.').set(performance.timeOrigin / 1000);
     // A series that starts at 0 lets rate() see its first rise.
-    for (const profile of profiles) for (const result of Object.keys(STATUS)) this.attempts.inc({ profile, result }, 0);
+    for (const { name: profile } of profiles)
+      for (const result of Object.keys(STATUS)) this.attempts.inc({ profile, result }, 0);
     for (const result of COMMIT_RESULTS) this.commits.inc({ result }, 0);
     for (const name of disabled) this.registry.removeSingleMetric(name);
   }
@@ -112,20 +127,44 @@ export class Metrics implements Observer {
     this.victims.observe(victims);
   }
 
+  /** Call it before the scheduler starts. */
+  follow(source: Scraped): void {
+    this.source = source;
+    this.queues.follow(source.scheduler, () => source.lease?.held() ?? true);
+  }
+
   /** In Prometheus's text format. */
-  render(gauges: Gauges): Promise<string> {
-    const { pendingPods, gangs, heldIdle } = gauges.census();
-    for (const [queue, pods] of Object.entries(pendingPods)) this.pending.set({ queue }, pods);
-    for (const [state, count] of Object.entries(gangs)) this.gangs.set({ state }, count);
-    this.heldIdle.reset();
-    for (const [resource, amount] of [...heldIdle].slice(0, RESOURCES_MAX)) this.heldIdle.set({ resource }, amount);
-    if (gauges.lease) this.leading.set({ name: gauges.lease.name }, Number(gauges.lease.held()));
+  async render(): Promise<string> {
+    const { scheduler, lease } = this.source!;
+    await new Promise<void>((resolve) =>
+      scheduler.loop.defer(() => resolve(this.read(scheduler, lease?.held() ?? true))),
+    );
+    if (lease) this.leading.set({ name: lease.name }, Number(lease.held()));
 
     const { user, system } = process.cpuUsage();
     this.cpuSeconds.reset();
     this.cpuSeconds.inc((user + system) / 1e6);
     this.residentBytes.set(process.memoryUsage.rss());
     return this.registry.metrics();
+  }
+
+  /** Between rounds, so that no transaction shows. */
+  private read(scheduler: Scheduler, leads: boolean): void {
+    const { cache } = scheduler;
+    const { pendingPods, heldIdle } = scheduler.census();
+    for (const [queue, pods] of Object.entries(pendingPods)) this.pending.set({ queue }, pods);
+    this.heldIdle.reset();
+    for (const resource of mostTellingResources(heldIdle.keys()))
+      this.heldIdle.set({ resource }, heldIdle.get(resource)!);
+
+    const jobs = jobsIn(cache);
+    for (const state of JOB_STATES) {
+      const gangs = jobs.filter((job) => job.gang && job.state === state && (job.ours || job.placed.length > 0));
+      this.gangs.set({ state: state === 'running' ? 'started' : state }, gangs.length);
+    }
+    const views = leads ? queuesIn(cache, jobs, []) : [];
+    this.queues.update(cache, views);
+    this.volcano?.update(cache, views);
   }
 
   private counter(name: string, help: string, labelNames: string[] = []): Counter {

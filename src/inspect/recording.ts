@@ -2,8 +2,8 @@
 import type { Cache } from '../cache/cache.js';
 import { nameIn } from '../cache/quota/queue-tree.js';
 import { describeGang } from '../model/group.js';
-import { inUnits, isAccelerator } from '../model/quantity.js';
 import type { Pod } from '../model/types.js';
+import { gpusIn } from './view/resources.js';
 
 /** One run of a gang or a lone pod. Times are milliseconds since the epoch. */
 export interface RecordedJob {
@@ -23,14 +23,6 @@ interface OpenJob {
   readonly running: Map<string, { readonly gpus: number; readonly since: number }>;
   gpus: number;
   gpuMs: number;
-}
-
-/** `nvidia.com/gpu` and its like. Other extended resources, such as network adapters, are not GPUs. */
-export function gpusOf({ shape }: Pod): number {
-  let gpus = 0;
-  for (const [name, amount] of shape.requests)
-    if (isAccelerator(name) && name.endsWith('/gpu')) gpus += inUnits(name, amount);
-  return gpus;
 }
 
 export class Recording {
@@ -57,7 +49,7 @@ export class Recording {
 
   #follow(pod: Pod, since: number): void {
     const key = pod.membership?.gang ?? pod.uid;
-    const gpus = this.#cache.ledger.podInfo(pod.uid) ? gpusOf(pod) : 0;
+    const gpus = this.#cache.ledger.podInfo(pod.uid) ? gpusIn(pod.shape.requests) : 0;
     if (gpus === 0) return this.#leave(key, pod.uid);
     const open = this.#open.get(key) ?? { job: this.#begin(pod), running: new Map(), gpus: 0, gpuMs: 0 };
     this.#open.set(key, open);

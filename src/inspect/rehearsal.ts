@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Transaction } from '../cache/transaction.js';
 import { type Decision, rehearse } from '../cycle/decision.js';
 import type { Decider } from '../cycle/in-order.js';
+import type { GangSpec } from '../model/gang.js';
 import { hasClaims } from '../model/pod-claims.js';
-import type { Shape } from '../model/types.js';
+import type { Pod, Shape } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { ActiveQueue } from '../queue/active-queue.js';
 import { loneUnit } from '../queue/unit-builder.js';
@@ -18,13 +20,13 @@ export interface Turn {
 
 /**
  * Plays the queue through the scheduling cycle, as a new leader would, and rolls back when the caller stops. Each turn
- * shows the cache as that unit finds it. A lone pod behind a twin that waits shares its decision, unless it is `exact`.
+ * shows the cache as that unit finds it. A unit behind a twin that waits shares its decision, unless it is `exact`.
  */
 export async function* rehearseQueue({ planner, cycle, queue }: Decider, exact?: Unit): AsyncGenerator<Turn> {
   const { cache } = planner;
   const active = new ActiveQueue(cache.quotas);
   for (const unit of queue.units()) active.add(unit);
-  const stuck = new Map<Shape, Turn>();
+  const stuck = new Map<Shape, Map<string, Turn>>();
   const tx = planner.begin();
   cycle.holds.forget();
   cycle.preemption.forget();
@@ -40,7 +42,8 @@ export async function* rehearseQueue({ planner, cycle, queue }: Decider, exact?:
       }
       const unit = active.take()!;
       const { shape } = unit.pods[0]!;
-      const twin = unit === exact || cache.reservations.get(unit.key) ? undefined : stuck.get(shape);
+      const size = `${unit.queue} ${unit.priority} ${unit.members.length} ${unit.pods.length}`;
+      const twin = unit === exact || cache.reservations.get(unit.key) ? undefined : stuck.get(shape)?.get(size);
       if (twin && areTwins(unit, twin.unit)) {
         yield { ...twin, unit };
         continue;
@@ -49,8 +52,9 @@ export async function* rehearseQueue({ planner, cycle, queue }: Decider, exact?:
       const { decision } = turn;
       yield turn;
       rehearse(tx, decision);
-      if (decision.type === 'wait' && decision.reserve.length === 0) stuck.set(shape, turn);
-      else stuck.clear();
+      if (decision.type !== 'wait' || decision.reserve.length > 0) stuck.clear();
+      else if (speaksForTwins(unit, decision))
+        stuck.set(shape, (stuck.get(shape) ?? new Map<string, Turn>()).set(size, turn));
       if (decision.type !== 'bind') continue;
       planner.framework.claims.fixPicks();
       for (const pod of unit.pods) if (!cache.ledger.podInfo(pod.uid)) active.add(loneUnit(cache, pod));
@@ -62,16 +66,18 @@ export async function* rehearseQueue({ planner, cycle, queue }: Decider, exact?:
   }
 }
 
-/** For two units whose pods have one shape. */
+function speaksForTwins(unit: Unit, { demand, retryOn, status }: Extract<Decision, { type: 'wait' }>): boolean {
+  if (demand || unit.kind === 'lone') return !demand;
+  return retryOn.cohort !== undefined && !unit.pods.some(({ name }) => status.message.includes(name));
+}
+
+/** For two units of one queue, priority and size, whose first pods have one shape. */
 function areTwins(a: Unit, b: Unit): boolean {
-  if (a.kind !== 'lone' || b.kind !== 'lone') return false;
-  const pods = [a.pods[0]!, b.pods[0]!] as const;
-  const fields = ['labels', 'namespace', 'schedulerName', 'problem', 'mayPreempt'] as const;
-  return (
-    a.queue === b.queue &&
-    a.priority === b.priority &&
-    a.runMs === b.runMs &&
-    fields.every((field) => pods[0][field] === pods[1][field]) &&
-    !pods.some(hasClaims)
-  );
+  const model = b.pods[0]!;
+  const fields = ['shape', 'namespace', 'schedulerName', 'problem', 'mayPreempt', 'topology'] as const;
+  const isAlike = (pod: Pod): boolean => !hasClaims(pod) && fields.every((field) => pod[field] === model[field]);
+  if (a.kind !== b.kind || a.runMs !== b.runMs || !isAlike(model) || !a.pods.every(isAlike)) return false;
+  if (a.kind === 'lone') return a.pods[0]!.labels === model.labels;
+  const specsOf = ({ needs }: Unit): GangSpec[] => needs.map(({ spec }) => spec);
+  return a.kind === 'minimum' && !a.blocked && a.needs.length === 1 && isDeepStrictEqual(specsOf(a), specsOf(b));
 }

@@ -1,4 +1,4 @@
-import { cutShortIn, minimumOnceMet } from '../cache/evidence.js';
+import { recallStarts } from '../cache/evidence.js';
 import type { Engine } from '../engine/engine.js';
 import type { Api, Failure, Outage, WatchSink } from '../kube/api.js';
 import type { Features } from '../model/features.js';
@@ -16,6 +16,9 @@ const LIST_ATTEMPTS = 3;
 /** Scheduler names are the tenants' to choose, and each new one costs a pass over the pods. */
 const MOST_PROFILES = 64;
 
+/** The user may not list every pod, or every node. */
+export class Forbidden extends Error {}
+
 export interface ViewerOptions {
   readonly api: Api;
   readonly clock: Clock;
@@ -29,7 +32,6 @@ export interface ViewerOptions {
 export class Viewer {
   /** Called when anything that is watched may have changed. */
   onChange: () => void = () => {};
-  readonly api: Api;
   readonly scheduler: Scheduler;
   /** Resolves once the cluster has been read, and rejects if its pods or nodes cannot be. */
   readonly loaded: Promise<void>;
@@ -39,7 +41,6 @@ export class Viewer {
   #recalled = false;
 
   constructor({ api, clock, engine, settings, features }: ViewerOptions) {
-    this.api = api;
     this.#adopted = settings ? undefined : new Set();
     const refuse = (): Promise<Failure> => Promise.resolve({ ok: false, status: 403, message: 'a viewer only reads' });
     this.scheduler = new Scheduler({
@@ -69,7 +70,7 @@ export class Viewer {
     const { loop, cache } = this.scheduler;
     return new Promise((resolve, reject) => {
       const attempt = (): Promise<void> | void => {
-        if (!this.#recalled && this.scheduler.ready) this.#recallStarts();
+        if (!this.#recalled && (this.#recalled = this.scheduler.ready)) recallStarts(cache);
         // The queue catches up with these at the end of the round.
         if (cache.pods.changed.size + cache.gangs.changed.size > 0) return loop.defer(attempt);
         cache.settle();
@@ -77,17 +78,6 @@ export class Viewer {
       };
       loop.defer(attempt);
     });
-  }
-
-  /** As a new leader does, learns from the commit records which gangs had started before they fell short. */
-  #recallStarts(): void {
-    const { cache } = this.scheduler;
-    this.#recalled = true;
-    for (const gang of cache.gangs.all()) {
-      if (gang.metMinimum !== undefined || cutShortIn(cache, gang).commits.length > 0) continue;
-      gang.metMinimum = minimumOnceMet(cache, gang);
-      if (gang.metMinimum !== undefined) cache.gangs.touch(gang);
-    }
   }
 
   #overhear(kind: Kind, sink: WatchSink): WatchSink {
@@ -123,7 +113,9 @@ export class Viewer {
         sink.interrupted(outage, message);
         const hopeless = outage !== 'failing' || ++failures === LIST_ATTEMPTS;
         if (hopeless && (kind === 'pod' || kind === 'node'))
-          this.#load.reject(new Error(`cannot list ${resourceName(kind)}: ${message}`));
+          this.#load.reject(
+            new (outage === 'forbidden' ? Forbidden : Error)(`cannot list ${resourceName(kind)}: ${message}`),
+          );
         this.#reviewLoad();
       }),
       resumed: tell(() => sink.resumed()),

@@ -2,18 +2,21 @@ import type { Kind } from '../model/kinds.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Log } from '../runtime/log.js';
 import type { Api, Reply, Watch, WatchSink } from './api.js';
-import { Channel } from './transport/channel.js';
 import { Credentials } from './auth/credentials.js';
-import { Discovery } from './watch/discovery.js';
-import { Endpoint } from './transport/endpoint.js';
-import { HttpApi } from './http-api.js';
 import { type AccessOptions, loadAccess } from './auth/kubeconfig.js';
 import type { RateLimit } from './flow/lane.js';
+import { createLanes } from './flow/traffic.js';
+import { HttpApi } from './http-api.js';
+import { Channel } from './transport/channel.js';
+import { Endpoint } from './transport/endpoint.js';
+import { Discovery } from './watch/discovery.js';
 import { OutageLog } from './watch/outages.js';
 import { Reflector } from './watch/reflector.js';
-import { createLanes } from './flow/traffic.js';
 
-export interface ConnectOptions extends AccessOptions, RateLimit {}
+export interface ConnectOptions extends AccessOptions, RateLimit {
+  /** Confines the watches of namespaced kinds, for a user who has rights in one namespace. */
+  readonly onlyIn?: string | undefined;
+}
 
 export interface Connection {
   readonly api: Api;
@@ -50,7 +53,7 @@ export async function connect(options: ConnectOptions, clock: Clock, log: Log): 
   let closed = false;
   function watch(kind: Kind, sink: WatchSink): Watch {
     const channel = kind === 'pod' || kind === 'node' ? channels.podsAndNodes : channels.otherWatches;
-    const reflector = new Reflector(kind, sink, { channel, discovery, outages, clock });
+    const reflector = new Reflector(kind, sink, { channel, discovery, outages, clock, namespace: options.onlyIn });
     if (closed) reflector.stop();
     else reflectors.add(reflector);
     return {

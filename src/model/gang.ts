@@ -1,7 +1,7 @@
 // The one model that every dialect of gang is read into.
 import type { GroupKind } from './kinds.js';
 import type { Forecast } from './time.js';
-import type { PodDeviceClaim, Resources, Selector, Shape } from './types.js';
+import type { Pod, PodDeviceClaim, Resources, Selector, Shape } from './types.js';
 
 /** `family/namespace/name`. Koordinator's annotations, labels and PodGroup are one family. */
 export type GangId = string;
@@ -94,6 +94,7 @@ export interface PodGroup {
   readonly resourceVersion: string;
   readonly generation: number;
   readonly createdAt: number;
+  readonly controller: Pod['controller'];
   readonly spec: GangSpec;
   /** Equal for two versions of a group whose specs mean the same. */
   readonly specKey: string;

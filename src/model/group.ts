@@ -1,4 +1,5 @@
 // Reads a PodGroup of any dialect.
+import { parseController } from './controller.js';
 import { gangId, gangSpec, type GroupParser } from './dialects/dialect.js';
 import { parseKaiGroup } from './dialects/kai.js';
 import { parseKoordinatorGroup } from './dialects/koordinator.js';
@@ -48,6 +49,7 @@ export function parseGroup(kind: GroupKind, object: ApiObject): PodGroup {
     resourceVersion: metadata.resourceVersion ?? '',
     generation: metadata.generation ?? 0,
     createdAt: time(metadata.creationTimestamp) ?? 0,
+    controller: parseController(metadata.ownerReferences),
     spec,
     specKey: keyOf(spec),
     phase: text(fields(object.status).phase),

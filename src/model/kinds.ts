@@ -110,6 +110,10 @@ export const KINDS = {
   ),
   resourceClaim: namespaced('ResourceClaim', 'resourceclaims', 'resource.k8s.io/v1'),
 
+  // Only the simulator reads these two, for its admission and its stand-in controllers.
+  runtimeClass: clusterWide('RuntimeClass', 'runtimeclasses', 'node.k8s.io/v1'),
+  claimTemplate: namespaced('ResourceClaimTemplate', 'resourceclaimtemplates', 'resource.k8s.io/v1'),
+
   event: namespaced('Event', 'events', 'events.k8s.io/v1'),
   lease: namespaced('Lease', 'leases', 'coordination.k8s.io/v1'),
   configMap: namespaced('ConfigMap', 'configmaps', 'v1'),

@@ -28,6 +28,7 @@ export function parseNode(object: ApiObject): Node {
     lock: text(annotations[NODE_LOCK]),
     taints: compact(list(spec.taints).map(parseTaint)),
     unschedulable: spec.unschedulable === true,
+    notReady: list(status.conditions).some((one) => fields(one).type === 'Ready' && fields(one).status !== 'True'),
     unavailableFrom: parseUnavailableFrom(annotations),
     declaredFeatures: texts(status.declaredFeatures),
     images: parseImages(status.images),
@@ -81,11 +82,14 @@ export function sameMap<T>(a: ReadonlyMap<string, T>, b: ReadonlyMap<string, T>)
   return true;
 }
 
-const OUT_OF_SERVICE = /^node\.kubernetes\.io\/(not-ready|unreachable|unschedulable|out-of-service)$/;
+const DOWN = /^node\.kubernetes\.io\/(not-ready|unreachable|out-of-service)$/;
 
 /** Whether a node can take pods: it is neither cordoned nor dead. */
 export const isUsable = ({ unschedulable, taints }: Node): boolean =>
-  !unschedulable && !taints.some(({ key }) => OUT_OF_SERVICE.test(key));
+  !unschedulable && !taints.some(({ key }) => key === 'node.kubernetes.io/unschedulable' || DOWN.test(key));
+
+/** Whether the pods on a node cannot be taken to be running. */
+export const isDown = ({ notReady, taints }: Node): boolean => notReady || taints.some(({ key }) => DOWN.test(key));
 
 /** These say how a node is doing, or that it is on its way out, so a new one would not have them. */
 export const PASSING_TAINT =

@@ -1,17 +1,17 @@
 // Reads a pod. This runs for every pod event, so whatever many pods have in common is shared, not rebuilt.
 import { parseHandover, withCardRules } from './cards/request.js';
-import { QUEUE_GATE } from './dialects/volcano.js';
+import { parseController } from './controller.js';
 import { NEWEST_FEATURES } from './features.js';
 import type { ApiObject } from './kinds.js';
 import { labelsOf } from './labels.js';
 import { readMarks } from './marks.js';
 import { parseDeviceClaims, parseVolumes } from './pod-claims.js';
-import { fields, type Fields, integer, list, text, time } from './raw.js';
+import { fields, type Fields, integer, list, NONE, text, time } from './raw.js';
 import { parseRecord } from './record.js';
 import { reportsResources } from './requests.js';
 import { shapeOf, shapeProblem } from './shape.js';
 import { parseEvictAfter, parseForecast, parseLifetime } from './time.js';
-import type { Pod } from './types.js';
+import type { Cause, Pod } from './types.js';
 
 export function isFinished(pod: Pod): boolean {
   return pod.phase === 'Succeeded' || pod.phase === 'Failed';
@@ -49,8 +49,6 @@ export function parsePod(object: ApiObject, previous?: Pod, features = NEWEST_FE
     previous && keepsShape(previous, generation, status) ? previous.shape : shapeOf(spec, status, source, features);
   const marks = readMarks(source, similar?.membership);
   const lifetime = parseLifetime(spec, annotations, similar?.lifetime);
-  const scheduled = findCondition(status, 'PodScheduled', 'False');
-  const disruption = findCondition(status, 'DisruptionTarget', 'True');
 
   return (latest = {
     uid,
@@ -73,14 +71,14 @@ export function parsePod(object: ApiObject, previous?: Pod, features = NEWEST_FE
     evictAfter: spec.nodeName ? (previous?.evictAfter ?? parseEvictAfter(annotations)) : undefined,
     forecast: parseForecast(annotations),
     gated: list(spec.schedulingGates).length > 0,
-    awaitsQueueGate: list(spec.schedulingGates).some((gate) => fields(gate).name === QUEUE_GATE),
+    gates: spec.schedulingGates ? list(spec.schedulingGates).map((gate) => text(fields(gate).name) ?? '') : NONE,
     nodeName: text(spec.nodeName),
     nominatedNodeName: text(status.nominatedNodeName),
     phase: parsePhase(status.phase),
     terminating: Boolean(metadata.deletionTimestamp),
     goneBy: time(metadata.deletionTimestamp),
-    disruption: disruption && (text(disruption.reason) ?? ''),
-    unscheduled: scheduled && { reason: text(scheduled.reason) ?? '', message: text(scheduled.message) ?? '' },
+    disruption: findCondition(status, 'DisruptionTarget', 'True'),
+    unscheduled: findCondition(status, 'PodScheduled', 'False'),
     shape: withCardRules(shape, annotations),
     handover: spec.nodeName && shape.cards ? parseHandover(annotations, previous?.handover) : undefined,
     volumes: parseVolumes(spec, metadata.name),
@@ -108,10 +106,11 @@ function keepsShape(previous: Pod, generation: number, status: Fields): boolean 
   return !reportsResources(status) && previous.shape.cards?.sameNuma === undefined;
 }
 
-function findCondition(status: Fields, type: string, value: string): Fields | undefined {
+function findCondition(status: Fields, type: string, value: string): Cause | undefined {
   for (const item of list(status.conditions)) {
     const condition = fields(item);
-    if (condition.type === type) return condition.status === value ? condition : undefined;
+    if (condition.type !== type || condition.status !== value) continue;
+    return { reason: text(condition.reason) ?? '', message: text(condition.message) ?? '' };
   }
   return undefined;
 }
@@ -121,20 +120,4 @@ function parsePhase(phase: unknown): Pod['phase'] {
   if (phase === 'Failed') return 'Failed';
   // `Unknown` means that the node has stopped reporting, and the pod may well be running.
   return phase === 'Running' || phase === 'Unknown' ? 'Running' : 'Pending';
-}
-
-function parseController(owners: unknown, kept: Pod['controller']): Pod['controller'] {
-  for (const item of list(owners)) {
-    const { controller, apiVersion, kind: bareKind, name, uid } = fields(item);
-    if (controller !== true) continue;
-    const kind = qualified(text(bareKind) ?? '', text(apiVersion) ?? '');
-    if (kept && kept.uid === uid && kept.name === name && kept.kind === kind) return kept;
-    return { kind, name: text(name) ?? '', uid: text(uid) ?? '' };
-  }
-  return undefined;
-}
-
-/** A custom resource may borrow a built-in kind's name, as OpenKruise's StatefulSet does. */
-function qualified(kind: string, apiVersion: string): string {
-  return apiVersion.includes('.') ? `${kind}.${apiVersion.split('/')[0]}` : kind;
 }

@@ -9,6 +9,7 @@ export const NO_RESOURCES: Resources = new Map();
 
 const QUANTITY = /^\+?(\d*)(?:\.(\d*))?(?:([KMGTPE])i|[eE]([+-]?\d+)|([numkMGTPE]))?$/;
 const DECIMAL_EXPONENTS: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
+const BYTES = /^(memory$|hugepages-)|storage$/;
 const BINARY_PREFIXES = 'KMGTPE';
 // Without these, `1e999999999` would stall the scheduler on one multiplication.
 const LONGEST_QUANTITY = 64;
@@ -68,9 +69,16 @@ export function parseResources(value: unknown, path = 'resources', complain?: Co
 /** The amount as a user would write it, with nothing rounded. */
 export function formatQuantity(name: string, amount: bigint): string {
   if (unitOf(name) > 1n) return amount % 1000n === 0n ? `${amount / 1000n}` : `${amount}m`;
-  if (amount === 0n || !/^(memory$|hugepages-)|storage$/.test(name)) return `${amount}`;
+  if (amount === 0n || !BYTES.test(name)) return `${amount}`;
   const spellings = [spell(amount, 1024n, ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei']), spell(amount, 1000n, [...'kMGTPE'])];
   return spellings.reduce((best, other) => (other.length < best.length - 1 ? other : best));
+}
+
+/** As `formatQuantity`, but an odd number of bytes, such as a sum or a share, is rounded down to a tenth of a Gi. */
+export function formatRoughly(name: string, amount: bigint): string {
+  const exact = formatQuantity(name, amount);
+  const isOdd = BYTES.test(name) && amount >= 2n ** 30n && /^\d{5}/.test(exact);
+  return isOdd ? `${Number((10n * amount) >> 30n) / 10}Gi` : exact;
 }
 
 function spell(amount: bigint, base: bigint, suffixes: readonly string[]): string {

@@ -89,3 +89,8 @@ function parseTimestamp(written: string): number {
   const [whole, day] = RFC_3339.exec(written.trim()) ?? [];
   return whole && new Date(day!).toJSON()?.startsWith(day!) ? Date.parse(whole.toUpperCase()) : NaN;
 }
+
+export const timesOfForecast = ({ expectedStart, latestStart }: Forecast): Record<keyof Forecast, string> => ({
+  expectedStart: formatTimestamp(expectedStart),
+  latestStart: formatTimestamp(latestStart),
+});

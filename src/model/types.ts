@@ -126,6 +126,12 @@ export interface CommitRecord {
   readonly next: { readonly namespace: string; readonly name: string; readonly uid: string };
 }
 
+/** What a condition says. */
+export interface Cause {
+  readonly reason: string;
+  readonly message: string;
+}
+
 export interface Pod {
   readonly uid: string;
   readonly namespace: string;
@@ -152,18 +158,17 @@ export interface Pod {
   /** As last written on the pod. */
   readonly forecast: Forecast | undefined;
   readonly gated: boolean;
-  /** It has the scheduling gate that Volcano's scheduler lifts. */
-  readonly awaitsQueueGate: boolean;
+  readonly gates: readonly string[];
   readonly nodeName: string | undefined;
   readonly nominatedNodeName: string | undefined;
   readonly phase: 'Pending' | 'Running' | 'Succeeded' | 'Failed';
   readonly terminating: boolean;
   /** Its `deletionTimestamp`: when its grace period ends. */
   readonly goneBy: number | undefined;
-  /** The reason of a `DisruptionTarget` condition that is true. */
-  readonly disruption: string | undefined;
+  /** The `DisruptionTarget` condition, if it is true. */
+  readonly disruption: Cause | undefined;
   /** The `PodScheduled` condition, if it is false. */
-  readonly unscheduled: { readonly reason: string; readonly message: string } | undefined;
+  readonly unscheduled: Cause | undefined;
   readonly shape: Shape;
   readonly volumes: readonly PodVolume[];
   readonly deviceClaims: readonly PodDeviceClaim[];
@@ -189,6 +194,8 @@ export interface Node {
   readonly allocatable: Resources;
   readonly taints: readonly Taint[];
   readonly unschedulable: boolean;
+  /** Its `Ready` condition is false or unknown. Scheduling goes by the taints that follow from that. */
+  readonly notReady?: boolean;
   readonly declaredFeatures: readonly string[];
   /** When its maintenance begins. NaN if the annotation that says so cannot be read. */
   readonly unavailableFrom: number | undefined;

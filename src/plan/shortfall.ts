@@ -1,8 +1,8 @@
 // Says why pods do not fit.
 import { describeGang } from '../model/group.js';
-import { formatQuantity } from '../model/quantity.js';
+import { formatQuantity, formatRoughly, isAccelerator, isCardResource } from '../model/quantity.js';
 import type { Pod, Status } from '../model/types.js';
-import type { Unit } from '../model/unit.js';
+import { isReplacement, type Unit } from '../model/unit.js';
 import { groupAlike, hardestFirst } from './order.js';
 import type { Planner } from './planner.js';
 import { namesConflict } from './plugins/node-rules.js';
@@ -70,39 +70,70 @@ export function describeShortfall(planner: Planner, unit: Unit, cutShort: boolea
   }
 
   const needed = unit.members.length;
-  const who = subjectOf(unit);
+  const lead = leadFor(planner, unit.members, misfit ?? unit.members[0]!, reasons);
   // More of the same nodes would not help such a member, so it is named even if another is the first to find no room.
   const shapes = groupAlike(unit.members)
     .slice(0, SHAPES_CHECKED)
     .map(([pod]) => pod!);
   for (const pod of misfit ? [misfit, ...shapes] : []) {
     const tooLarge = exceedsEveryNode(planner, pod);
-    if (tooLarge) return { reason: 'Unschedulable', message: `${who}: no node is large enough: ${tooLarge}.` };
+    if (tooLarge)
+      return { reason: 'Unschedulable', message: `${lead.needs}, but no node is large enough: ${tooLarge}.` };
   }
   const tooLarge = misfit && exceedsItsNodes(planner, misfit);
   if (tooLarge) {
-    const cause = `${who}: no node is large enough among those that it may use: ${tooLarge}.`;
+    const cause = `${lead.needs}, but no node is large enough among those that it may use: ${tooLarge}.`;
     return { reason: 'Unschedulable', message: `${cause} ${tally}`, cause: `${cause} ${causes}` };
   }
   const bounded = cutShort || unit.members.some((pod) => planner.framework.claims.wasCutShort(pod));
   const note = bounded ? ' The search for another arrangement was cut short at its limit, so one may exist.' : '';
-  const next = misfit ? ` For ${misfit.name}, ${tally}` : '';
+  const which = shapes.length > 1 ? misfit?.name : fitted > 0 ? 'the next' : 'the first';
+  const next = misfit ? ` ${fitted > 0 ? 'With those placed, for' : 'For'} ${which}, ${tally}` : '';
+  const who = linkedGangsOf(unit);
+  const must = isReplacement(unit) ? 'it has to replace' : `must start together${who}`;
   const count = misfit
-    ? `${fitted} of the ${needed} members that must start together fit`
-    : `the ${needed} members that must start together do not fit`;
+    ? `${fitted} of the ${needed} members that ${must} fit`
+    : `The ${needed} members that ${must} do not fit`;
   // In tenths, so that a large gang's pods are not all written to whenever one more would fit.
   const progress = Math.floor((10 * fitted) / needed);
   return {
     reason: 'Unschedulable',
-    message: `${who}: ${count}${where}.${next}${note}`,
-    cause: `${who} ${progress} ${needed}${where}${note} ${causes}`,
+    message: `${lead.needs}; ${lead.free}. ${count}${where}.${next}${note}`,
+    cause: `${lead.needs}${who} ${progress} ${needed}${where}${note} ${causes}`,
   };
 }
 
-function subjectOf({ needs }: Unit): string {
+/** What the members need of the resource that stops them, and how much is free on the nodes that they may use. */
+function leadFor(
+  { cache, framework }: Planner,
+  members: readonly Pod[],
+  misfit: Pod,
+  reasons: Shortfall['reasons'],
+): { needs: string; free: string } {
+  const rank = (name: string): number =>
+    2 * (reasons.get(`Insufficient ${name}`) ?? 0) + (isAccelerator(name) ? 1 : name === 'cpu' ? 0.5 : 0);
+  const asked = [...misfit.shape.requests.keys()].filter((name) => !isCardResource(name));
+  const [name = 'pods'] = asked.sort((a, b) => rank(b) - rank(a));
+  const need = members.reduce((sum, { shape }) => sum + (name === 'pods' ? 1n : (shape.requests.get(name) ?? 0n)), 0n);
+  const [account, suits] = [cache.ledger.account(name), framework.suits(misfit)];
+  let [free, elsewhere] = [0, 0];
+  for (const nodeInfo of cache.nodes.ordered) {
+    const unused = account.unusedAt(nodeInfo.slot);
+    if (unused > 0 && suits(nodeInfo)) free += unused;
+    else if (unused > 0) elsewhere += unused;
+  }
+  const amount = formatRoughly(name, BigInt(free));
+  const where = elsewhere > 0 ? ' on nodes that it may use' : '';
+  return {
+    needs: `needs ${formatQuantity(name, need)} ${name}`,
+    free: `${amount} ${amount === '1' ? 'is' : 'are'} free${where}${free >= need ? ', but not where its members fit' : ''}`,
+  };
+}
+
+function linkedGangsOf({ needs }: Unit): string {
+  if (needs.length === 1) return '';
   const names = needs.slice(0, 3).map(({ gang }) => describeGang(gang));
-  if (needs.length === 1) return `gang ${names[0]}`;
-  return `linked gangs ${names.join(', ')}${needs.length > 3 ? ` and ${needs.length - 3} more` : ''}`;
+  return ` in the linked gangs ${names.join(', ')}${needs.length > 3 ? ` and ${needs.length - 3} more` : ''}`;
 }
 
 function exceedsEveryNode(planner: Planner, pod: Pod): string | undefined {

@@ -1,6 +1,7 @@
 // Makes the unit for a lone pod, or for gangs that start together.
 import type { Cache } from '../cache/cache.js';
 import type { Gang } from '../cache/gang.js';
+import { GROUP_NAME } from '../model/dialects/volcano.js';
 import { beyond, describeGang, standInFor } from '../model/group.js';
 import { parsePod } from '../model/pod.js';
 import type { Pod, Status } from '../model/types.js';
@@ -44,7 +45,7 @@ export function admissionUnit(cache: Cache, gang: Gang): Unit | undefined {
   const profile = [...cache.profiles.values()].find(({ standsInForVolcano }) => standsInForVolcano);
   if (!profile || gang.admitted || gang.size > 0) return undefined;
   const { uid, namespace, name, createdAt, spec } = gang.group!;
-  const metadata = { uid, namespace, name, annotations: { 'scheduling.k8s.io/group-name': name } };
+  const metadata = { uid, namespace, name, annotations: { [GROUP_NAME]: name } };
   const empty = parsePod({ apiVersion: 'v1', kind: 'Pod', metadata, spec: { schedulerName: profile.name } });
   const model = cache.timeLimits.resolve({ ...empty, createdAt, canEnd: true });
   const pod = standInFor(model, beyond(spec.minResources, []));

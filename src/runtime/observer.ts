@@ -13,7 +13,7 @@ export interface Observer {
 /** The scheduler's present state, read on demand. */
 export interface Census {
   readonly pendingPods: Readonly<Record<'active' | 'backoff' | 'unschedulable' | 'gated', number>>;
-  readonly gangs: Readonly<Record<'waiting' | 'started', number>>;
+
   /** Idle room that holds keep from other work, by resource: cores for cpu, whole units for the rest. */
   readonly heldIdle: ReadonlyMap<string, number>;
 }

@@ -1,10 +1,10 @@
-import type { ApiObject } from '../model/kinds.js';
-import { fieldsAt, type StoredKind } from './objects.js';
+import type { ApiObject, Kind } from '../model/kinds.js';
+import { fieldsAt } from './objects.js';
 import { admitPod } from './pod-admission.js';
 import type { Store } from './store.js';
 
 /** Fills in the defaults that a scheduler can see, or throws a Refusal. */
-export function admit(kind: StoredKind, object: ApiObject, store: Store): ApiObject {
+export function admit(kind: Kind, object: ApiObject, store: Store): ApiObject {
   switch (kind) {
     case 'pod':
       return admitPod(object, store);

@@ -4,7 +4,7 @@ import type { Clock } from '../runtime/clock.js';
 import { MultiMap } from '../util/multimap.js';
 import { admit } from './admission.js';
 import { EventLog } from './events.js';
-import { addressOf, fieldsAt, kindOf, Refusal, type Address, type StoredKind } from './objects.js';
+import { type Address, addressOf, fieldsAt, kindOf, Refusal } from './objects.js';
 import { applyPatch } from './patch.js';
 import { Server } from './server.js';
 import type { Listener } from './store.js';
@@ -26,7 +26,7 @@ export class EmbeddedCluster {
   /** Requests to write that have come through a connection, events and refused ones included. */
   writes = 0;
   private readonly server: Server;
-  private readonly watches = new MultiMap<StoredKind, EmbeddedWatch>();
+  private readonly watches = new MultiMap<Kind, EmbeddedWatch>();
 
   constructor(readonly clock: Clock) {
     this.server = new Server(clock);
@@ -116,7 +116,7 @@ export class EmbeddedCluster {
     return this.server.store.get(target);
   }
 
-  objects(kind: StoredKind, namespace?: string): ApiObject[] {
+  objects(kind: Kind, namespace?: string): ApiObject[] {
     return this.server.store.list(kind, namespace);
   }
 

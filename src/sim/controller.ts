@@ -1,12 +1,12 @@
 // What the stand-in controllers share.
-import type { ApiObject, ObjectMeta } from '../model/kinds.js';
+import type { ApiObject, Kind, ObjectMeta } from '../model/kinds.js';
 import type { EmbeddedCluster } from './cluster.js';
-import { addressOf, type StoredKind } from './objects.js';
+import { addressOf } from './objects.js';
 
 /** Calls `act`, from a timer, with the newest version of each object that `needsWork`, now or later. Returns a stop. */
 export function reconcile(
   cluster: EmbeddedCluster,
-  kind: StoredKind,
+  kind: Kind,
   needsWork: (object: ApiObject) => boolean,
   act: (object: ApiObject) => void,
 ): () => void {

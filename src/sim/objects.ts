@@ -1,23 +1,10 @@
-// The kinds that the embedded cluster stores, and loose views of the objects that it looks inside.
-import { KINDS, type ApiObject, type Kind, type KindInfo } from '../model/kinds.js';
-import { isFields, type Fields } from '../model/raw.js';
-
-/** Admission and the stand-in controllers read two kinds that the scheduler does not. */
-export const STORED_KINDS: Readonly<Record<StoredKind, KindInfo>> = {
-  ...KINDS,
-  runtimeClass: { kind: 'RuntimeClass', plural: 'runtimeclasses', apiVersions: ['node.k8s.io/v1'], namespaced: false },
-  claimTemplate: {
-    kind: 'ResourceClaimTemplate',
-    plural: 'resourceclaimtemplates',
-    apiVersions: ['resource.k8s.io/v1'],
-    namespaced: true,
-  },
-};
-export type StoredKind = Kind | 'runtimeClass' | 'claimTemplate';
+// Loose views of the objects that the embedded cluster looks inside.
+import { type ApiObject, type Kind, KINDS } from '../model/kinds.js';
+import { type Fields, isFields } from '../model/raw.js';
 
 /** Where an object is. The namespace defaults to `default`, and counts only for a kind that has one. */
 export interface Address {
-  readonly kind: StoredKind;
+  readonly kind: Kind;
   readonly namespace?: string | undefined;
   readonly name: string;
 }
@@ -61,18 +48,18 @@ export class Refusal extends Error {
   }
 }
 
-const KINDS_BY_NAME = new Map<unknown, Map<unknown, StoredKind>>();
-for (const [stored, { kind, apiVersions }] of Object.entries(STORED_KINDS)) {
-  const versions = KINDS_BY_NAME.get(kind) ?? new Map<unknown, StoredKind>();
-  for (const apiVersion of apiVersions) versions.set(apiVersion, stored as StoredKind);
+const KINDS_BY_NAME = new Map<unknown, Map<unknown, Kind>>();
+for (const [stored, { kind, apiVersions }] of Object.entries(KINDS)) {
+  const versions = KINDS_BY_NAME.get(kind) ?? new Map<unknown, Kind>();
+  for (const apiVersion of apiVersions) versions.set(apiVersion, stored as Kind);
   KINDS_BY_NAME.set(kind, versions);
 }
 
-export function kindOf(object: ApiObject): StoredKind | undefined {
+export function kindOf(object: ApiObject): Kind | undefined {
   return KINDS_BY_NAME.get(object.kind)?.get(object.apiVersion);
 }
 
-export function addressOf(kind: StoredKind, { metadata }: ApiObject): Address {
+export function addressOf(kind: Kind, { metadata }: ApiObject): Address {
   return { kind, namespace: metadata.namespace, name: metadata.name };
 }
 

@@ -1,10 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Binding, CallOptions } from '../kube/api.js';
-import type { ApiObject, ObjectMeta } from '../model/kinds.js';
+import { type ApiObject, type Kind, KINDS, type ObjectMeta } from '../model/kinds.js';
 import type { Clock } from '../runtime/clock.js';
 import { admit } from './admission.js';
-import { addressOf, extended, hasFinished, Refusal, rememberLast, STORED_KINDS, timestamp } from './objects.js';
-import type { Address, PodObject, StoredKind } from './objects.js';
+import {
+  type Address,
+  addressOf,
+  extended,
+  hasFinished,
+  type PodObject,
+  Refusal,
+  rememberLast,
+  timestamp,
+} from './objects.js';
 import { applyPatch } from './patch.js';
 import { Store } from './store.js';
 
@@ -12,7 +20,7 @@ const UID_PREFIX = '00000000-0000-4000-8000';
 const DEFAULT_GRACE_SECONDS = 30;
 const CLIENT_METADATA = new Set(['labels', 'annotations', 'finalizers', 'ownerReferences']);
 /** Kinds with no status subresource, whose status is written with the rest of the object. */
-const INLINE_STATUS = new Set<StoredKind>([
+const INLINE_STATUS = new Set<Kind>([
   'volcanoGroup',
   'koordinatorGroup',
   'lease',
@@ -29,7 +37,7 @@ export type DeletingMeta = ObjectMeta & { readonly deletionGracePeriodSeconds?: 
 /** The API server's rules for each verb. A request that it would refuse throws a Refusal. */
 export class Server {
   readonly store = new Store();
-  readonly unserved = new Set<StoredKind>();
+  readonly unserved = new Set<Kind>();
   private serial = 0;
 
   constructor(private readonly clock: Clock) {}
@@ -41,21 +49,21 @@ export class Server {
     return object;
   }
 
-  list(kind: StoredKind, namespace?: string): ApiObject[] {
+  list(kind: Kind, namespace?: string): ApiObject[] {
     this.route(kind);
     return this.store.list(kind, namespace);
   }
 
-  create(kind: StoredKind, object: ApiObject, options?: CallOptions): ApiObject {
+  create(kind: Kind, object: ApiObject, options?: CallOptions): ApiObject {
     const address = addressOf(kind, object);
     if (this.store.get(address)) throw new Refusal(409, `AlreadyExists: ${describe(address)} already exists`);
-    const { apiVersions, kind: kindName } = STORED_KINDS[kind];
+    const { apiVersions, kind: kindName } = KINDS[kind];
     const typed = { apiVersion: apiVersions[0]!, kind: kindName, ...object };
     return this.insert(kind, INLINE_STATUS.has(kind) ? typed : withStatus(typed, undefined), options);
   }
 
   /** Creates an object, keeping any UID, age and status that it comes with. */
-  insert(kind: StoredKind, object: ApiObject, options?: CallOptions): ApiObject {
+  insert(kind: Kind, object: ApiObject, options?: CallOptions): ApiObject {
     this.route(kind);
     const admitted = admit(kind, object, this.store);
     const given = admitted.metadata;
@@ -64,7 +72,7 @@ export class Server {
       creationTimestamp: given.creationTimestamp || timestamp(this.clock.now()),
       generation: given.generation || 1,
     });
-    if (STORED_KINDS[kind].namespaced) metadata.namespace ||= 'default';
+    if (KINDS[kind].namespaced) metadata.namespace ||= 'default';
     else if ('namespace' in metadata) delete metadata.namespace;
     if (options?.dryRun) return { ...admitted, metadata };
     const { namespace } = metadata;
@@ -74,7 +82,7 @@ export class Server {
     return this.store.put(kind, { ...admitted, metadata });
   }
 
-  update(kind: StoredKind, object: ApiObject, options?: CallOptions): ApiObject {
+  update(kind: Kind, object: ApiObject, options?: CallOptions): ApiObject {
     const address = addressOf(kind, object);
     const before = this.read(address, options);
     const { uid, resourceVersion } = object.metadata;
@@ -104,7 +112,7 @@ export class Server {
   }
 
   /** Writes a new version, status and all, with the metadata that the server owns. A write that changes nothing is none. */
-  replace(kind: StoredKind, before: ApiObject, object: ApiObject): ApiObject {
+  replace(kind: Kind, before: ApiObject, object: ApiObject): ApiObject {
     const owned = Object.fromEntries(Object.entries(before.metadata).filter(([field]) => !CLIENT_METADATA.has(field)));
     const after = { ...object, metadata: { ...object.metadata, ...owned } };
     if (isDeepStrictEqual(before, after)) return before;
@@ -158,7 +166,7 @@ export class Server {
     this.store.put(address.kind, { ...object, metadata });
   }
 
-  private putOrRemove(kind: StoredKind, object: ApiObject): ApiObject {
+  private putOrRemove(kind: Kind, object: ApiObject): ApiObject {
     const { deletionGracePeriodSeconds, finalizers }: DeletingMeta = object.metadata;
     if (deletionGracePeriodSeconds !== 0 || finalizers?.length) return this.store.put(kind, object);
     this.store.remove(kind, object);
@@ -170,7 +178,7 @@ export class Server {
     return [UID_PREFIX, (++this.serial).toString(16).padStart(12, '0')].join('-');
   }
 
-  private route(kind: StoredKind, options?: CallOptions): void {
+  private route(kind: Kind, options?: CallOptions): void {
     if (this.unserved.has(kind) || (options?.subresource && INLINE_STATUS.has(kind))) {
       throw new Refusal(404, 'NotFound: the server could not find the requested resource');
     }
@@ -206,5 +214,5 @@ function conflict(address: Address, cause: string): Refusal {
 }
 
 function describe({ kind, name }: Address): string {
-  return `${STORED_KINDS[kind].plural} "${name}"`;
+  return `${KINDS[kind].plural} "${name}"`;
 }

@@ -1,9 +1,9 @@
-import type { ApiObject } from '../model/kinds.js';
-import { extended, STORED_KINDS, type Address, type StoredKind } from './objects.js';
+import { type ApiObject, type Kind, KINDS } from '../model/kinds.js';
+import { type Address, extended } from './objects.js';
 
 /** One write. `before` is undefined for a creation, and `after` for a removal. */
 export interface Change {
-  readonly kind: StoredKind;
+  readonly kind: Kind;
   readonly before: ApiObject | undefined;
   readonly after: ApiObject | undefined;
 }
@@ -13,7 +13,7 @@ export type Listener = (change: Change) => void;
 /** The embedded cluster's etcd: immutable objects, one revision counter and no rules. */
 export class Store {
   /** By kind, namespace and name, so that a look-up builds no string. */
-  private readonly tables = new Map<StoredKind, Map<string, Map<string, ApiObject>>>();
+  private readonly tables = new Map<Kind, Map<string, Map<string, ApiObject>>>();
   private readonly listeners = new Set<Listener>();
   private revision = 0;
 
@@ -21,7 +21,7 @@ export class Store {
     return this.tables.get(kind)?.get(scopeOf(kind, namespace))?.get(name);
   }
 
-  list(kind: StoredKind, namespace?: string): ApiObject[] {
+  list(kind: Kind, namespace?: string): ApiObject[] {
     const objects: ApiObject[] = [];
     for (const [scope, named] of this.tables.get(kind) ?? []) {
       if (namespace !== undefined && scope !== scopeOf(kind, namespace)) continue;
@@ -31,7 +31,7 @@ export class Store {
   }
 
   /** Stores a copy with the next resourceVersion. All but its top level and metadata are shared with `object`. */
-  put(kind: StoredKind, object: ApiObject): ApiObject {
+  put(kind: Kind, object: ApiObject): ApiObject {
     const after = this.stamp(object);
     const scope = scopeOf(kind, after.metadata.namespace);
     let table = this.tables.get(kind);
@@ -44,7 +44,7 @@ export class Store {
     return after;
   }
 
-  remove(kind: StoredKind, last: ApiObject): void {
+  remove(kind: Kind, last: ApiObject): void {
     const scope = scopeOf(kind, last.metadata.namespace);
     const table = this.tables.get(kind);
     const named = table?.get(scope);
@@ -68,6 +68,6 @@ export class Store {
   }
 }
 
-function scopeOf(kind: StoredKind, namespace: string | undefined): string {
-  return STORED_KINDS[kind].namespaced ? namespace || 'default' : '';
+function scopeOf(kind: Kind, namespace: string | undefined): string {
+  return KINDS[kind].namespaced ? namespace || 'default' : '';
 }

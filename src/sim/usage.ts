@@ -1,5 +1,5 @@
-import type { GangId, QueueId } from '../model/gang.js';
-import { parseGroup } from '../model/group.js';
+import type { GangId, PodGroup, QueueId } from '../model/gang.js';
+import { beyond, parseGroup } from '../model/group.js';
 import { compareText } from '../model/intern.js';
 import { GROUP_KINDS } from '../model/kinds.js';
 import { formatQuantity, isCardResource } from '../model/quantity.js';
@@ -15,7 +15,7 @@ interface Use {
   readonly name: string;
   /** Requested by bound pods that have not finished. */
   readonly used: string;
-  /** Requested by pods that wait. */
+  /** Requested by pods that wait, and by groups that are not admitted. */
   readonly waiting: string;
 }
 
@@ -45,8 +45,8 @@ class Totals {
   readonly used = new Map<string, bigint>();
   readonly waiting = new Map<string, bigint>();
 
-  count(pod: Pod, amounts: Resources): void {
-    add(pod.nodeName ? this.used : this.waiting, amounts);
+  count(isBound: boolean, amounts: Resources): void {
+    add(isBound ? this.used : this.waiting, amounts);
   }
 
   /** A row for each resource that is asked for or in `others`. */
@@ -87,17 +87,28 @@ export class Usage {
 
   count(pod: Pod): void {
     const { membership, shape } = pod;
-    this.whole.count(pod, shape.requests);
-    this.whole.count(pod, ONE_POD);
+    this.whole.count(Boolean(pod.nodeName), ONE_POD);
     const named = (membership && (this.queueOfGang.get(membership.gang) ?? membership.declared?.queue)) ?? pod.queue;
+    this.#charge(named, pod.namespace, Boolean(pod.nodeName), shape.requests);
+  }
+
+  /** A group that has no pods yet waits for its `minResources`. */
+  countUnadmitted({ namespace, spec }: PodGroup): void {
+    const wanted = beyond(spec.minResources, []);
+    wanted.delete('pods');
+    this.#charge(spec.queue, namespace, false, wanted);
+  }
+
+  #charge(named: QueueId | undefined, namespace: string, isBound: boolean, amounts: Resources): void {
+    this.whole.count(isBound, amounts);
     // Volcano's default queue stands in for naming none, and seldom has a cap.
     if (named && named !== 'volcanoQueue/default' && !this.queuesById.has(named)) this.missingQueues.add(named);
     if (this.queuesById.size === 0) return;
     // A set, because a chain of parents may loop.
-    const ids = new Set([named ?? this.byNamespace.get(pod.namespace), `elasticQuota/${pod.namespace}`]);
+    const ids = new Set([named ?? this.byNamespace.get(namespace), `elasticQuota/${namespace}`]);
     for (const id of ids) {
       const queue = id === undefined ? undefined : this.queuesById.get(id);
-      queue?.totals.count(pod, shape.requests);
+      queue?.totals.count(isBound, amounts);
       ids.add(queue?.spec.parent);
     }
   }

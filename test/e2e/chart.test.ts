@@ -1,10 +1,10 @@
 // The rendered chart on a real API server. No kubelet runs, so the test starts the binary as the Deployment would.
-import yaml from 'js-yaml';
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import yaml from 'js-yaml';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { KINDS } from '../../src/model/kinds.js';
 import { findBinaries, startControlPlane } from '../support/control-plane.js';
@@ -62,7 +62,7 @@ describe.skipIf(!helm || !findBinaries())('the installed chart', () => {
   afterAll(() => plane?.stop());
 
   test('may read every kind that tutti watches', async () => {
-    const unwatched = ['event', 'lease', 'configMap', 'tokenReview', 'accessReview'];
+    const unwatched = ['event', 'lease', 'configMap', 'tokenReview', 'accessReview', 'runtimeClass', 'claimTemplate'];
     for (const [kind, { apiVersions, plural }] of Object.entries(KINDS)) {
       const group = apiVersions[0].split('/').at(-2) ?? '';
       for (const verb of ['get', 'list', 'watch'])

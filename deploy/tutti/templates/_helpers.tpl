@@ -27,11 +27,13 @@ subjects:
 
 {{- define "tutti.config" -}}
 {{- $plugin := dict "name" "Tutti" "args" .Values.settings -}}
+{{- $profile := dict "schedulerName" .Values.schedulerName "pluginConfig" (prepend (.Values.pluginConfig | default list) $plugin) -}}
+{{- with .Values.plugins }}{{ $_ := set $profile "plugins" . }}{{ end -}}
 {{- $config := dict
   "apiVersion" "kubescheduler.config.k8s.io/v1"
   "kind" "KubeSchedulerConfiguration"
   "leaderElection" (dict "leaderElect" true "resourceNamespace" .Release.Namespace "resourceName" (include "tutti.name" .))
-  "profiles" (list (dict "schedulerName" .Values.schedulerName "pluginConfig" (list $plugin)))
+  "profiles" (list $profile)
 -}}
 {{- $config = mergeOverwrite $config (deepCopy (.Values.config | default dict)) -}}
 {{- if and (not $config.leaderElection.leaderElect) (gt (int .Values.replicas) 1) -}}

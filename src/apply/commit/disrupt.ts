@@ -61,7 +61,7 @@ async function mark(context: Context, pods: readonly Pod[], reason: string, mess
     message: message.slice(0, MESSAGE_LENGTH_MAX),
     lastTransitionTime: new Date(context.clock.now()).toISOString().replace(/\.\d+/, ''),
   };
-  const unmarked = pods.filter(({ disruption }) => disruption !== reason);
+  const unmarked = pods.filter(({ disruption }) => disruption?.reason !== reason);
   await writeEach(context, unmarked, FEW_TRIES, 'Could not mark a pod as disrupted', (pod) => {
     const conditions = [{ ...condition, observedGeneration: pod.generation }];
     const patch = { metadata: { uid: pod.uid }, status: { conditions } };

@@ -1,10 +1,12 @@
 import { styleText } from 'node:util';
 import type { Explanation, Fit, Place, Remedy, State, Timing } from '../../inspect/explain/explanation.js';
+import { borrowerLine, deviceTable } from '../tables.js';
 import { counted, printable } from '../terminal.js';
 
 const HEADLINES: Record<State, string> = {
   waiting: 'is waiting',
   fits: 'can start now',
+  short: 'is running short',
   gated: 'is gated',
   'other-scheduler': 'waits for another scheduler',
   empty: 'has no pods',
@@ -15,19 +17,23 @@ const HEADLINES: Record<State, string> = {
 
 export function explanationLines(answer: Explanation, coloured: boolean): string[] {
   const { kind, namespace, name, state, reason, message, reported, line, fit, remedy, forecast, notes } = answer;
+  const { smallerSize, borrowers, devices } = answer;
   const section = (colour: 'green' | 'yellow' | 'cyan', [title, ...lines]: readonly string[]): string[] => [
     coloured ? styleText(['bold', colour], printable(title!), { validateStream: false }) : printable(title!),
     ...lines.map((text) => `  ${printable(text)}`),
     '',
   ];
   const headline = `${kind} ${namespace}/${name} ${HEADLINES[state]}${reason ? `: ${reason}` : ''}`;
-  const saysMore = reported && reported.message !== message;
+  const saysMore = reported && !message.endsWith(reported.message);
   return [
     section(['fits', 'bound', 'finished'].includes(state) ? 'green' : 'yellow', [headline, message]),
     line ? section('cyan', placeLines(line)) : [],
     forecast ? section('cyan', timingLines(forecast)) : [],
     fit ? section('cyan', fitLines(fit)) : [],
+    borrowers.length > 0 ? section('cyan', ["Its queue's share is held by", ...borrowers.map(borrowerLine)]) : [],
     remedy ? section('green', remedyLines(remedy, line!.position > 1)) : [],
+    smallerSize ? section('green', [smallerLine(smallerSize, remedy !== null)]) : [],
+    devices.length > 0 ? section('cyan', ['Devices', ...deviceTable(devices)]) : [],
     saysMore ? section('cyan', [`The scheduler last said: ${reported.reason}`, reported.message]) : [],
     notes.length > 0 ? section('cyan', ['Notes', ...notes]) : [],
   ]
@@ -84,4 +90,9 @@ function remedyLines({ nodes, quota }: Remedy, isBehind: boolean): string[] {
   }
   const title = isBehind ? 'After those ahead have taken what they can, it would start with' : 'It would start with';
   return [title, ...parts.map((part, index) => (index > 0 ? `and ${part}` : part))];
+}
+
+function smallerLine({ members, gpus }: NonNullable<Explanation['smallerSize']>, isOtherwise: boolean): string {
+  const size = `${counted(members, 'member')}${gpus > 0 ? ` (${counted(gpus, 'GPU')})` : ''}`;
+  return `${isOtherwise ? 'Or it' : 'It'} would start now with ${size}`;
 }

@@ -1,6 +1,7 @@
-import { gpusOf, type RecordedJob, Recording } from '../../inspect/recording.js';
+import { type RecordedJob, Recording } from '../../inspect/recording.js';
+import { gpusIn } from '../../inspect/view/resources.js';
 import { isFinished } from '../../model/pod.js';
-import { sleep, systemClock as clock } from '../../runtime/clock.js';
+import { systemClock as clock, sleep } from '../../runtime/clock.js';
 import { TRACE_HEADER, traceRow } from '../../sim/trace/csv.js';
 import { openViewer } from '../open-viewer.js';
 import type { RecordFlags } from '../record.js';
@@ -31,7 +32,7 @@ export async function runRecord(flags: RecordFlags, interrupted: Promise<void>):
   const recording = await viewer.read(({ cache }) => {
     // Second 0 is when the oldest job that may yet be written was submitted.
     for (const pod of cache.pods.all())
-      if (!isFinished(pod) && gpusOf(pod) > 0)
+      if (!isFinished(pod) && gpusIn(pod.shape.requests) > 0)
         origin = Math.min(origin, pod.createdAt, cache.gangs.of(pod)?.group?.createdAt ?? Infinity);
     for (const { size, group } of cache.gangs.all())
       if (size === 0 && group?.phase === 'Pending') origin = Math.min(origin, group.createdAt);

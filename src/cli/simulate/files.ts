@@ -2,11 +2,9 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
-import { INPUT_BYTES_MAX } from '../../sim/input/manifests.js';
 
 export interface InputFile {
-  readonly source: string;
-  readonly bytes: Uint8Array;
+  readonly path: string;
   /** False if it was found in a directory. */
   readonly wasNamed: boolean;
 }
@@ -39,13 +37,12 @@ export async function readWhole(path: string, mostBytes: number): Promise<Buffer
   return Buffer.concat(chunks);
 }
 
-/** Reads files, directories and `-` in the order given. */
-export async function* readInputs(inputs: readonly string[]): AsyncIterable<InputFile> {
+/** The files that are named, those in directories, and `-`, in the order given. */
+export async function* filesIn(inputs: readonly string[]): AsyncIterable<InputFile> {
   for (const input of inputs) {
     const paths =
       input === '-' ? [input] : await filesAt(input).catch((error: unknown) => Promise.reject(naming(input, error)));
-    for (const path of paths)
-      yield { source: sourceOf(path), bytes: await readWhole(path, INPUT_BYTES_MAX), wasNamed: path === input };
+    for (const path of paths) yield { path, wasNamed: path === input };
   }
 }
 

@@ -1,63 +1,131 @@
 import { styleText } from 'node:util';
-import type { Report, ReportedPod } from '../../sim/report.js';
-import { columns, counted, printable } from '../terminal.js';
+import type { JobRow } from '../../inspect/view/job-row.js';
+import type { Report } from '../../simulation/report.js';
+import { deviceTable, firstOf, someOf, table } from '../tables.js';
+import { counted, printable } from '../terminal.js';
 
-const ROWS_MAX = 100;
+const NODES_NAMED = 6;
 
-type Colour = 'green' | 'yellow' | 'red' | 'cyan';
+type Section = readonly [
+  title: string,
+  colour: 'green' | 'yellow' | 'red' | 'cyan',
+  count: number,
+  lines: readonly string[],
+];
 
-export function* reportLines(report: Report, coloured: boolean): Iterable<string> {
-  const { nodes, alreadyBound, placements, waits, evictions, resources, queues, notes } = report;
-  function* section(title: string, colour: Colour, count: number, lines: readonly string[]): Iterable<string> {
-    if (count === 0) return;
+function* sectionLines(sections: readonly Section[], coloured: boolean): Iterable<string> {
+  for (const [title, colour, count, lines] of sections) {
+    if (count === 0) continue;
     yield coloured ? styleText(['bold', colour], title) : title;
     for (const line of lines) yield `  ${line}`;
     yield '';
   }
+}
 
-  yield* section(
-    'Placed',
-    'green',
-    placements.length,
-    table(['POD', 'GANG', 'NODE'], placements, (pod) => [nameOf(pod), pod.gang ?? '-', pod.node]),
+/** The result by pod. */
+export function* reportLines(report: Report, coloured: boolean): Iterable<string> {
+  const {
+    nodes,
+    alreadyBound,
+    placements,
+    waits,
+    evictions,
+    resources,
+    queues,
+    devices = [],
+    jobs = [],
+    notes,
+  } = report;
+  const podless = jobs.filter(({ pods }) => pods === 0);
+  const short = jobs.filter(({ state }) => state === 'short');
+  const held = devices.filter(({ holders }) => holders > 0);
+  const queueRows = queues.flatMap(({ kind, name, resources }) =>
+    resources.map((use) => [`${kind}/${name}`, use.name, use.used, use.share ?? '-', use.cap ?? '-', use.waiting]),
   );
-  yield* section(
-    'Evicted',
-    'red',
-    evictions.length,
-    table(['POD', 'NODE', 'WHY'], evictions, (pod) => [nameOf(pod), pod.node, pod.message]),
+  const resourceRows = resources.map((use) => [
+    use.name,
+    use.used,
+    use.allocatable,
+    use.percent === null ? '-' : `${use.percent}%`,
+    use.waiting,
+  ]);
+  yield* sectionLines(
+    [
+      [
+        'Placed',
+        'green',
+        placements.length,
+        table(['POD', 'GANG', 'NODE'], placements, (pod) => [nameOf(pod), pod.gang ?? '-', pod.node]),
+      ],
+      [
+        'Evicted',
+        'red',
+        evictions.length,
+        table(['POD', 'NODE', 'WHY'], evictions, (pod) => [nameOf(pod), pod.node, pod.message]),
+      ],
+      ['Waiting', 'yellow', waits.length, waitLines(waits)],
+      ['Groups with no pods yet', 'yellow', podless.length, firstOf(podless, jobLines)],
+      ['Short', 'red', short.length, firstOf(short, jobLines)],
+      [
+        'Resources',
+        'cyan',
+        resources.length,
+        table(['RESOURCE', 'USED', 'ALLOCATABLE', 'USE', 'WAITING'], resourceRows, (row) => row),
+      ],
+      [`Devices in use, ${held.length} of ${devices.length}`, 'cyan', held.length, deviceTable(held)],
+      [
+        'Queues',
+        'cyan',
+        queueRows.length,
+        table(['QUEUE', 'RESOURCE', 'USED', 'SHARE', 'CAP', 'WAITING'], queueRows, (row) => row),
+      ],
+      ['Notes', 'cyan', notes.length, notes.map(printable)],
+    ],
+    coloured,
   );
-  yield* section('Waiting', 'yellow', waits.length, waitLines(waits));
-  yield* section(
-    'Resources',
-    'cyan',
-    resources.length,
-    table(['RESOURCE', 'USED', 'ALLOCATABLE', 'USE', 'WAITING'], resources, (use) => [
-      use.name,
-      use.used,
-      use.allocatable,
-      use.percent === null ? '-' : `${use.percent}%`,
-      use.waiting,
-    ]),
+  yield [
+    `${counted(placements.length, 'pod')} placed, ${waits.length} waiting, ${evictions.length} evicted and ${alreadyBound} already bound, on ${counted(nodes, 'node')}.`,
+    ...(podless.length > 0 ? [`${counted(podless.length, 'group')} waiting with no pods.`] : []),
+    ...(short.length > 0 ? [`${counted(short.length, 'gang')} short.`] : []),
+  ].join(' ');
+}
+
+/** The difference by job. */
+export function* changeLines({ changes, jobs = [], notes }: Report, coloured: boolean): Iterable<string> {
+  const { started, evicted } = changes!;
+  const waiting = jobs.filter(({ state, reason }) => state !== 'short' && reason !== null && reason !== 'NodeDown');
+  const short = jobs.filter(({ state }) => state === 'short');
+  yield* sectionLines(
+    [
+      [
+        'Starts',
+        'green',
+        started.length,
+        table(['JOB', 'PODS', 'NODES'], started, (job) => [nameOf(job), `${job.pods}`, someOf(job.nodes, NODES_NAMED)]),
+      ],
+      [
+        'Is evicted',
+        'red',
+        evicted.length,
+        table(['JOB', 'PODS', 'FOR', 'WHY'], evicted, (job) => [
+          nameOf(job),
+          `${job.pods}`,
+          job.by ?? '-',
+          job.message,
+        ]),
+      ],
+      ['Is short', 'red', short.length, firstOf(short, jobLines)],
+      ['Still waits', 'yellow', waiting.length, firstOf(waiting, jobLines)],
+      ['Notes', 'cyan', notes.length, notes.map(printable)],
+    ],
+    coloured,
   );
-  const queueRows = queues.flatMap((queue) =>
-    queue.resources.map((use) => [
-      `${queue.kind}/${queue.name}`,
-      use.name,
-      use.used,
-      use.share ?? '-',
-      use.cap ?? '-',
-      use.waiting,
-    ]),
-  );
-  yield* section(
-    'Queues',
-    'cyan',
-    queueRows.length,
-    table(['QUEUE', 'RESOURCE', 'USED', 'SHARE', 'CAP', 'WAITING'], queueRows, (row) => row),
-  );
-  yield* section('Notes', 'cyan', notes.length, notes.map(printable));
-  yield `${counted(placements.length, 'pod')} placed, ${waits.length} waiting, ${evictions.length} evicted and ${alreadyBound} already bound, on ${counted(nodes, 'node')}.`;
+  yield `Jobs: ${started.length} would start, ${new Set(evicted.map(nameOf)).size} would lose pods, ${short.length} would be short and ${waiting.length} would still wait.`;
+}
+
+function jobLines(job: JobRow): string[] {
+  const facts = [job.queue !== null && `queue ${job.queue}`, job.gpus > 0 && counted(job.gpus, 'GPU')].filter(Boolean);
+  return [`${nameOf(job)}${facts.length > 0 ? ` (${facts.join(', ')})` : ''}: ${job.reason}`, `  ${job.message}`];
 }
 
 /** The members of a gang that wait for one reason share an entry, as do the lone pods of a namespace. */
@@ -69,23 +137,14 @@ function waitLines(waits: Report['waits']): string[] {
     groups.set(key, group);
     group.count++;
   }
-  const lines = [...groups.values()].slice(0, ROWS_MAX).flatMap(({ first, count }) => {
+  return firstOf([...groups.values()], ({ first, count }) => {
     const who = first.gang
       ? `gang ${first.namespace}/${first.gang} (${counted(count, 'pod')})`
       : `pod ${nameOf(first)}${count > 1 ? ` and ${count - 1} more` : ''}`;
-    return [`${who}: ${first.reason}`, `  ${first.message}`].map(printable);
+    return [`${who}: ${first.reason}`, `  ${first.message}`];
   });
-  return [...lines, ...leftOut(groups.size)];
 }
 
-function table<T>(head: readonly string[], items: readonly T[], cells: (item: T) => string[]): string[] {
-  return [...columns([head, ...items.slice(0, ROWS_MAX).map(cells)]), ...leftOut(items.length)];
-}
-
-function leftOut(total: number): string[] {
-  return total > ROWS_MAX ? [`... and ${total - ROWS_MAX} more, which -o json lists`] : [];
-}
-
-function nameOf({ namespace, name }: ReportedPod): string {
+function nameOf({ namespace, name }: { namespace: string; name: string }): string {
   return `${namespace}/${name}`;
 }

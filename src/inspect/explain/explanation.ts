@@ -1,3 +1,6 @@
+import type { DeviceUse } from '../../cache/device-use.js';
+import type { Borrower } from '../view/borrowers.js';
+
 // What `tutti explain -o json` prints. Amounts are Kubernetes quantities.
 
 export interface Subject {
@@ -10,6 +13,8 @@ export type State =
   | 'waiting'
   /** Nothing is in its way, yet it has no node. */
   | 'fits'
+  /** A gang that runs below its minimum. */
+  | 'short'
   | 'gated'
   | 'other-scheduler'
   /** A group with no pods. */
@@ -31,6 +36,12 @@ export interface Explanation extends Subject {
   /** Null unless a trial has shown that this lets it start. */
   readonly remedy: Remedy | null;
   readonly forecast: Timing | null;
+  /** The most members with which the gang would start now, if that is fewer than its minimum. */
+  readonly smallerSize: { readonly members: number; readonly gpus: number } | null;
+  /** Who holds its queue's share. */
+  readonly borrowers: readonly Borrower[];
+  /** The cards and devices that its bound pods hold, with how full each is. */
+  readonly devices: readonly DeviceUse[];
   readonly notes: readonly string[];
 }
 

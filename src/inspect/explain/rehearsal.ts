@@ -27,7 +27,7 @@ export class Rehearsal {
   }
 
   /** `look` sees the ledger as the unit finds it. */
-  async run<T>(look: (turn: Turn) => T): Promise<T> {
+  async run<T>(look: (turn: Turn) => T | Promise<T>): Promise<T> {
     const ahead: Turn['ahead'][number][] = [];
     for await (const { unit, decision, tx } of rehearseQueue(this.decider, this.unit)) {
       this.#planned += unit.pods.length;
@@ -36,7 +36,7 @@ export class Rehearsal {
         continue;
       }
       tx.view(unit);
-      return look({ decision, ahead });
+      return await look({ decision, ahead });
     }
     throw new Error(`${this.unit.label} is not in the queue`);
   }

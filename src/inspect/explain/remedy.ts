@@ -36,7 +36,7 @@ async function quotaToStart(rehearsal: Rehearsal): Promise<QuotaRaise[] | undefi
   let outcome: 'starts' | 'stuck' | undefined;
   while (!outcome && !rehearsal.isSpent) {
     outcome = await rehearsal.run(({ decision: { type } }) => {
-      if (type !== 'bind') {
+      if (type !== 'bind' && type !== 'admit') {
         const lack = lacking();
         if (!lack) return 'stuck';
         raises.add({ ...lack, short: lack.short << BigInt(2 * Math.max(0, ++steps - EXACT_STEPS)) });

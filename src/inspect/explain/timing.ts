@@ -1,7 +1,7 @@
 import type { Decider } from '../../cycle/in-order.js';
 import { type NoForecast, prospectOf } from '../../forecast/forecast.js';
 import { subjectOf } from '../../forecast/subject.js';
-import { formatTimestamp } from '../../model/time.js';
+import { timesOfForecast } from '../../model/time.js';
 import type { Unit } from '../../model/unit.js';
 import type { Timing } from './explanation.js';
 
@@ -22,6 +22,5 @@ export function timingOf({ planner, queue }: Decider, unit: Unit): Timing {
   const jobs = { waitsFor: waitsFor.slice(0, JOBS_NAMED), waitsForCount: waitsFor.length };
   if (typeof forecast === 'string')
     return { expectedStart: null, latestStart: null, whyNone: WHY_NONE[forecast], ...jobs };
-  const [expectedStart, latestStart] = [formatTimestamp(forecast.expectedStart), formatTimestamp(forecast.latestStart)];
-  return { expectedStart, latestStart, whyNone: null, ...jobs };
+  return { ...timesOfForecast(forecast), whyNone: null, ...jobs };
 }

@@ -9,10 +9,15 @@ import { groupAlike, hardestFirst } from '../../plan/order.js';
 import type { Planner } from '../../plan/planner.js';
 import { type Shortfall, shortfallOf } from '../../plan/shortfall.js';
 import { nameOfUnit, queueOfUnit } from '../names.js';
+import { type Borrower, borrowersFrom } from '../view/borrowers.js';
+import type { Job } from '../view/jobs.js';
+import { notAdmitted, onceEvicted } from '../view/line.js';
+import { queuesIn } from '../view/queues.js';
 import type { Explanation, Fit, Place, Rival } from './explanation.js';
 import { modelsFor } from './more-nodes.js';
 import { Rehearsal, type Turn } from './rehearsal.js';
 import { findRemedy } from './remedy.js';
+import { smallerSizeOf } from './smaller.js';
 import { timingOf } from './timing.js';
 
 const RIVALS_NAMED = 10;
@@ -20,17 +25,22 @@ const RIVALS_NAMED = 10;
 export type Finding = Pick<Explanation, 'state' | 'message'> & Partial<Explanation>;
 
 /** `pod` is the member that was asked about. */
-export async function explainWaiting(decider: Decider, unit: Unit, pod: Pod): Promise<Finding> {
+export async function explainWaiting(decider: Decider, jobs: readonly Job[], unit: Unit, pod: Pod): Promise<Finding> {
   const { planner } = decider;
   const { cache } = planner;
   const rehearsal = new Rehearsal(decider, unit);
-  const { decision, ahead, shortfall } = await rehearsal.run((turn) => ({
-    ...turn,
-    shortfall:
-      !('obstacle' in turn.decision) || turn.decision.obstacle === 'refused' || cache.quotas.problem(unit.members)
-        ? undefined
-        : shortfallAt(turn, planner, unit),
-  }));
+  const { decision, ahead, isShortOfRoom, shortfall, smallerSize } = await rehearsal.run(async (turn) => {
+    const isShortOfRoom =
+      'obstacle' in turn.decision && turn.decision.obstacle !== 'refused' && !cache.quotas.problem(unit.members);
+    // A group with no pods yet has nothing to fit on a node.
+    const hasPods = isShortOfRoom && unit.kind !== 'admission';
+    return {
+      ...turn,
+      isShortOfRoom,
+      shortfall: hasPods ? shortfallAt(turn, planner, unit) : undefined,
+      smallerSize: hasPods ? await smallerSizeOf(planner, unit) : null,
+    };
+  });
   const common = { reported: pod.unscheduled ?? null, line: placeOf(decider, unit, ahead) };
   const notes = pod.nominatedNodeName
     ? [`The scheduler is making room for ${pod.name} on ${pod.nominatedNodeName}.`]
@@ -40,30 +50,40 @@ export async function explainWaiting(decider: Decider, unit: Unit, pod: Pod): Pr
     const placement = (decision.type === 'bind' ? decision.placements : []).find(
       (placement) => placement.pod.uid === pod.uid,
     );
-    const where = placement
-      ? `${pod.name} would go to ${placement.nodeInfo.name}`
-      : `${pod.name} would take its turn after the gang's minimum`;
+    const where =
+      decision.type === 'admit'
+        ? 'its PodGroup would be admitted'
+        : placement
+          ? `${pod.name} would go to ${placement.nodeInfo.name}`
+          : `${pod.name} would take its turn after the gang's minimum`;
     notes.push(
       `If it goes on waiting, check that a scheduler named ${unit.profile.name} is running, and read its log.`,
     );
     return { ...common, state: 'fits', message: `nothing is in its way, and ${where}`, notes };
   }
 
-  const { reason, message } = decision.status;
-  if (decision.type === 'preempt' && decision.victims.length > 0)
-    notes.push(
-      `It can start once the scheduler has evicted ${decision.victims.length === 1 ? '1 pod' : `${decision.victims.length} pods`} for it.`,
-    );
-  if (!shortfall) return { ...common, state: 'waiting', reason, message, notes };
+  const { reason, message } = unit.kind === 'admission' ? notAdmitted(decision.status) : decision.status;
+  if (decision.type === 'preempt' && decision.victims.length > 0) notes.push(onceEvicted(decision.victims.length));
+  if (!isShortOfRoom) return { ...common, state: 'waiting', reason, message, notes };
   const forecast = timingOf(decider, unit);
-  const neediest = shortfall.misfit ?? hardestFirst(groupAlike(unit.members))[0]![0]!;
-  const remedy = await findRemedy(rehearsal, modelsFor(planner, neediest, unit.members));
+  const neediest = shortfall?.misfit ?? hardestFirst(groupAlike(unit.members))[0]![0]!;
+  const remedy = await findRemedy(rehearsal, shortfall ? modelsFor(planner, neediest, unit.members) : []);
   if (rehearsal.isSpent)
     notes.push(`The search for more nodes or quota was cut short at its limit${remedy ? ', so less may do' : ''}.`);
   else if (!remedy && unit.members.some(hasClaims))
     notes.push('No count of nodes was found, but more may still help: the copies tried have no devices or volumes.');
   else if (!remedy) notes.push('Neither more quota nor copies of the nodes that suit it best would let it start.');
-  return { ...common, state: 'waiting', reason, message, fit: fitOf(cache, unit, shortfall), remedy, forecast, notes };
+  const fit = shortfall ? fitOf(cache, unit, shortfall) : null;
+  const borrowers = borrowersOf(cache, jobs, unit, decision.obstacle === 'no-room' ? shortfall : undefined);
+  return { ...common, state: 'waiting', reason, message, fit, remedy, forecast, smallerSize, borrowers, notes };
+}
+
+/** Who holds its queue's share of a resource that the nodes lack for it. */
+function borrowersOf(cache: Cache, jobs: readonly Job[], unit: Unit, shortfall: Shortfall | undefined): Borrower[] {
+  const views = shortfall && cache.quotas.usage.counting ? queuesIn(cache, jobs, []) : [];
+  const own = views.find(({ queue }) => queue.spec.id === unit.queue);
+  const lacks = (name: string): boolean => shortfall!.reasons.has(`Insufficient ${name}`);
+  return own ? borrowersFrom(cache, views, own, lacks) : [];
 }
 
 /** `shortfallOf` takes a lone pod not to fit, but one that its queue holds back may. */

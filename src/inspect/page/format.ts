@@ -1,4 +1,4 @@
-const NUMBER = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
+const NUMBER = new Intl.NumberFormat('en', { maximumFractionDigits: 3 });
 const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
 
 export const formatNumber = (value: number): string => NUMBER.format(value);
@@ -9,7 +9,7 @@ export const counted = (count: number, noun: string): string =>
 export function formatAmount(resource: string, amount: number): string {
   if (amount < 1 || !/^(memory$|hugepages-)|storage$/.test(resource)) return formatNumber(amount);
   const power = Math.min(BYTE_UNITS.length - 1, Math.floor(Math.log2(amount) / 10));
-  return `${formatNumber(amount / 1024 ** power)} ${BYTE_UNITS[power]}`;
+  return `${formatNumber(Math.round((10 * amount) / 1024 ** power) / 10)} ${BYTE_UNITS[power]}`;
 }
 
 export const formatUse = (resource: string, used: number, total: number): string =>
@@ -25,3 +25,5 @@ export function formatTime(time: number): string {
   const today = date.toDateString() === new Date().toDateString();
   return date.toLocaleString('en-GB', { timeStyle: 'short', dateStyle: today ? undefined : 'medium' });
 }
+
+export const sumOf = (column: readonly number[]): number => column.reduce((total, amount) => total + amount, 0);

@@ -1,6 +1,6 @@
 import { byId } from './dom.js';
-import { formatPercent } from './format.js';
-import { type Block, type Group, type Layout, layOut, nodeAt, TITLE_HEIGHT } from './layout.js';
+import { formatPercent, sumOf } from './format.js';
+import { type Block, type Group, type Layout, layOut, nodeAt, nodeBeside, TITLE_HEIGHT } from './layout.js';
 
 /** One resource on every node. */
 export interface Heat {
@@ -8,13 +8,24 @@ export interface Heat {
   readonly used: readonly number[];
   readonly total: readonly number[];
   readonly cordoned: readonly number[];
-  /** Nodes that fail this are dimmed. */
-  readonly isFound: (node: number) => boolean;
+  readonly down: readonly number[];
+  /** These are outlined, and the rest dimmed. */
+  readonly found: ReadonlySet<number> | undefined;
+  readonly selected: number | undefined;
 }
 
 /** The stylesheet has a colour for idle, for each quarter, and for full. */
 const HEAT_LEVELS = 6;
 const PERCENT_WIDTH = 34;
+const INKS = ['text', 'muted', 'line', 'warning', 'error', 'found', 'card'] as const;
+type Ink = Record<(typeof INKS)[number], string>;
+const ARROWS: Record<string, [across: number, down: number]> = {
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+  ArrowUp: [0, -1],
+  ArrowDown: [0, 1],
+  Enter: [0, 0],
+};
 
 const heatLevel = (used: number, total: number): number =>
   used >= total ? HEAT_LEVELS - 1 : Math.ceil(((HEAT_LEVELS - 2) * used) / total);
@@ -22,11 +33,13 @@ const heatLevel = (used: number, total: number): number =>
 /** The canvas is as large as the view and no larger, so a redraw costs the same for any number of nodes. */
 export class HeatMap {
   onHover: (node: number | undefined, pointer: PointerEvent) => void = () => {};
+  onSelect: (node: number | undefined) => void = () => {};
+
   readonly #view = byId('map');
   readonly #extent = byId('extent');
   readonly #canvas = byId<HTMLCanvasElement>('canvas');
   readonly #pen = this.#canvas.getContext('2d')!;
-  #heat: Heat = { groups: [], used: [], total: [], cordoned: [], isFound: () => true };
+  #heat: Heat = { groups: [], used: [], total: [], cordoned: [], down: [], found: undefined, selected: undefined };
   #layout: Layout = layOut([], 0, 0);
   #hovered: number | undefined;
 
@@ -34,8 +47,12 @@ export class HeatMap {
     new ResizeObserver(() => this.show(this.#heat)).observe(this.#view);
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.#draw());
     this.#view.addEventListener('scroll', () => this.#draw());
-    for (const type of ['pointermove', 'pointerdown', 'pointerleave'] as const)
+    for (const type of ['pointermove', 'pointerleave'] as const)
       this.#canvas.addEventListener(type, (pointer) => this.#point(pointer));
+    this.#canvas.addEventListener('click', ({ offsetX, offsetY }) =>
+      this.onSelect(nodeAt(this.#layout, offsetX, offsetY + this.#view.scrollTop)),
+    );
+    this.#view.addEventListener('keydown', (event) => this.#press(event));
   }
 
   show(heat: Heat): void {
@@ -45,12 +62,25 @@ export class HeatMap {
     this.#draw();
   }
 
-  scrollToFound(): void {
-    const { isFound } = this.#heat;
-    const block = this.#layout.blocks.find(({ nodes }) => nodes.some(isFound));
+  /** Brings the first of these nodes into view, unless it is there. */
+  reveal(wanted: ReadonlySet<number>): void {
+    const isWanted = (node: number): boolean => wanted.has(node);
+    const block = this.#layout.blocks.find(({ nodes }) => nodes.some(isWanted));
     if (!block) return;
-    const row = Math.floor(block.nodes.findIndex(isFound) / block.columns);
-    this.#view.scrollTop = block.top + row * this.#layout.pitch - this.#view.clientHeight / 3;
+    const { scrollTop, clientHeight } = this.#view;
+    const top = block.top + Math.floor(block.nodes.findIndex(isWanted) / block.columns) * this.#layout.pitch;
+    if (top < scrollTop || top + this.#layout.pitch > scrollTop + clientHeight)
+      this.#view.scrollTop = top - clientHeight / 3;
+  }
+
+  #press(event: KeyboardEvent): void {
+    const { selected, found } = this.#heat;
+    if (!Object.hasOwn(ARROWS, event.key)) return;
+    event.preventDefault();
+    const [first] = selected === undefined ? (found ?? []) : [];
+    const node = first ?? nodeBeside(this.#layout, selected, ...ARROWS[event.key]!);
+    this.onSelect(node);
+    if (node !== undefined) this.reveal(new Set([node]));
   }
 
   #point(pointer: PointerEvent): void {
@@ -74,23 +104,22 @@ export class HeatMap {
     const style = getComputedStyle(this.#view);
     const colour = (name: string): string => style.getPropertyValue(`--${name}`);
     const levels = Array.from({ length: HEAT_LEVELS }, (_, level) => colour(`heat-${level}`));
-    const [text, muted, line, warning] = [colour('text'), colour('muted'), colour('line'), colour('warning')];
+    const ink = Object.fromEntries(INKS.map((name) => [name, colour(name)])) as Ink;
     this.#pen.font = `11px ${style.fontFamily}`;
     for (const block of blocks) {
       const firstRow = Math.max(0, Math.floor((scrollTop - block.top) / pitch));
       const endRow = Math.min(block.rows, Math.ceil((scrollTop + height - block.top) / pitch));
       if (firstRow >= block.rows || block.top - TITLE_HEIGHT > scrollTop + height) continue;
-      this.#drawTitle(block, text, muted);
+      this.#drawTitle(block, ink);
       const end = Math.min(block.nodes.length, endRow * block.columns);
-      for (let index = firstRow * block.columns; index < end; index++)
-        this.#drawNode(block, index, levels, { text, line, warning });
+      for (let index = firstRow * block.columns; index < end; index++) this.#drawNode(block, index, levels, ink);
     }
   }
 
-  #drawTitle({ title, nodes, left, top, columns }: Block, text: string, muted: string): void {
+  #drawTitle({ title, nodes, left, top, columns }: Block, { text, muted }: Ink): void {
     const pen = this.#pen;
     const width = columns * this.#layout.pitch - 2;
-    const sum = (column: readonly number[]): number => nodes.reduce((total, node) => total + column[node]!, 0);
+    const sum = (column: readonly number[]): number => sumOf(nodes.map((node) => column[node]!));
     // Labels tend to differ at the end, so that is the part to keep.
     let kept = title.slice(-64);
     const shown = (): string => (kept === title ? title : `…${kept}`);
@@ -101,27 +130,42 @@ export class HeatMap {
     pen.fillText(formatPercent(sum(this.#heat.used), sum(this.#heat.total)), left + width, top - 6);
   }
 
-  #drawNode(block: Block, index: number, levels: string[], ink: Record<'text' | 'line' | 'warning', string>): void {
+  #drawNode(block: Block, index: number, levels: string[], ink: Ink): void {
     const pen = this.#pen;
     const { pitch } = this.#layout;
-    const { used, total, cordoned, isFound } = this.#heat;
+    const { used, total, cordoned, down, found, selected } = this.#heat;
     const node = block.nodes[index]!;
     const side = pitch - (pitch < 11 ? 1 : 2);
     const x = block.left + (index % block.columns) * pitch;
     const y = block.top + Math.floor(index / block.columns) * pitch;
-    pen.globalAlpha = isFound(node) ? 1 : 0.15;
+    pen.globalAlpha = !found || found.has(node) || node === selected ? 1 : 0.25;
     if (total[node]) {
       pen.fillStyle = levels[heatLevel(used[node]!, total[node])]!;
       pen.fillRect(x, y, side, side);
     }
-    if (!total[node] || node === this.#hovered) {
-      pen.strokeStyle = node === this.#hovered ? ink.text : ink.line;
-      pen.strokeRect(x + 0.5, y + 0.5, side - 1, side - 1);
+    const isPicked = node === selected || node === this.#hovered;
+    const outline = isPicked ? ink.text : found?.has(node) ? ink.found : total[node] ? undefined : ink.line;
+    if (outline) {
+      const lineWidth = outline === ink.line ? 1 : 2;
+      Object.assign(pen, { strokeStyle: outline, lineWidth });
+      pen.strokeRect(x + lineWidth / 2, y + lineWidth / 2, side - lineWidth, side - lineWidth);
     }
-    if (!cordoned[node]) return;
-    pen.fillStyle = ink.warning;
-    pen.beginPath();
-    pen.arc(x + side / 2, y + side / 2, Math.max(2, side / 5), 0, 2 * Math.PI);
-    pen.fill();
+    if (down[node]) {
+      const [near, far] = [side / 4, (3 * side) / 4];
+      const cross = new Path2D(
+        `M${x + near} ${y + near}L${x + far} ${y + far}M${x + far} ${y + near}L${x + near} ${y + far}`,
+      );
+      // A pale edge shows it on a full node too.
+      for (const [strokeStyle, lineWidth] of [
+        [ink.card, 4],
+        [ink.error, 2],
+      ] as const)
+        Object.assign(pen, { strokeStyle, lineWidth }).stroke(cross);
+    } else if (cordoned[node]) {
+      pen.fillStyle = ink.warning;
+      pen.beginPath();
+      pen.arc(x + side / 2, y + side / 2, Math.max(2, side / 5), 0, 2 * Math.PI);
+      pen.fill();
+    }
   }
 }

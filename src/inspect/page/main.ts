@@ -1,106 +1,131 @@
-// Shows the snapshot that is in the page, or else the ones that the server sends.
-import { byId } from './dom.js';
-import { counted } from './format.js';
+import { type Choice, choose, chosen, offer } from './choices.js';
+import { byId, element, fill } from './dom.js';
+import { follow, showState } from './feed.js';
+import { counted, formatNumber } from './format.js';
+import { groupsOf } from './groups.js';
 import { HeatMap } from './heat-map.js';
-import type { Group } from './layout.js';
-import { nodeDetails, queueRows, totalTiles, waitingRows } from './panels.js';
-import type { Nodes, Snapshot } from './snapshot.js';
+import { evictionRow, jobRow } from './job-list.js';
+import { nodeDetails, nodeFacts, nodeTitle } from './node-panel.js';
+import { queueRows } from './queue-list.js';
+import { type Found, search } from './search.js';
+import type { Snapshot } from './snapshot.js';
+import { totalTiles } from './totals.js';
 
+// Shows the snapshot that is in the page, or else the ones that the server has.
 const TOOLTIP_GAP = 14;
+const JOBS_PER_PAGE = 100;
 
-const resourceChoice = byId<HTMLSelectElement>('resource');
-const labelChoice = byId<HTMLSelectElement>('label');
-const search = byId<HTMLInputElement>('search');
+const searchBox = byId<HTMLInputElement>('search');
 const tooltip = byId('tooltip');
 const heatMap = new HeatMap();
-/** What the user has picked. Any other choice follows the cluster. */
-const picked = new Map<HTMLSelectElement, string>();
 let shown: Snapshot | undefined;
+let hovered: number | undefined;
+let jobsListed = JOBS_PER_PAGE;
 
-function offer(select: HTMLSelectElement, values: readonly string[]): void {
-  // Replacing the options would close an open list.
-  if (values.join('\n') !== Array.from(select.options, ({ value }) => value).join('\n') || select.length === 0)
-    select.replaceChildren(...values.map((value) => new Option(value || 'nothing', value)));
-  select.selectedIndex = Math.max(0, values.indexOf(picked.get(select) ?? values[0]!));
-}
-
-function groupsOf({ names, labels }: Nodes): Group[] {
-  const label = labels[labelChoice.selectedIndex];
-  const titles = label ? [...label.values, '(no label)'] : ['all nodes'];
-  const groups = titles.map((title) => ({ title, nodes: [] as number[] }));
-  names.forEach((_, node) => groups.at(label?.at[node] ?? -1)!.nodes.push(node));
-  return groups.filter(({ nodes }) => nodes.length > 0);
-}
-
-function showChoices({ nodes, used, queues }: Snapshot): void {
-  const index = resourceChoice.selectedIndex;
+function showNodes(snapshot: Snapshot, found: Found): string {
+  const { nodes, used, down } = snapshot;
+  const resource = offer(
+    'resource',
+    nodes.resources.map(({ name }) => name),
+  );
+  const label = offer('label', [...nodes.labels.map(({ key }) => key), '']);
   const none = nodes.names.map(() => 0);
-  const wanted = search.value.trim();
-  heatMap.show({
-    groups: groupsOf(nodes),
-    used: used[index] ?? none,
-    total: nodes.resources[index]?.total ?? none,
-    cordoned: nodes.cordoned,
-    isFound: (node) => nodes.names[node]!.includes(wanted),
+  const use = {
+    used: used[resource.selectedIndex] ?? none,
+    total: nodes.resources[resource.selectedIndex]?.total ?? none,
+  };
+  const groups = groupsOf(nodes, label.selectedIndex, offer('sort').value === 'use' ? use : undefined);
+  const index = nodes.names.indexOf(chosen('node') ?? '');
+  const selected = index < 0 ? undefined : index;
+  heatMap.show({ groups, ...use, cordoned: nodes.cordoned, down, found: found.nodes, selected });
+  byId('canvas').ariaLabel = `The use of ${resource.value} on ${counted(nodes.names.length, 'node')}`;
+  byId('node').hidden = selected === undefined;
+  fill('node-name', selected === undefined ? [] : nodeTitle(snapshot, selected));
+  fill('node-details', selected === undefined ? [] : nodeDetails(snapshot, selected));
+  return resource.value;
+}
+
+function showJobs({ source, evictions }: Snapshot, found: Found): void {
+  const { value: wanted } = offer('show');
+  const jobs = found.jobs.filter(({ state }) => wanted === 'all' || state === wanted);
+  fill('jobs', jobs.length > 0 ? jobs.slice(0, jobsListed).map(jobRow) : [element('li', 'muted', 'No jobs.')]);
+  fill('job-notes', [source.notes?.jobs.join(' ') ?? '']);
+  Object.assign(byId('more'), {
+    hidden: jobs.length <= jobsListed,
+    textContent: `Show more of the other ${formatNumber(jobs.length - jobsListed)}`,
   });
-  byId('canvas').ariaLabel = `The use of ${resourceChoice.value} on ${counted(nodes.names.length, 'node')}`;
-  byId('queue-card').hidden = queues.length === 0;
-  byId('queue-resource').textContent = resourceChoice.value;
-  byId('queues').replaceChildren(...queueRows(queues, resourceChoice.value));
+  byId('eviction-card').hidden = evictions.length === 0;
+  fill('evictions', evictions.map(evictionRow));
+}
+
+function showTooltip(): void {
+  tooltip.hidden = hovered === undefined;
+  if (hovered !== undefined)
+    fill('tooltip', [element('b', '', ...nodeTitle(shown!, hovered)), ...nodeFacts(shown!, hovered)]);
+}
+
+/** With `reveal`, the map scrolls to what was found. */
+function render(reveal = false): void {
+  if (searchBox.value !== (chosen('search') ?? '')) searchBox.value = chosen('search') ?? '';
+  if (!shown) return;
+  const { source, queues } = shown;
+  const found = search(shown, searchBox.value);
+  document.title = `tutti: ${source.title}`;
+  fill('title', [source.title]);
+  fill('matches', [found.summary]);
+  fill('totals', totalTiles(shown));
+  const resource = showNodes(shown, found);
+  const note = source.notes?.queues.join(' ') ?? '';
+  byId('queue-card').hidden = queues.length === 0 && !note;
+  fill('queue-notes', [note]);
+  fill('queues', queueRows(queues, resource));
+  showJobs(shown, found);
+  showTooltip();
+  // The cards above have changed the room that the map has.
+  if (reveal && found.nodes) requestAnimationFrame(() => heatMap.reveal(found.nodes!));
+}
+
+function change(name: Choice, value: string | undefined): void {
+  choose(name, value);
+  if (name === 'search' || name === 'show') jobsListed = JOBS_PER_PAGE;
+  render(name === 'search');
 }
 
 function showSnapshot(snapshot: Snapshot): void {
-  const { source, nodes, waiting } = snapshot;
-  document.title = `tutti: ${source.title}`;
-  byId('title').textContent = source.title;
-  offer(
-    resourceChoice,
-    nodes.resources.map(({ name }) => name),
-  );
-  offer(labelChoice, [...nodes.labels.map(({ key }) => key), '']);
-  byId('totals').replaceChildren(...totalTiles(snapshot));
-  if (waiting !== shown?.waiting) byId('waiting').replaceChildren(...waitingRows(waiting));
-  if (nodes !== shown?.nodes) tooltip.hidden = true;
-  showChoices((shown = snapshot));
+  if (snapshot.nodes !== shown?.nodes) hovered = undefined;
+  const isFirst = !shown;
+  shown = snapshot;
+  render(isFirst);
 }
 
-function showState(text: string, tone: string): void {
-  Object.assign(byId('state'), { textContent: text, className: `badge ${tone}` });
-}
-
-function follow(): void {
-  const events = new EventSource('events');
-  events.onerror = () => showState('disconnected', 'error');
-  events.onmessage = ({ data }: MessageEvent<string>) => {
-    const snapshot = { ...shown, ...(JSON.parse(data) as Partial<Snapshot>) } as Snapshot;
-    showSnapshot(snapshot);
-    if (snapshot.source.current) showState('live', 'good');
-    else showState('waiting for the API server', 'warning');
-  };
-}
-
-heatMap.onHover = (node, { clientX, clientY }) => {
-  tooltip.hidden = node === undefined;
-  if (node === undefined) return;
-  tooltip.replaceChildren(...nodeDetails(shown!, node));
+heatMap.onSelect = (node) => change('node', node === undefined ? undefined : shown!.nodes.names[node]);
+heatMap.onHover = (node, { clientX, clientY, pointerType }) => {
+  hovered = pointerType === 'touch' ? undefined : node;
+  showTooltip();
   const beside = (at: number, size: number, room: number): string =>
     `${Math.max(0, at + TOOLTIP_GAP + size < room ? at + TOOLTIP_GAP : at - TOOLTIP_GAP - size)}px`;
   tooltip.style.left = beside(clientX, tooltip.offsetWidth, innerWidth);
   tooltip.style.top = beside(clientY, tooltip.offsetHeight, innerHeight);
 };
-for (const select of [resourceChoice, labelChoice]) {
-  select.addEventListener('change', () => {
-    picked.set(select, select.value);
-    showChoices(shown!);
-  });
-}
-search.addEventListener('input', () => {
-  if (shown) showChoices(shown);
-  heatMap.scrollToFound();
+
+for (const name of ['resource', 'label', 'sort', 'show'] as const)
+  byId(name).addEventListener('change', () => change(name, byId<HTMLSelectElement>(name).value));
+searchBox.addEventListener('input', () => change('search', searchBox.value || undefined));
+byId('close').addEventListener('click', () => change('node', undefined));
+byId('more').addEventListener('click', () => {
+  jobsListed *= 2;
+  render();
 });
+addEventListener('keydown', ({ key }) => key === 'Escape' && change('node', undefined));
+addEventListener(
+  'click',
+  ({ target }) =>
+    target instanceof HTMLElement && target.matches('button.name') && change('search', target.textContent),
+);
+addEventListener('hashchange', () => render(true));
 
 const embedded = JSON.parse(byId('snapshot').textContent) as Snapshot | null;
 if (embedded) {
   showSnapshot(embedded);
-  showState('simulation', '');
-} else follow();
+  showState('simulation');
+} else void follow(showSnapshot);

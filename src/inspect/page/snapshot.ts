@@ -1,4 +1,5 @@
-// What the page shows. Amounts are for the eye: cores for cpu, whole units for the rest, and not exact.
+// What the page shows. Numbers are in cores, GPUs or bytes.
+import type { EvictionRow, JobRow } from '../view/job-row.js';
 
 /** The parts change at different rates, so each is sent only when it has changed. */
 export interface Snapshot {
@@ -6,7 +7,14 @@ export interface Snapshot {
   readonly nodes: Nodes;
   /** By resource, then by node, in the order of `nodes`. */
   readonly used: readonly (readonly number[])[];
+  /** By node. */
+  readonly down: readonly (0 | 1)[];
+  readonly devices: Devices;
+  /** For each of `devices` in turn: its use in percent, and its holders. */
+  readonly deviceUse: readonly (readonly [percent: number, holders: number])[];
   readonly queues: readonly Queue[];
+  readonly jobs: readonly JobRow[];
+  readonly evictions: readonly EvictionRow[];
   readonly waiting: Waiting;
 }
 
@@ -14,6 +22,8 @@ export interface Source {
   readonly title: string;
   /** False while the view of pods and nodes is not whole, or may be out of date. */
   readonly current: boolean;
+  /** What could not be read or planned. */
+  readonly notes?: { readonly queues: readonly string[]; readonly jobs: readonly string[] };
 }
 
 /** Columns, with one entry for each node. */
@@ -30,11 +40,21 @@ export interface Nodes {
   }[];
 }
 
+/** Cards and DRA's devices, as columns. */
+export interface Devices {
+  /** An index into the node columns. */
+  readonly node: readonly number[];
+  readonly id: readonly string[];
+  readonly type: readonly string[];
+}
+
 export interface Queue {
   readonly name: string;
   /** How many queues it is below. */
   readonly depth: number;
   readonly open: boolean;
+  /** The resource whose cap keeps a job from starting. */
+  readonly stoppedBy: string | null;
   readonly resources: readonly QueueResource[];
 }
 
@@ -43,8 +63,11 @@ export interface QueueResource {
   readonly used: number;
   readonly share: number | null;
   readonly cap: number | null;
+  /** The figures as quantities, such as `used 240m`. */
+  readonly figures: readonly string[];
 }
 
+/** The jobs that wait, in brief, for programs that read `/events`. */
 export interface Waiting {
   readonly pods: number;
   readonly rowCount: number;
@@ -52,7 +75,6 @@ export interface Waiting {
   readonly rows: readonly WaitingRow[];
 }
 
-/** A gang, linked gangs, or the lone pods of one namespace that wait for one reason. */
 export interface WaitingRow {
   readonly name: string;
   readonly isGang: boolean;

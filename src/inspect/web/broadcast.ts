@@ -1,58 +1,87 @@
+import { createHash } from 'node:crypto';
 import type { Writable } from 'node:stream';
 import type { Clock } from '../../runtime/clock.js';
 import type { Snapshot } from '../page/snapshot.js';
 
 const SHORTEST_PAUSE_MS = 1000;
-/** A large and busy cluster is shown less often, so that snapshots take a tenth of the time at most. */
-const PAUSE_PER_WORK = 9;
+/** A large and busy cluster is shown less often, so that snapshots take a fifth of the time at most. */
+const PAUSE_PER_WORK = 4;
 
-/** Sends each open page the parts of the snapshot that it lacks, as server-sent events. Idle while none is open. */
+interface Part {
+  readonly name: string;
+  readonly json: string;
+  readonly hash: string;
+}
+
+/** Gives each reader the parts of the snapshot that it lacks. Idle while nobody reads. */
 export class Broadcast {
   readonly #clock: Clock;
   readonly #take: () => Promise<Snapshot>;
-  /** With the JSON of each part as the page has it. */
-  readonly #pages = new Map<Writable, Map<string, string>>();
-  #parts: [name: string, json: string][] = [];
+  /** With the hashes of the parts that each stream has had. */
+  readonly #streams = new Map<Writable, readonly string[]>();
+  #parts: readonly Part[] = [];
   #stale = true;
-  #busy = false;
+  /** Set from the start of a snapshot to the end of the pause after it. */
+  #taking: Promise<void> | undefined;
 
   constructor(clock: Clock, take: () => Promise<Snapshot>) {
     this.#clock = clock;
     this.#take = take;
   }
 
-  add(page: Writable): void {
-    this.#pages.set(page, new Map());
-    page.on('close', () => this.#pages.delete(page)).on('drain', () => this.#send(page));
+  /** For the page. A browser opens only six connections to a host, so no tab may keep one. */
+  async poll(known: readonly string[]): Promise<string> {
+    await this.#refresh();
+    return `{"known":${JSON.stringify(this.#hashes)},"news":${this.#newsFor(known) ?? '{}'}}`;
+  }
+
+  /** Sends server-sent events until the stream closes. */
+  add(stream: Writable): void {
+    this.#streams.set(stream, []);
+    stream.on('close', () => this.#streams.delete(stream)).on('drain', () => this.#send(stream));
     if (this.#stale) void this.#refresh();
-    else this.#send(page);
+    else this.#send(stream);
   }
 
   /** The snapshot may have changed. */
   touch(): void {
     this.#stale = true;
-    void this.#refresh();
+    if (this.#streams.size > 0) void this.#refresh();
   }
 
-  async #refresh(): Promise<void> {
-    if (this.#busy || !this.#stale || this.#pages.size === 0) return;
-    this.#busy = true;
+  get #hashes(): string[] {
+    return this.#parts.map(({ hash }) => hash);
+  }
+
+  #newsFor(known: readonly string[]): string | undefined {
+    const news = this.#parts.filter(({ hash }) => !known.includes(hash));
+    return news.length > 0 ? `{${news.map(({ name, json }) => `"${name}":${json}`).join(',')}}` : undefined;
+  }
+
+  #refresh(): Promise<void> | undefined {
+    return this.#stale ? (this.#taking ??= this.#takeParts()) : this.#taking;
+  }
+
+  async #takeParts(): Promise<void> {
     this.#stale = false;
     const began = this.#clock.now();
-    this.#parts = Object.entries(await this.#take()).map(([name, part]) => [name, JSON.stringify(part)]);
-    for (const page of this.#pages.keys()) this.#send(page);
+    this.#parts = Object.entries(await this.#take()).map(([name, part]) => {
+      const json = JSON.stringify(part);
+      return { name, json, hash: createHash('sha1').update(name).update(json).digest('hex') };
+    });
+    for (const stream of this.#streams.keys()) this.#send(stream);
     this.#clock.after(Math.max(SHORTEST_PAUSE_MS, PAUSE_PER_WORK * (this.#clock.now() - began)), () => {
-      this.#busy = false;
-      void this.#refresh();
+      this.#taking = undefined;
+      if (this.#stale) this.touch();
     });
   }
 
-  /** A page that has stopped reading is passed over until it drains, so nothing piles up for it. */
-  #send(page: Writable): void {
-    const known = this.#pages.get(page);
-    if (!known || page.writableNeedDrain) return;
-    const news = this.#parts.filter(([name, json]) => known.get(name) !== json);
-    for (const [name, json] of news) known.set(name, json);
-    if (news.length > 0) page.write(`data: {${news.map(([name, json]) => `"${name}":${json}`).join(',')}}\n\n`);
+  /** A stream that is not being read is passed over until it drains, so nothing piles up for it. */
+  #send(stream: Writable): void {
+    const known = this.#streams.get(stream);
+    const news = known && !stream.writableNeedDrain && this.#newsFor(known);
+    if (!news) return;
+    this.#streams.set(stream, this.#hashes);
+    stream.write(`data: ${news}\n\n`);
   }
 }

@@ -1,20 +1,14 @@
 import type { Cache } from '../../cache/cache.js';
-import { compareText } from '../../model/intern.js';
+import { deviceUseOn } from '../../cache/device-use.js';
 import { inUnits } from '../../model/quantity.js';
 import type { Node } from '../../model/types.js';
-import type { Nodes } from '../page/snapshot.js';
+import type { Nodes, Snapshot } from '../page/snapshot.js';
+import { mostTelling, mostTellingResources, naturally } from '../view/resources.js';
 
 const MOST_RESOURCES = 12;
 const MOST_LABELS = 24;
 /** Labels that say where a node is or what it is for, the best to group by first. */
 const TELLING_LABELS = [/rack|leaf|clique/, /block|spine|network/, /topology|zone/, /pool|group|instance-type|product/];
-const TELLING_RESOURCES = [/\/(gpu|tpu|npu|neuron|gaudi)$/, /^cpu$/, /^memory$/, /\//];
-const naturally = new Intl.Collator('en', { numeric: true }).compare;
-
-function mostTelling(names: Iterable<string>, patterns: readonly RegExp[], most: number): string[] {
-  const rank = (name: string): number => [...patterns, /^/].findIndex((pattern) => pattern.test(name));
-  return [...names].sort((a, b) => rank(a) - rank(b) || compareText(a, b)).slice(0, most);
-}
 
 export function nodeColumns(cache: Cache): Nodes {
   const nodes = cache.nodes.ordered.map(({ node }) => node!);
@@ -23,7 +17,7 @@ export function nodeColumns(cache: Cache): Nodes {
   return {
     names: nodes.map(({ name }) => name),
     cordoned: nodes.map(({ unschedulable }) => (unschedulable ? 1 : 0)),
-    resources: mostTelling(offered, TELLING_RESOURCES, MOST_RESOURCES).map((name) => ({
+    resources: mostTellingResources(offered, MOST_RESOURCES).map((name) => ({
       name,
       total: nodes.map(({ allocatable }) => inUnits(name, allocatable.get(name) ?? 0n)),
     })),
@@ -36,6 +30,20 @@ export function usedColumns({ nodes, ledger }: Cache, { resources }: Nodes): num
     const { used } = ledger.account(name);
     return nodes.ordered.map(({ slot }) => inUnits(name, used.at(slot)));
   });
+}
+
+export function deviceColumns(cache: Cache): Pick<Snapshot, 'devices' | 'deviceUse'> {
+  const all = cache.nodes.ordered.flatMap((nodeInfo, node) =>
+    deviceUseOn(cache, nodeInfo).map((use) => ({ use, node })),
+  );
+  return {
+    devices: {
+      node: all.map(({ node }) => node),
+      id: all.map(({ use }) => use.id),
+      type: all.map(({ use }) => use.type),
+    },
+    deviceUse: all.map(({ use }) => [use.percent, use.holders]),
+  };
 }
 
 /** Leaves out the labels that divide nothing: those alike on every node, and those that differ on each. */

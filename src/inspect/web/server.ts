@@ -23,16 +23,21 @@ export interface PageServer {
   close(): void;
 }
 
-/** Serves the page and its events, on loopback only. Port 0 takes a free one. */
-export async function serveViewer(viewer: Viewer, title: string, port: number): Promise<PageServer> {
+/** How long the line is played for each snapshot. */
+const PLANNING_MS = 1000;
+
+export function serveViewer(viewer: Viewer, title: string, port: number): Promise<PageServer> {
   const { scheduler } = viewer;
-  const page = renderPage();
-  const snapshots = new Snapshots();
+  const snapshots = new Snapshots(scheduler);
   const broadcast = new Broadcast(scheduler.cache.clock, () =>
-    viewer.read(() => snapshots.take(scheduler, { title, current: scheduler.ready })),
+    viewer.read(() => snapshots.take({ title, current: scheduler.ready }, PLANNING_MS)),
   );
   viewer.onChange = () => broadcast.touch();
+  return servePage(renderPage(), port, broadcast);
+}
 
+/** Serves on loopback only. Port 0 takes a free one. A page that stands alone needs no `broadcast`. */
+export async function servePage(page: string, port: number, broadcast?: Broadcast): Promise<PageServer> {
   function answer({ method, url, headers }: IncomingMessage, response: ServerResponse): unknown {
     const begin = (status: number, type = 'text/plain'): ServerResponse =>
       response.writeHead(status, { ...HEADERS, allow: 'GET', 'content-type': `${type}; charset=utf-8` });
@@ -40,9 +45,11 @@ export async function serveViewer(viewer: Viewer, title: string, port: number): 
     if (!LOOPBACK_HOST.test(host) || origin !== `http://${host}`)
       return begin(403).end('This page answers only to localhost and 127.0.0.1.\n');
     if (method !== 'GET') return begin(405).end('This page is read-only.\n');
-    const [path] = url!.split('?');
+    const [path, known = ''] = url!.split('?');
     if (path === '/') return begin(200, 'text/html').end(page);
-    if (path === '/events') return broadcast.add(begin(200, 'text/event-stream'));
+    if (broadcast && path === '/snapshot')
+      return broadcast.poll(known.split(',')).then((json) => begin(200, 'application/json').end(json));
+    if (broadcast && path === '/events') return broadcast.add(begin(200, 'text/event-stream'));
     return begin(404).end('Not found.\n');
   }
 

@@ -1,113 +1,93 @@
 import type { Cache } from '../../cache/cache.js';
-import type { QueueSummary } from '../../cache/quota/quotas.js';
 import type { Decider } from '../../cycle/in-order.js';
-import { inUnits } from '../../model/quantity.js';
-import type { Pod, Resources, Shape } from '../../model/types.js';
-import { isGang, sizeOf, type Unit } from '../../model/unit.js';
-import { nameOfUnit, queueOfUnit } from '../names.js';
-import type { Nodes, Queue, Snapshot, Source, Waiting, WaitingRow } from '../page/snapshot.js';
-import { rehearseQueue } from '../rehearsal.js';
-import { nodeColumns, usedColumns } from './node-columns.js';
+import { isDown } from '../../model/node.js';
+import { formatRoughly, inUnits } from '../../model/quantity.js';
+import type { Nodes, Snapshot, Source } from '../page/snapshot.js';
+import { EvictionLog } from '../view/evictions.js';
+import type { JobRow } from '../view/job-row.js';
+import { jobRows } from '../view/job-rows.js';
+import { jobsIn } from '../view/jobs.js';
+import { lineOf } from '../view/line.js';
+import { queuesIn, type QueueView } from '../view/queues.js';
+import { unreadKinds, unreadNote } from '../view/unread.js';
+import { deviceColumns, nodeColumns, usedColumns } from './node-columns.js';
 
-const MOST_ROWS = 200;
-const LONGEST_MESSAGE = 1000;
-/** It stands for the whole cluster, and nothing is charged to its object. */
-const VOLCANO_ROOT = 'volcanoQueue/root';
+const WAITING_ROWS = 200;
 
-/** Takes what the page shows from a scheduler's state. Call it between rounds. */
+/** Takes what the page shows from a scheduler's state. */
 export class Snapshots {
+  readonly #decider: Decider;
+  readonly #evictions: EvictionLog;
   #nodes: { readonly version: number; readonly columns: Nodes } | undefined;
 
-  async take(decider: Decider, source: Source): Promise<Snapshot> {
-    const { cache } = decider.planner;
+  /** It remembers the evictions from now on. */
+  constructor(decider: Decider) {
+    this.#decider = decider;
+    this.#evictions = new EvictionLog(decider.planner.cache);
+  }
+
+  /** Call it between rounds. `planningMs` is how long the line may be played for. */
+  async take(source: Source, planningMs: number): Promise<Snapshot> {
+    const { planner, queue } = this.#decider;
+    const { cache } = planner;
     const { version } = cache.nodes;
     if (this.#nodes?.version !== version) this.#nodes = { version, columns: nodeColumns(cache) };
     const nodes = this.#nodes.columns;
-    const waiting = await waitingIn(decider);
-    return { source, nodes, used: usedColumns(cache, nodes), queues: queuesOf(cache, nodes), waiting };
+    const line = await lineOf(this.#decider, planningMs);
+    const jobs = jobsIn(cache);
+    const rows = jobRows(cache, jobs, line);
+    const unread = unreadKinds(cache);
+    const notes = {
+      queues: unreadNote(unread.filter((kind) => kind in cache.quotas.stores)),
+      jobs: [...line.notes, ...unreadNote(unread.filter((kind) => !(kind in cache.quotas.stores)))],
+    };
+    return {
+      source: { ...source, notes },
+      nodes,
+      used: usedColumns(cache, nodes),
+      down: nodes.names.map((name) => (isDown(cache.nodeStore.items.get(name)!) ? 1 : 0)),
+      ...deviceColumns(cache),
+      queues: cache.quotas.usage.counting ? queuesIn(cache, jobs, queue.units()).map(queueRow) : [],
+      jobs: rows,
+      evictions: this.#evictions.rows(),
+      waiting: waitingIn(cache, rows),
+    };
   }
 }
 
-/** Each queue is followed by those below it. */
-function queuesOf({ quotas }: Cache, nodes: Nodes): Queue[] {
-  const rowOf = ({ id, name, used, deserved, cap }: QueueSummary): Queue & { readonly order: string } => {
-    const { path, spec } = quotas.usage.tree.get(id)!;
-    const family = path.filter((queue) => quotas.usage.tree.get(queue.spec.id));
-    const resources = nodes.resources.map(({ name }) => {
-      const amountIn = (amounts: Resources): number | null =>
-        amounts.has(name) ? inUnits(name, amounts.get(name)!) : null;
-      return { name, used: amountIn(used) ?? 0, share: amountIn(deserved), cap: amountIn(cap) };
+function queueRow({ name, depth, queue, resources, stoppedBy }: QueueView): Snapshot['queues'][number] {
+  const rows = [...resources].map(([resource, { used, share, cap, borrowed, waiting }]) => {
+    const figures = Object.entries({
+      used,
+      share,
+      cap,
+      borrowed: borrowed || undefined,
+      waiting: waiting || undefined,
     });
-    const order = family
-      .map((queue) => queue.spec.id)
-      .reverse()
-      .join('\0');
-    return { name, depth: family.length - 1, open: spec.open, resources, order };
-  };
-  return quotas
-    .describe()
-    .filter(({ id }) => id !== VOLCANO_ROOT)
-    .map(rowOf)
-    .sort((a, b) => (a.order < b.order ? -1 : 1))
-    .map(({ name, depth, open, resources }) => ({ name, depth, open, resources }));
+    return {
+      name: resource,
+      used: inUnits(resource, used),
+      share: share === undefined ? null : inUnits(resource, share),
+      cap: cap === undefined ? null : inUnits(resource, cap),
+      figures: figures.flatMap(([word, amount]) =>
+        amount === undefined ? [] : `${word} ${formatRoughly(resource, amount)}`,
+      ),
+    };
+  });
+  return { name, depth, open: queue.spec.open, stoppedBy: stoppedBy ?? null, resources: rows };
 }
 
-async function waitingIn(decider: Decider): Promise<Waiting> {
-  const {
-    queue,
-    planner: { cache },
-  } = decider;
-  const shapeIds = new Map<Shape, number>();
-  const alike = new Map<string, { first: Unit; pods: number }>();
-  for (const unit of queue.units()) {
-    const { namespace, shape, membership, unscheduled } = newest(cache, unit);
-    if (!shapeIds.has(shape)) shapeIds.set(shape, shapeIds.size);
-    const why = unscheduled?.message ?? shapeIds.get(shape);
-    const key =
-      isGang(unit) || unit.blocked
-        ? unit.key
-        : [namespace, membership?.gang, unit.queue, unit.priority, why].join('\0');
-    const row = alike.get(key) ?? { first: unit, pods: 0 };
-    if (row.first !== unit && queue.active.compare(unit, row.first) < 0) row.first = unit;
-    row.pods += sizeOf(unit);
-    alike.set(key, row);
-  }
-  const inOrder = [...alike.values()].sort((a, b) => queue.active.compare(a.first, b.first));
-  const shown = inOrder.slice(0, MOST_ROWS);
-  const reasons = await reasonsFor(
-    decider,
-    shown.map(({ first }) => first),
-  );
-  const rows = shown.map(({ first, pods }) => rowFor(cache, first, pods, reasons.get(first)!));
-  return { pods: cache.pods.waitingCount, rowCount: alike.size, rows };
-}
-
-type Reason = NonNullable<Pod['unscheduled']>;
-
-const newest = ({ pods }: Cache, { pods: [pod] }: Unit): Pod => pods.get(pod!.uid) ?? pod!;
-
-/** The scheduler's own words come first, since rehearsing a long queue at every change would cost too much. */
-async function reasonsFor(decider: Decider, units: readonly Unit[]): Promise<Map<Unit, Reason | undefined>> {
-  const reasons = new Map(units.map((unit) => [unit, newest(decider.planner.cache, unit).unscheduled]));
-  const unknown = new Set(units.filter((unit) => !reasons.get(unit)));
-  if (unknown.size === 0) return reasons;
-  for await (const { unit, decision } of rehearseQueue(decider)) {
-    const fits = { reason: 'Pending', message: `It fits, and waits for the scheduler ${unit.profile.name}.` };
-    if (unknown.delete(unit)) reasons.set(unit, 'status' in decision ? decision.status : fits);
-    if (unknown.size === 0) break;
-  }
-  return reasons;
-}
-
-function rowFor(cache: Cache, unit: Unit, pods: number, wait: Reason): WaitingRow {
-  return {
-    name: nameOfUnit(unit) + (isGang(unit) || pods === 1 ? '' : ` and ${pods - 1} more`),
-    isGang: isGang(unit),
-    pods,
-    queue: queueOfUnit(cache, unit),
-    priority: unit.priority,
-    createdAt: unit.createdAt,
-    reason: wait.reason.slice(0, 64),
-    message: wait.message.replace(`gang ${unit.label}: `, '').slice(0, LONGEST_MESSAGE),
-  };
+function waitingIn({ pods }: Cache, jobs: readonly JobRow[]): Snapshot['waiting'] {
+  const inLine = jobs.filter(({ position }) => position !== null).sort((a, b) => a.position! - b.position!);
+  const rows = inLine.slice(0, WAITING_ROWS).map((job) => ({
+    name: `${job.namespace}/${job.name}`,
+    isGang: job.minimum !== null,
+    pods: job.pods - job.running,
+    queue: job.queue,
+    priority: job.priority,
+    createdAt: Date.parse(job.createdAt),
+    reason: job.reason ?? '',
+    message: job.message ?? '',
+  }));
+  return { pods: pods.waitingCount, rowCount: inLine.length, rows };
 }

@@ -149,6 +149,7 @@ const NODE_SPEC = schema({
 
 const NODE_STATUS = schema({
   2: ['allocatable', 'quantityMap'],
+  4: ['conditions', 'messages', schema({ 1: 'type', 2: 'status' })],
   8: ['images', 'messages', schema({ 1: ['names', 'strings'], 2: ['sizeBytes', 'integer'] })],
   14: ['declaredFeatures', 'strings'],
 });

@@ -2,13 +2,13 @@
 import { type ApiObject, type Kind, KINDS } from '../../model/kinds.js';
 import { type Clock, sleep } from '../../runtime/clock.js';
 import type { Failure, Reply, WatchSink } from '../api.js';
-import type { Channel } from '../transport/channel.js';
-import { type Response, succeeded } from '../transport/exchange.js';
 import { firstLineOf, noReply } from '../failure.js';
-import { jsonSplitter, protobufSplitter } from './frames.js';
 import { collectionPath, escape, pagePath } from '../paths.js';
 import { decodePage, type Page, type ProtobufKind, type WatchEvent } from '../protobuf/codec.js';
-import { describeStatus, failureOf, isProtobuf, JSON_TYPE, PROTOBUF_OR_JSON, type ApiStatus } from '../replies.js';
+import { type ApiStatus, describeStatus, failureOf, isProtobuf, JSON_TYPE, PROTOBUF_OR_JSON } from '../replies.js';
+import type { Channel } from '../transport/channel.js';
+import { type Response, succeeded } from '../transport/exchange.js';
+import { jsonSplitter, protobufSplitter } from './frames.js';
 
 /** etcd counts the rest of the collection for every page, so large pages cost the server much less. */
 const PROTOBUF_PAGE = 2000;
@@ -38,8 +38,9 @@ export class Collection {
     private readonly clock: Clock,
     private readonly sink: WatchSink,
     private readonly signal: AbortSignal,
+    namespace: string | undefined,
   ) {
-    this.#path = collectionPath(kind, apiVersion);
+    this.#path = collectionPath(kind, apiVersion, namespace);
     this.#protobuf = kind === 'pod' || kind === 'node' ? (KINDS[kind].kind as ProtobufKind) : undefined;
     this.#accept = this.#protobuf ? PROTOBUF_OR_JSON : JSON_TYPE;
   }

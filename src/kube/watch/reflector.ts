@@ -3,10 +3,10 @@ import type { Clock } from '../../runtime/clock.js';
 import { backoffMs } from '../../util/backoff.js';
 import type { Failure, Outage, Watch, WatchSink } from '../api.js';
 import type { Channel } from '../transport/channel.js';
+import { until } from '../until.js';
 import { Collection, DAMAGED } from './collection.js';
 import type { Discovery } from './discovery.js';
 import type { OutageLog } from './outages.js';
-import { until } from '../until.js';
 
 const BACKOFF_FIRST_MS = 100;
 const BACKOFF_MAX_MS = 5000;
@@ -21,6 +21,7 @@ export interface ReflectorContext {
   readonly discovery: Discovery;
   readonly outages: OutageLog;
   readonly clock: Clock;
+  readonly namespace?: string | undefined;
 }
 
 /** Keeps a sink in step with one kind: lists, watches, and decides what to do when either ends. */
@@ -91,14 +92,14 @@ export class Reflector implements Watch {
 
   async #list(signal: AbortSignal): Promise<Collection | Failure> {
     const { kind, sink } = this;
-    const { channel, discovery, clock } = this.context;
+    const { channel, discovery, clock, namespace } = this.context;
     // While a kind is absent or forbidden, the sink hears of a list only once the server answers it.
     const probing = this.#outage === 'absent' || this.#outage === 'forbidden';
     if (!probing) sink.listStarted();
 
     let failure: Failure | undefined;
     for (const apiVersion of KINDS[kind].apiVersions) {
-      const collection = new Collection(kind, apiVersion, channel, clock, sink, signal);
+      const collection = new Collection(kind, apiVersion, channel, clock, sink, signal, namespace);
       let answered = false;
       failure = await collection.list(!this.#tokenExpired, () => {
         answered = true;

@@ -1,13 +1,13 @@
 // Volcano's PodGroup and its marks on pods.
 import type { RoleRule, TopologyRequest } from '../gang.js';
 import { parseResources } from '../quantity.js';
-import { type Complain, type Fields, NONE, fields, integer, list, quote, text, texts } from '../raw.js';
+import { type Complain, type Fields, fields, integer, list, NONE, quote, text, texts } from '../raw.js';
 import { parseLabelSelector } from '../selector.js';
 import type { Resources } from '../types.js';
 import {
   type Dialect,
-  type GroupParser,
   groupMember,
+  type GroupParser,
   limitRoles,
   mark,
   membersNeeded,
@@ -17,13 +17,14 @@ import {
 
 /** Volcano's webhook adds this gate, to hide a pod from autoscalers until its queue has room. */
 export const QUEUE_GATE = 'scheduling.volcano.sh/queue-allocation-gate';
+export const GROUP_NAME = 'scheduling.k8s.io/group-name';
 const PREEMPTABLE = 'volcano.sh/preemptable';
 const NUMA_POLICY = 'volcano.sh/numa-topology-policy';
 const SHARED_GPU = /^volcano\.sh\/gpu-(memory|number)$/;
 
 export const volcano: Dialect = {
   membership(pod) {
-    const name = text(pod.annotations['scheduling.k8s.io/group-name']);
+    const name = text(pod.annotations[GROUP_NAME]);
     if (!name) return undefined;
     const rank = integer(Number(text(pod.annotations['volcano.sh/task-priority']))) ?? integer(pod.spec.priority);
     return groupMember('volcano', 'volcanoGroup', pod, name, mark(pod, 'volcano.sh/task-spec'), rank);

@@ -11,8 +11,8 @@ const NAMES: Record<FieldType, string> = {
     runtimeClassName queue parent parentQueue claimName volumeName storageClassName image names topologyKey podGroupName
     tierName highestTierName`,
   integer: `replicas parallelism completions priority minMember minCount weight maxSkew minDomains hostPort containerPort
-    tolerationSeconds terminationGracePeriodSeconds deletionGracePeriodSeconds scheduleTimeoutSeconds generation tier
-    highestTierAllowed subGroupSize minSubGroups count sizeBytes disruptionsAllowed resourceSliceCount`,
+    tolerationSeconds terminationGracePeriodSeconds deletionGracePeriodSeconds scheduleTimeoutSeconds generation minAvailable minReplicas maxReplicas numOfHosts numNodes instances initialExecutors minExecutors
+    partitionSize minPartitions tier highestTierAllowed subGroupSize minSubGroups count sizeBytes disruptionsAllowed resourceSliceCount`,
   boolean: 'unschedulable suspend globalDefault hostNetwork controller readOnly reclaimable allNodes storageCapacity',
   time: 'creationTimestamp deletionTimestamp startTime',
   strings: 'labels annotations nodeSelector matchLabels selector',
@@ -41,12 +41,12 @@ export class FieldError extends Error {
 
 /** Reads the objects of one file, within that file's limits. */
 export class FieldReader {
-  private valuesLeft: number;
+  private valuesLeft = ALIASED_VALUES_MAX;
   private path: (string | number)[] = [];
 
-  constructor(textLength: number) {
-    // Without aliases, a file has fewer values than characters.
-    this.valuesLeft = textLength + ALIASED_VALUES_MAX;
+  /** Call it for each piece of the file. Without aliases, a text has fewer values than characters. */
+  allow(textLength: number): void {
+    this.valuesLeft = Math.min(this.valuesLeft, ALIASED_VALUES_MAX) + textLength;
   }
 
   /** Counts one value against the limits. */

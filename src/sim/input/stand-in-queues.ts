@@ -1,3 +1,6 @@
+import { GROUP_NAME } from '../../model/dialects/volcano.js';
+import type { PodGroup } from '../../model/gang.js';
+import { parseGroup } from '../../model/group.js';
 import { KINDS } from '../../model/kinds.js';
 import { parsePod } from '../../model/pod.js';
 import type { EmbeddedCluster } from '../cluster.js';
@@ -13,6 +16,7 @@ const UNLIMITED = { volcanoQueue: {}, kaiQueue: { resources: { gpu: NO_LIMIT, cp
 export function addStandInQueues(cluster: EmbeddedCluster): () => void {
   const usage = new Usage(cluster);
   for (const pod of cluster.objects('pod')) usage.count(parsePod(pod));
+  for (const group of unadmittedGroups(cluster)) usage.countUnadmitted(group);
   const standIns = (['volcanoQueue', 'kaiQueue'] as const)
     .filter((kind) => cluster.objects(kind).length === 0)
     .flatMap((kind) =>
@@ -26,4 +30,17 @@ export function addStandInQueues(cluster: EmbeddedCluster): () => void {
     cluster.apply({ apiVersion: info.apiVersions[0]!, kind: info.kind, metadata: { name }, spec: UNLIMITED[kind] });
   }
   return () => standIns.forEach((target) => cluster.delete(target));
+}
+
+/** Volcano's groups that wait for a scheduler to admit them before their pods are made. */
+export function unadmittedGroups(cluster: EmbeddedCluster): PodGroup[] {
+  const groups = cluster.objects('volcanoGroup').map((object) => parseGroup('volcanoGroup', object));
+  const pending = new Map(
+    groups
+      .filter(({ phase = 'Pending' }) => phase === 'Pending')
+      .map((group) => [`${group.namespace}/${group.name}`, group]),
+  );
+  for (const { metadata } of pending.size > 0 ? cluster.objects('pod') : [])
+    pending.delete(`${metadata.namespace}/${metadata.annotations?.[GROUP_NAME]}`);
+  return [...pending.values()];
 }

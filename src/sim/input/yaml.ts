@@ -1,5 +1,6 @@
 import yaml from 'js-yaml';
 import { isFields } from '../../model/raw.js';
+import { Unparsed } from './pieces.js';
 
 export const DEPTH_MAX = 100;
 /** How many values aliases and merge keys may add to one file. */
@@ -43,17 +44,18 @@ const OPTIONS = {
 const PASTED = [
   { pattern: /^```/m, cause: 'a Markdown code fence is not YAML; remove this line' },
   { pattern: /:\u00a0|^ *\u00a0/m, cause: 'this line has a no-break space where YAML needs a plain one' },
+  { pattern: /\0/, cause: 'this is not text, or files in UTF-8 and in UTF-16 were joined' },
 ];
 
-/** The documents of a YAML or JSON file. An error starts with `source:line`. */
-export function parseDocuments(text: string, source: string): unknown[] {
+/** The documents of a YAML or JSON file. Throws `Unparsed`. */
+export function parseDocuments(text: string): unknown[] {
   try {
     return [JSON.parse(text)];
   } catch {
-    const at = (index: number): string => `${source}:${text.slice(0, index).split('\n').length}`;
+    const at = (index: number): number => text.slice(0, index).split('\n').length;
     // The YAML parser would take such a comment for part of the next key.
     const comment = /^\s*[{[/]/.test(text) ? text.search(/^[ \t]*\/[/*]|[,{[] *\/\/[^"\n]{0,200}$/m) : -1;
-    if (comment >= 0) throw new Error(`${at(comment)}: JSON has no comments; remove this one`);
+    if (comment >= 0) throw new Unparsed(at(comment), 'JSON has no comments; remove this one');
     // JSON is YAML too, so that parser names the line at fault in either.
     try {
       return loadAll(text);
@@ -62,11 +64,15 @@ export function parseDocuments(text: string, source: string): unknown[] {
       const line = (error.mark as yaml.Mark | undefined)?.line ?? 0;
       const upToFault = text.split('\n', line + 1).join('\n');
       const pasted = PASTED.find(({ pattern }) => pattern.test(upToFault));
-      if (pasted) throw new Error(`${at(text.search(pasted.pattern))}: ${pasted.cause}`, { cause: error });
+      if (pasted) throw new Unparsed(at(text.search(pasted.pattern)), pasted.cause);
       const reason = error.reason.includes('maxDepth')
         ? `this is nested more than ${DEPTH_MAX} levels deep`
         : error.reason;
-      throw new Error(`${source}:${line + 1}: ${reason}`, { cause: error });
+      const isJoined = /^duplicated/.test(reason) && /^\S/.test(upToFault.split('\n').at(-1)!);
+      throw new Unparsed(
+        line + 1,
+        isJoined ? `${reason}; if two objects were joined here, put --- between them` : reason,
+      );
     }
   }
 }

@@ -1,15 +1,18 @@
 // Runs the real scheduler on the embedded cluster, until nothing more happens.
-import { type ClusterOptions, Embedded } from './embedded.js';
-import { renderPage } from './inspect/web/document.js';
-import { Snapshots } from './inspect/web/snapshots.js';
-import type { ApiObject } from './model/kinds.js';
-import type { Scheduler } from './scheduler.js';
-import type { VirtualClock } from './sim/clock.js';
-import type { EmbeddedCluster } from './sim/cluster.js';
-import { addStandInQueues } from './sim/input/stand-in-queues.js';
-import { runKubelet } from './sim/kubelet.js';
-import type { PodObject } from './sim/objects.js';
-import { Recorder, type Report } from './sim/report.js';
+import { type ClusterOptions, Embedded } from '../embedded.js';
+import { jobRows } from '../inspect/view/job-rows.js';
+import { jobsIn } from '../inspect/view/jobs.js';
+import { lineOf } from '../inspect/view/line.js';
+import { renderPage } from '../inspect/web/document.js';
+import { Snapshots } from '../inspect/web/snapshots.js';
+import type { ApiObject } from '../model/kinds.js';
+import type { VirtualClock } from '../sim/clock.js';
+import type { EmbeddedCluster } from '../sim/cluster.js';
+import { addStandInQueues } from '../sim/input/stand-in-queues.js';
+import { takeOut } from '../sim/input/take-out.js';
+import { runKubelet } from '../sim/kubelet.js';
+import type { PodObject } from '../sim/objects.js';
+import { Recorder, type Report } from '../simulation/report.js';
 
 const STEP_MS = 1000;
 /** Longer than the scheduler's short graces and its usual backoff, and far shorter than any hold. */
@@ -17,6 +20,10 @@ const QUIET_MS = 30_000;
 const BINDS_PER_PROGRESS = 256;
 
 export interface SimulateOptions extends ClusterOptions {
+  /** Label selectors or names of nodes to drain first. Their pods come back, if they have an owner. */
+  readonly drain?: readonly string[] | undefined;
+  /** The same, for nodes that are removed. */
+  readonly removeNodes?: readonly string[] | undefined;
   readonly onProgress?: ((placed: number, pending: number) => void) | undefined;
   /** Is given the result as a web page that stands alone. */
   readonly onPage?: ((html: string) => void | Promise<void>) | undefined;
@@ -28,21 +35,23 @@ export async function simulate(options: SimulateOptions): Promise<Report> {
   const { cluster, clock, settings, notes } = embedded;
   const removeStandIns = addStandInQueues(cluster);
   const recorder = new Recorder(cluster);
+  for (const selector of options.drain ?? []) notes.add(takeOut(cluster, selector, 'drained'));
+  for (const selector of options.removeNodes ?? []) notes.add(takeOut(cluster, selector, 'removed'));
   cluster.onChange(({ kind }) => {
     const placed = recorder.placed.size;
     if (kind === 'pod' && placed % BINDS_PER_PROGRESS === 0) options.onProgress?.(placed, recorder.pending);
   });
   runKubelet(cluster, { startsPods: false, stopsWithinMs: STEP_MS });
   return embedded.run(async (scheduler) => {
+    const snapshots = options.onPage && new Snapshots(scheduler);
     await runUntilQuiet(cluster, clock);
-    if (options.onPage) await options.onPage(await pageOf(scheduler));
+    // The scheduler has just had its say on every job, so the line needs no playing.
+    const snapshot = await snapshots?.take({ title: 'the cluster after scheduling', current: true }, 0);
+    if (snapshot) await options.onPage!(renderPage(snapshot));
+    const jobs = jobRows(scheduler.cache, jobsIn(scheduler.cache), await lineOf(scheduler, 0));
     removeStandIns();
-    return recorder.report(settings, [...notes], scheduler.cache);
+    return recorder.report(settings, [...notes], scheduler.cache, jobs);
   });
-}
-
-async function pageOf(scheduler: Scheduler): Promise<string> {
-  return renderPage(await new Snapshots().take(scheduler, { title: 'the cluster after scheduling', current: true }));
 }
 
 /** A pod is bound and leaves once at most, so waiting for a pause in those is sure to end. */

@@ -1,13 +1,17 @@
 import type { Cache } from '../cache/cache.js';
 import { devicesOf, type DeviceUse, deviceUseOn } from '../cache/device-use.js';
+import { fileEviction } from '../inspect/view/evictions.js';
+import type { EvictionRow, JobRow } from '../inspect/view/job-row.js';
+import { jobKeyOf, jobNameOf } from '../inspect/view/jobs.js';
+import { naturally } from '../inspect/view/resources.js';
 import { compareText } from '../model/intern.js';
 import type { ApiObject } from '../model/kinds.js';
 import { isFinished, parsePod } from '../model/pod.js';
 import type { Settings } from '../model/settings.js';
 import type { Pod } from '../model/types.js';
-import type { EmbeddedCluster } from './cluster.js';
-import { hasFinished, type PodObject } from './objects.js';
-import { type QueueUse, type ResourceUse, Usage } from './usage.js';
+import type { EmbeddedCluster } from '../sim/cluster.js';
+import { hasFinished, type PodObject } from '../sim/objects.js';
+import { type QueueUse, type ResourceUse, Usage } from '../sim/usage.js';
 
 const NAMES_IN_NOTE = 5;
 
@@ -31,7 +35,21 @@ export interface Report {
   readonly queues: readonly QueueUse[];
   /** GPU cards and DRA's devices. */
   readonly devices?: readonly DeviceUse[];
+  /** Every job that has not ended, as `tutti jobs` would then show it. */
+  readonly jobs?: readonly JobRow[];
+  readonly changes?: Changes;
   readonly notes: readonly string[];
+}
+
+/** The difference from the input, by job. */
+export interface Changes {
+  readonly started: readonly {
+    readonly namespace: string;
+    readonly name: string;
+    readonly pods: number;
+    readonly nodes: readonly string[];
+  }[];
+  readonly evicted: readonly EvictionRow[];
 }
 
 /** Follows what happens to a cluster's pods from now on. */
@@ -50,13 +68,14 @@ export class Recorder {
     });
   }
 
-  report({ profiles }: Settings, notes: readonly string[], cache: Cache): Report {
+  report({ profiles }: Settings, notes: readonly string[], cache: Cache, jobs: readonly JobRow[]): Report {
     const shares = new Map(cache.quotas.describe().map(({ id, deserved }) => [id, deserved]));
     const usage = new Usage(this.cluster);
     const served = new Set(profiles.map(({ name }) => name));
     const missingNodes = new Set<string>();
     const placements: Report['placements'][number][] = [];
     const waits: Report['waits'][number][] = [];
+    const started = new Map<string, Pod[]>();
     for (const object of this.cluster.objects('pod')) {
       const pod = cache.pods.get(object.metadata.uid!) ?? parsePod(object);
       if (isFinished(pod) || pod.terminating) continue;
@@ -64,15 +83,22 @@ export class Recorder {
       if (!node) waits.push({ ...identify(pod), ...waitOf(pod, object as PodObject, served) });
       else if (this.placed.has(pod.uid))
         placements.push({ ...identify(pod), node, devices: devicesOf(cache, pod, cache.nodes.named(node)) });
+      if (node && this.placed.has(pod.uid)) {
+        const key = jobKeyOf(pod);
+        (started.get(key) ?? started.set(key, []).get(key)!).push(pod);
+      }
       if (node && !this.cluster.get({ kind: 'node', name: node })) missingNodes.add(node);
       else usage.count(pod);
     }
-    const evictions = this.evicted.map((pod) => ({
-      ...identify(parsePod(pod)),
-      node: pod.spec.nodeName!,
-      message:
-        pod.status.conditions?.find(({ type }) => type === 'DisruptionTarget')?.message ?? 'deleted by the scheduler',
-    }));
+    for (const gang of cache.gangs.all()) if (gang.size === 0 && !gang.admitted) usage.countUnadmitted(gang.group!);
+
+    const evicted = new Map<string, EvictionRow>();
+    const evictions = this.evicted.map((object) => {
+      const pod = parsePod(object);
+      const message = pod.disruption?.message ?? 'deleted by the scheduler';
+      fileEviction(evicted, pod, message);
+      return { ...identify(pod), node: pod.nodeName!, message };
+    });
     return {
       formatVersion: 1,
       nodes: this.cluster.objects('node').length,
@@ -83,6 +109,11 @@ export class Recorder {
       resources: usage.resources(cache.nodes.ordered.map(({ node }) => node!)),
       queues: usage.queues(shares),
       devices: [...cache.nodes.ordered, undefined].flatMap((nodeInfo) => deviceUseOn(cache, nodeInfo)),
+      jobs,
+      changes: {
+        started: Array.from(started.values(), startedRow).sort(byName),
+        evicted: [...evicted.values()].sort(byName),
+      },
       notes: [
         ...notes,
         ...noteOn('the input lacks these nodes, so their pods are not counted', missingNodes),
@@ -111,11 +142,16 @@ function waitOf(pod: Pod, { spec }: PodObject, served: ReadonlySet<string>): { r
   return pod.unscheduled ?? { reason: 'Pending', message: 'the scheduler has not reported on this pod' };
 }
 
+function startedRow(pods: readonly Pod[]): Changes['started'][number] {
+  const nodes = [...new Set(pods.map(({ nodeName }) => nodeName!))].sort(naturally);
+  return { namespace: pods[0]!.namespace, name: jobNameOf(pods[0]!), pods: pods.length, nodes };
+}
+
 function identify({ namespace, name, membership }: Pod): ReportedPod {
   return { namespace, name, gang: membership?.name ?? null };
 }
 
-function byName(a: ReportedPod, b: ReportedPod): number {
+function byName(a: Omit<ReportedPod, 'gang'>, b: Omit<ReportedPod, 'gang'>): number {
   return compareText(a.namespace, b.namespace) || compareText(a.name, b.name);
 }
 

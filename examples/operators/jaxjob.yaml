@@ -1,0 +1,25 @@
+# Two workers start together.
+# Run: tutti simulate examples/operators/jaxjob.yaml
+apiVersion: v1
+kind: Node
+metadata: { name: gpu-1 }
+status:
+  allocatable: { cpu: 64, memory: 256Gi, pods: 110, nvidia.com/gpu: 8 }
+---
+apiVersion: v1
+kind: Node
+metadata: { name: gpu-2 }
+status:
+  allocatable: { cpu: 64, memory: 256Gi, pods: 110, nvidia.com/gpu: 8 }
+---
+apiVersion: kubeflow.org/v1
+kind: JAXJob
+metadata: { name: train }
+spec:
+  jaxReplicaSpecs:
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers:
+            - { name: main, image: app, resources: { limits: { nvidia.com/gpu: 8 } } }

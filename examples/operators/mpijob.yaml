@@ -1,0 +1,31 @@
+# A launcher and two workers start together.
+# Run: tutti simulate examples/operators/mpijob.yaml
+apiVersion: v1
+kind: Node
+metadata: { name: gpu-1 }
+status:
+  allocatable: { cpu: 64, memory: 256Gi, pods: 110, nvidia.com/gpu: 8 }
+---
+apiVersion: v1
+kind: Node
+metadata: { name: gpu-2 }
+status:
+  allocatable: { cpu: 64, memory: 256Gi, pods: 110, nvidia.com/gpu: 8 }
+---
+apiVersion: kubeflow.org/v2beta1
+kind: MPIJob
+metadata: { name: train }
+spec:
+  mpiReplicaSpecs:
+    Launcher:
+      replicas: 1
+      template:
+        spec:
+          containers:
+            - { name: main, image: app, resources: { requests: { cpu: 2 } } }
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers:
+            - { name: main, image: app, resources: { limits: { nvidia.com/gpu: 8 } } }

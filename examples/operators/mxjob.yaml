@@ -1,0 +1,37 @@
+# A scheduler, a server and two workers start together.
+# Run: tutti simulate examples/operators/mxjob.yaml
+apiVersion: v1
+kind: Node
+metadata: { name: gpu-1 }
+status:
+  allocatable: { cpu: 64, memory: 256Gi, pods: 110, nvidia.com/gpu: 8 }
+---
+apiVersion: v1
+kind: Node
+metadata: { name: gpu-2 }
+status:
+  allocatable: { cpu: 64, memory: 256Gi, pods: 110, nvidia.com/gpu: 8 }
+---
+apiVersion: kubeflow.org/v1
+kind: MXJob
+metadata: { name: train }
+spec:
+  mxReplicaSpecs:
+    Scheduler:
+      replicas: 1
+      template:
+        spec:
+          containers:
+            - { name: main, image: app, resources: { requests: { cpu: 2 } } }
+    Server:
+      replicas: 1
+      template:
+        spec:
+          containers:
+            - { name: main, image: app, resources: { requests: { cpu: 2 } } }
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers:
+            - { name: main, image: app, resources: { limits: { nvidia.com/gpu: 4 } } }

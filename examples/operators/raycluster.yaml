@@ -1,0 +1,32 @@
+# A head and two workers start together.
+# Run: tutti simulate examples/operators/raycluster.yaml
+apiVersion: v1
+kind: Node
+metadata: { name: gpu-1 }
+status:
+  allocatable: { cpu: 64, memory: 256Gi, pods: 110, nvidia.com/gpu: 8 }
+---
+apiVersion: v1
+kind: Node
+metadata: { name: gpu-2 }
+status:
+  allocatable: { cpu: 64, memory: 256Gi, pods: 110, nvidia.com/gpu: 8 }
+---
+apiVersion: ray.io/v1
+kind: RayCluster
+metadata: { name: tune }
+spec:
+  headGroupSpec:
+    template:
+      spec:
+        containers:
+          - { name: main, image: app, resources: { requests: { cpu: 2 } } }
+  workerGroupSpecs:
+    - groupName: gpu
+      replicas: 2
+      minReplicas: 1
+      maxReplicas: 4
+      template:
+        spec:
+          containers:
+            - { name: main, image: app, resources: { limits: { nvidia.com/gpu: 4 } } }
