@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { causeOf } from '../dist/cli/errors.js';
+import { causeOf } from '../src/cli/errors.js';
 import { Baseline } from './baseline.js';
 import type { Result } from './measure.js';
 import { fail, figure, machine, MACHINE_LINE, row, wholeNumberFrom } from './output.js';
@@ -26,6 +26,8 @@ Cases are named KIND/NODES/VARIANT. A decision is one pod given its node, with e
   topology     a gang of 40 that must share a rack; this only chooses its nodes
   claims       a gang of 1,000 with 8 GPUs a pod, claimed through DRA or requested as nvidia.com/gpu,
                planned and then charged to the ledger, which is when each claim's devices are picked
+  cards        64 lone pods on nodes of 8 GPUs that are partly in use: shares of cards, and whole GPUs
+  dump         tutti simulate on kubectl's output, with 30 pods of 8 KB for each node, under a heap of 768 MiB
   preemption   a gang of 256: choosing its victims on full nodes, and placing it on empty ones
   loop         the whole scheduler on the embedded cluster, with gangs of 100: lists, plans, binds and events
   change       the CPU for one change to a busy cluster, in real time: a job ends with as many gangs waiting as there

@@ -1,6 +1,8 @@
 // Every case, and the ratios between them that have targets.
+import { cardCases } from './cases/cards.js';
 import { changeCases } from './cases/change.js';
 import { claimCases } from './cases/claims.js';
+import { dumpCases } from './cases/dump.js';
 import { kernelCases } from './cases/kernel.js';
 import { loopCase } from './cases/loop.js';
 import { gangCases, loneCase, oracleCases } from './cases/planner.js';
@@ -36,6 +38,7 @@ export function casesOf(session: Session, { quick, million, trace, workers }: Su
           ]),
     ]),
     ...inTurns(session, claimCases),
+    ...inTurns(session, cardCases),
     ...inTurns(session, (own) => [small, medium].flatMap((nodes) => preemptionCases(own, nodes))),
     ...[large / 10, large].flatMap((nodes) => preemptionCases(session, nodes)),
     // A short run varies most, and costs least to repeat.
@@ -43,6 +46,7 @@ export function casesOf(session: Session, { quick, million, trace, workers }: Su
     loopCase(medium, 10 * medium, quick ? 1 : 7),
     loopCase(large, 10 * small, quick ? 1 : 3),
     ...changeCases(quick ? small : medium, session.seed),
+    ...dumpCases(quick ? small : medium),
     ...(million ? [loopCase(large / 10, large, 1), loopCase(large, 10 * large, 1)] : []),
     ...(trace ? traceCases(session, trace) : []),
   ];
@@ -64,6 +68,7 @@ export function targetsOf({ sizes: { medium, large, gang } }: Session, against =
     faster(`mixed/${large}/inline`, 5),
     { of: `mixed/${large}/workers-2`, to: `mixed/${large}/workers-1`, figure: 'speed', atLeast: 1.6 },
     { of: `claims/${gang}/claimed`, to: `claims/${gang}/requested`, figure: 'time', atMost: 10 },
+    { of: `cards/${medium}/shares`, to: `cards/${medium}/whole`, figure: 'time', atMost: 4 },
     { of: `preemption/${medium}/full`, to: `preemption/${medium}/empty`, figure: 'time', atMost: 20 },
     ...[medium, large].flatMap((nodes): Target[] => [
       { of: `preemption/${nodes}/full`, to: `preemption/${nodes / 10}/full`, figure: 'time', atMost: 12 },

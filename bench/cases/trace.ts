@@ -1,9 +1,10 @@
 // Alibaba's openb trace, as one backlog. A share of a GPU counts as a whole one, and no pod ends.
 import fs from 'node:fs';
 import path from 'node:path';
-import type { ApiObject } from '../../dist/model/kinds.js';
-import { defaultProfile } from '../../dist/model/settings.js';
-import { decodeText } from '../../dist/runtime/text.js';
+import type { ApiObject } from '../../src/model/kinds.js';
+import { inUnits } from '../../src/model/quantity.js';
+import { defaultProfile } from '../../src/model/settings.js';
+import { decodeText } from '../../src/runtime/text.js';
 import { GPU, node, pod, type SizedOptions } from '../../test/support/objects.js';
 import { type Case, measure } from '../measure.js';
 import type { Session } from '../session.js';
@@ -64,7 +65,7 @@ export function traceCases(session: Session, folder: string): Case[] {
         return stage.withUnits(rows.map(podOf), async (units) => {
           const placed = await stage.plan(units);
           assertValid(stage.nodes, [], placed);
-          const gpus = placed.reduce((sum, { pod }) => sum + Number(pod.shape.requests.get(GPU) ?? 0), 0);
+          const gpus = placed.reduce((sum, { pod }) => sum + inUnits(GPU, pod.shape.requests.get(GPU) ?? 0), 0);
           const timing = await measure(() => stage.plan(units), session.sizes.seconds);
           return { pods: rows.length, ...timing, details: { placed: placed.length, gpus } };
         });

@@ -4,7 +4,7 @@ import type { Profile } from '../model/settings.js';
 import type { AttemptResult, CommitResult, Observer } from '../runtime/observer.js';
 import type { Scheduler } from '../scheduler.js';
 import { QueueMetrics } from './queue-metrics.js';
-import { JOB_STATES, jobsIn } from './view/jobs.js';
+import { isIdle, JOB_STATES, jobsIn } from './view/jobs.js';
 import { queuesIn } from './view/queues.js';
 import { mostTellingResources } from './view/resources.js';
 import { VolcanoMetrics } from './volcano-metrics.js';
@@ -159,7 +159,9 @@ export class Metrics implements Observer {
 
     const jobs = jobsIn(cache);
     for (const state of JOB_STATES) {
-      const gangs = jobs.filter((job) => job.gang && job.state === state && (job.ours || job.placed.length > 0));
+      const gangs = jobs.filter(
+        (job) => job.gang && job.state === state && !isIdle(job) && (job.ours || job.placed.length > 0),
+      );
       this.gangs.set({ state: state === 'running' ? 'started' : state }, gangs.length);
     }
     const views = leads ? queuesIn(cache, jobs, []) : [];

@@ -5,7 +5,7 @@ import type { QueueId } from '../model/gang.js';
 import { inUnits, isCardResource } from '../model/quantity.js';
 import type { Scheduler } from '../scheduler.js';
 import { onEviction } from './view/evictions.js';
-import { JOB_STATES } from './view/jobs.js';
+import { isIdle, JOB_STATES } from './view/jobs.js';
 import { countIn, nameQueue, queueNames, type QueueView, usedBy, VOLCANO_ROOT } from './view/queues.js';
 import { mostTellingResources } from './view/resources.js';
 
@@ -97,7 +97,7 @@ export class QueueMetrics {
             this.#amounts[index]!.set({ queue, resource }, inUnits(resource, amounts[field]));
       for (const state of JOB_STATES) this.#jobs.set({ queue, state }, countIn(view, state));
       const oldest = view.jobs.reduce(
-        (first, job) => (job.state === 'waiting' ? Math.min(first, job.createdAt) : first),
+        (first, job) => (job.state === 'waiting' && !isIdle(job) ? Math.min(first, job.createdAt) : first),
         now,
       );
       this.#oldestWait.set({ queue }, (now - oldest) / 1000);

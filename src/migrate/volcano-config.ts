@@ -82,7 +82,8 @@ export function readVolcanoConfig(
   findings: Findings,
 ): ProfileValues {
   const config = parseConfig(configMap);
-  const add = (difference: Difference, objects = groups): void => findings.add(difference, objects);
+  const add = (difference: Difference, objects = groups.length > 0 ? groups : [configMap]): void =>
+    findings.add(difference, objects);
   const actions = commaList(config.actions) ?? ['enqueue', 'allocate', 'backfill'];
   for (const action of actions.filter((one) => !ACTIONS.includes(one)))
     add(differs(`action ${action}`, 'has no counterpart'));

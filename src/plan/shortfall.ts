@@ -87,13 +87,16 @@ export function describeShortfall(planner: Planner, unit: Unit, cutShort: boolea
   }
   const bounded = cutShort || unit.members.some((pod) => planner.framework.claims.wasCutShort(pod));
   const note = bounded ? ' The search for another arrangement was cut short at its limit, so one may exist.' : '';
-  const which = shapes.length > 1 ? misfit?.name : fitted > 0 ? 'the next' : 'the first';
+  const which = shapes.length > 1 ? misfit?.name : fitted > 0 ? 'the next' : needed > 1 ? 'the first' : 'it';
   const next = misfit ? ` ${fitted > 0 ? 'With those placed, for' : 'For'} ${which}, ${tally}` : '';
   const who = linkedGangsOf(unit);
   const must = isReplacement(unit) ? 'it has to replace' : `must start together${who}`;
-  const count = misfit
-    ? `${fitted} of the ${needed} members that ${must} fit`
-    : `The ${needed} members that ${must} do not fit`;
+  const count =
+    needed === 1
+      ? `The one member that ${isReplacement(unit) ? must : 'it needs'} does not fit`
+      : misfit
+        ? `${fitted} of the ${needed} members that ${must} fit`
+        : `The ${needed} members that ${must} do not fit`;
   // In tenths, so that a large gang's pods are not all written to whenever one more would fit.
   const progress = Math.floor((10 * fitted) / needed);
   return {

@@ -43,6 +43,7 @@ export interface Report {
 
 /** The difference from the input, by job. */
 export interface Changes {
+  /** A group with no pods is listed once it is admitted. */
   readonly started: readonly {
     readonly namespace: string;
     readonly name: string;
@@ -90,7 +91,12 @@ export class Recorder {
       if (node && !this.cluster.get({ kind: 'node', name: node })) missingNodes.add(node);
       else usage.count(pod);
     }
-    for (const gang of cache.gangs.all()) if (gang.size === 0 && !gang.admitted) usage.countUnadmitted(gang.group!);
+    const starts = Array.from(started.values(), startedRow);
+    for (const { size, admitted, admittedGroup, group } of cache.gangs.all()) {
+      if (size === 0 && !admitted) usage.countUnadmitted(group!);
+      if (size === 0 && admittedGroup)
+        starts.push({ namespace: group!.namespace, name: group!.name, pods: 0, nodes: [] });
+    }
 
     const evicted = new Map<string, EvictionRow>();
     const evictions = this.evicted.map((object) => {
@@ -111,7 +117,7 @@ export class Recorder {
       devices: [...cache.nodes.ordered, undefined].flatMap((nodeInfo) => deviceUseOn(cache, nodeInfo)),
       jobs,
       changes: {
-        started: Array.from(started.values(), startedRow).sort(byName),
+        started: starts.sort(byName),
         evicted: [...evicted.values()].sort(byName),
       },
       notes: [

@@ -27,9 +27,9 @@ test('every kind of case runs, checks its placements and feeds its ratio', async
   const { cases, ratios } = JSON.parse(stdout);
   const kindsOf = (names) => [...new Set(names.map((name) => name.split('/')[0]))].sort().join(' ');
   expect(kindsOf(cases.map(({ name }) => name))).toBe(
-    'alike change claims constrained gang kernel loop mixed preemption topology trace',
+    'alike cards change claims constrained dump gang kernel loop mixed preemption topology trace',
   );
-  expect(kindsOf(ratios.map(({ of }) => of))).toBe('claims gang kernel loop preemption');
+  expect(kindsOf(ratios.map(({ of }) => of))).toBe('cards claims gang kernel loop preemption');
   expect(ratios).toContainEqual(expect.objectContaining({ of: 'gang/1000/charged', to: 'gang/1000/oracle' }));
   expect(cases.filter(({ perSecond }) => !(perSecond > 0))).toEqual([]);
   expect(cases.at(-1).details).toEqual({ placed: 2, gpus: 2 });

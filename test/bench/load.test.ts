@@ -55,6 +55,14 @@ test.skipIf(!findBinaries())("the ceiling binds a backlog to the run's own nodes
   expect(JSON.parse(stdout).entrants).toMatchObject([{ bound: 330, problems: [] }]);
 });
 
+test.skipIf(!findBinaries())('on a full cluster, jobs that end make room for those that wait', async () => {
+  const flags = ['--out', scratchFolder(), '--mode=full', '--nodes=8', '--waiting=20', '--duration=3s', '--json'];
+  const { status, stdout, stderr } = await run('bench/load/main.ts', ...flags, '--entrant=tutti');
+  expect(status, stderr).toBe(0);
+  const [{ bound, problems }] = JSON.parse(stdout).entrants;
+  expect([bound > 0, problems]).toEqual([true, []]);
+});
+
 test('the ceiling is refused anything but a backlog', async () => {
   const { status, stderr } = await run('bench/load/main.ts', '--entrant=ceiling', '--mode=latency');
   expect([status, stderr]).toEqual([1, 'error: the ceiling binds only a backlog, and --mode is latency\n']);

@@ -85,12 +85,9 @@ test.each([
     'nope',
   ],
   ['a selector that does not parse', gpus(1, { selectors: cel('1 +') }), 'SchedulerError', '"1 +"'],
-  ['consumable capacity', gpus(1, { capacity: { requests: { memory: '1Gi' } } }), 'Invalid', 'consumable capacity'],
-  ['another constraint', { ...gpus(2), constraints: [{ distinctAttribute: 'a/b' }] }, 'Invalid', 'distinctAttribute'],
   ['more than a claim holds', gpus(33), 'Invalid', 'can hold 32'],
-  ['a partitioned device', gpus(1, { selectors: LARGE }), 'Unschedulable', 'devices with consumesCounters'],
 ])('names %s on the pod, and others go on', async (_, devices, reason, message) => {
-  const supply = slice('n0', [{}, {}, { ...large, consumesCounters: [{ counterSet: 'x' }] }]);
+  const supply = slice('n0', 2);
   const world = await new ClaimWorld(
     nodes(2),
     supply,

@@ -36,6 +36,8 @@ test('the allocator finds devices exactly when trying every assignment does', ()
       id: device.id,
       device,
       holders: Number(roll(8) === 0),
+      sharers: 0,
+      draws: [],
       poolIsWhole: true,
     }));
     const asks = times(3, (index) => ({

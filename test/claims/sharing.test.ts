@@ -38,7 +38,7 @@ test.each([
   const batch = (name, policy = 'Never') => pod(name, oneDevice({ restartPolicy: policy }));
   const world = new ClaimWorld(nodes(1), slice('n0', 3), template('one', gpus(1)));
   await world.add(batch('old-0'), batch('old-1'), batch('old-2', restartPolicy)).start();
-  await world.add(gang('job', 3, { each: oneDevice({ priority: 10 }) })).settle();
+  await world.add(gang('job', 3, { each: oneDevice({ priority: 10, preemptionPolicy: 'Never' }) })).settle();
   for (const at of [0, 1])
     await world
       .add(batch(`new-${at}`))

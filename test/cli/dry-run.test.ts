@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { withoutWrites } from '../../src/cli/dry-run.js';
+import { Verdict } from '../../src/inspect/verdict.js';
 import { silentLog } from '../../src/runtime/log.js';
 import {
   claiming,
@@ -14,6 +15,7 @@ import {
   volumeClaim,
 } from '../claims/objects.js';
 import * as make from '../support/objects.js';
+import { World } from '../support/world.js';
 
 const pod = { metadata: { namespace: 'ns', name: 'p', uid: 'u' }, spec: {} };
 const target = { kind: 'pod', namespace: 'ns', name: 'p' };
@@ -23,7 +25,15 @@ const binding = { ...pod.metadata, node: 'n' };
 function shadow() {
   const lines = [];
   const cluster = { get: async () => ({ ok: true, value: pod }), watch: (_, sink) => (cluster.sink = sink) };
-  return { lines, cluster, api: withoutWrites(cluster, { ...silentLog, info: (...line) => lines.push(line) }) };
+  return {
+    lines,
+    cluster,
+    api: withoutWrites(
+      cluster,
+      { ...silentLog, verbose: (level, ...line) => level === 2 && lines.push(line) },
+      new Verdict(silentLog),
+    ),
+  };
 }
 
 test('every write is logged and answered', async () => {
@@ -55,8 +65,11 @@ test('a read shows the pretended node until the pod has gone', async () => {
 
 async function shadowing(...objects) {
   const lines: string[] = [];
-  const info = (message, { pod, object, patch = '' }) => lines.push(`${message} ${pod ?? object} ${patch}`.trim());
-  const world = await new ClaimWorld(...objects).start({ wrap: (api) => withoutWrites(api, { ...silentLog, info }) });
+  const verbose = (level, message, { pod, object, patch = '' }) =>
+    level === 2 && lines.push(`${message} ${pod ?? object} ${patch}`.trim());
+  const world = await new ClaimWorld(...objects).start({
+    wrap: (api) => withoutWrites(api, { ...silentLog, verbose }, new Verdict(silentLog)),
+  });
   return { world, lines, binds: () => lines.filter((line) => line.startsWith('Would bind')) };
 }
 
@@ -81,5 +94,42 @@ test.each([
     expect.stringMatching(/^Would update/),
     expect.stringContaining('nominatedNodeName'),
     expect.stringContaining('to be bound'),
+  ]);
+});
+
+test('the verdict names what only one of the two schedulers starts, the victims, and other schedulers', async () => {
+  const lines = [];
+  const verdict = new Verdict({ ...silentLog, info: (message, fields) => lines.push([message, fields]) });
+  const pinned = (name, host, spec = {}, cpu = 8) =>
+    make.pod(name, { cpu, spec: { nodeSelector: { [make.HOSTNAME]: host }, ...spec } });
+  const world = new World(
+    nodes(4),
+    [pinned('both', 'n0'), pinned('ours', 'n1'), pinned('theirs', 'n2', {}, 9)],
+    [pinned('victim', 'n3', { nodeName: 'n3' }), pinned('urgent', 'n3', { priority: 9 })],
+    make.gang('other', 2, { each: { spec: { schedulerName: 'volcano' } } }),
+  );
+  await world.start({ wrap: (api) => withoutWrites(api, silentLog, verdict) });
+  verdict.follow(world.scheduler);
+  for (const [name, nodeName] of [
+    ['both', 'n0'],
+    ['theirs', 'n2'],
+  ])
+    world.cluster.patch({ kind: 'pod', name }, { spec: { nodeName } });
+  await world.settle(600_000);
+  expect(lines).toEqual([
+    [expect.stringMatching(/^tutti would have started/), { job: 'default/ours', pods: 1 }],
+    [
+      expect.stringMatching(/^The live scheduler started/),
+      { job: 'default/theirs', pods: 1, why: expect.stringContaining('Insufficient cpu') },
+    ],
+    [
+      expect.stringMatching(/^tutti would evict/),
+      { job: 'default/victim', pods: 1, why: expect.stringContaining('for pod default/urgent') },
+    ],
+    [expect.stringContaining('--scheduler-name'), { scheduler: 'volcano', pods: 2 }],
+    [
+      expect.stringMatching(/so far$/),
+      { onlyTuttiStarts: 1, onlyLiveStarted: 1, tuttiEvicts: 1, podsBothStarted: 1, podsBothKeepWaiting: 1 },
+    ],
   ]);
 });

@@ -2,8 +2,9 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 import type { Report } from '../../src/index.js';
+import { GPU, node, object, pod } from '../support/objects.js';
 
 const DEMO = 'examples/demo';
 const folder = mkdtempSync(join(tmpdir(), 'tutti-simulate-'));
@@ -86,4 +87,71 @@ test.each([
   const { status, stdout, stderr } = run(args);
   expect([status, stdout]).toEqual([wantStatus, '']);
   expect(stderr.trimEnd().split('\n')).toEqual([expect.stringContaining(want)]);
+});
+
+test('half a GPU is refused, with the way to share one', () => {
+  const { status, stderr } = run([DEMO, '-'], JSON.stringify(pod('half', { gpu: 0.5 })));
+  expect([status, stderr]).toEqual([
+    1,
+    expect.stringMatching(/input:1: Pod half: nvidia.com\/gpu is "0.5".*gpumem-percentage/),
+  ]);
+});
+
+test('more objects than the heap can hold are refused before it runs out', () => {
+  const input = Array.from({ length: 60_000 }, (_, at) => JSON.stringify(pod(`p${at}`))).join('\n');
+  const args = ['--max-old-space-size=128', 'dist/cli/main.js', 'simulate', '-'];
+  const { status, stderr } = spawnSync(process.execPath, args, { input, encoding: 'utf8' });
+  expect([status, stderr]).toEqual([
+    1,
+    expect.stringMatching(/more objects than the limit of \d+ for a heap of .*--max-old-space-size/),
+  ]);
+});
+
+describe('taking nodes out', () => {
+  const owned = (kind) => ({
+    ownerReferences: [{ apiVersion: 'apps/v1', kind, name: 'owner', uid: kind, controller: true }],
+  });
+  const job = gang('train', 0, { dialect: 'labels', minimum: 2, each: { gpu: 8, ...owned('Job') } });
+  const input = JSON.stringify([
+    ...['a', 'a', 'b', 'c'].map((rack, at) => node(`n${at}`, { gpu: 8, labels: { rack } })),
+    ...['n0', 'n2'].map((nodeName, at) => job.member(at, { spec: { nodeName } })),
+    pod('bare', { spec: { nodeName: 'n1' } }),
+    pod('daemon', { ...owned('DaemonSet'), spec: { nodeName: 'n1' } }),
+  ]);
+
+  test('a drain moves the pods that have an owner, and leaves daemons', () => {
+    const { changes, nodes, notes } = report(['-', '--drain', 'rack=a'], input);
+    expect(changes).toMatchObject({
+      started: [{ name: 'train', pods: 1, nodes: ['n3'] }],
+      evicted: [{ name: 'bare' }, { name: 'train', pods: 1 }],
+    });
+    expect([nodes, notes]).toEqual([
+      4,
+      ['drained 2 nodes (rack=a): 1 of the pods came back, and 1 with no owner did not'],
+    ]);
+  });
+
+  test('a gang with nowhere to go is left short', () => {
+    const { stdout } = run(['-', '--remove-nodes', 'rack notin (b)'], input);
+    expect(stdout).toMatch(
+      /Is short\n +default\/train.*\n +1 of the 2 members that it needs are running.*needs 8 nvidia.com\/gpu; 0 are free/,
+    );
+  });
+
+  test.each([
+    ['rack=z', 'no node matches'],
+    ['rack=a=b', 'is not a label selector'],
+  ])('%s is refused', (selector, want) => {
+    expect(run(['-', '--drain', selector], input)).toMatchObject({ status: 1, stderr: expect.stringContaining(want) });
+  });
+});
+
+test('a group that is not admitted is reported as waiting', () => {
+  const cap = { capability: { [GPU]: '4' } };
+  const group = object('volcanoGroup', 'late', { spec: { minMember: 1, queue: 'q', minResources: { [GPU]: '8' } } });
+  const input = JSON.stringify([node('n', { gpu: 8 }), object('volcanoQueue', 'q', { spec: cap }), group]);
+  expect(run(['-'], input).stdout).toMatch(
+    /Not admitted\n +default\/late \(queue q, 8 GPUs\).*\n.*cap of 4[^]*1 group not admitted/,
+  );
+  expect(report(['-'], input).queues.find(({ name }) => name === 'q').resources).toMatchObject([{ waiting: '8' }]);
 });

@@ -1,7 +1,10 @@
 import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { CONFIG_TYPE } from '../../src/cli/config/config.js';
 import { findBinaries } from '../support/control-plane.js';
-import { BINARY, eventually, liveCluster } from '../support/live.js';
+import { BINARY, eventually, liveCluster, scratchFolder } from '../support/live.js';
 import { gang, node, pod, ZONE } from '../support/objects.js';
 import { seeded } from '../support/random.js';
 
@@ -33,8 +36,17 @@ describe.skipIf(!findBinaries())('the built binary', () => {
       range(4000).map((index) => node(`n${index}`, { cpu: 4 + (index % 13) })),
       range(128).map((index) => pod(`p${index}`, { cpu: `${100 + 17 * index}m` })),
     );
-    const wanted = await simulated(live, 'nodes,pods', 'json');
-    const tutti = live.tutti('--workers=2', '-v=4');
+    // The default scores are ranked by blocks, which takes less time than a hop to a worker.
+    const config = path.join(scratchFolder(), 'config.json');
+    const shape = [
+      { utilization: 0, score: 10 },
+      { utilization: 100, score: 0 },
+    ];
+    const scoringStrategy = { type: 'RequestedToCapacityRatio', requestedToCapacityRatio: { shape } };
+    const profiles = [{ pluginConfig: [{ name: 'NodeResourcesFit', args: { scoringStrategy } }] }];
+    fs.writeFileSync(config, JSON.stringify({ ...CONFIG_TYPE, clientConnection: { qps: -1 }, profiles }));
+    const wanted = await simulated(live, 'nodes,pods', 'json', `--config=${config}`);
+    const tutti = live.tutti('--workers=2', '-v=4', `--config=${config}`);
     await eventually(async () => expect(await live.bound()).toEqual(wanted));
     expect(Object.keys(wanted)).toHaveLength(128);
     expect(tutti.log).toMatch(/"Sent a batch to the workers" calls=64 tasks=2/);
@@ -73,7 +85,7 @@ describe.skipIf(!findBinaries())('the built binary', () => {
   });
 });
 
-async function simulated(live, kinds, format) {
+async function simulated(live, kinds, format, ...flags) {
   const { minor } = await live.request('GET', '/version');
   const large = { maxBuffer: 2 ** 28, stdio: 'pipe' };
   const input = execFileSync(
@@ -82,10 +94,14 @@ async function simulated(live, kinds, format) {
     large,
   );
   const { placements } = JSON.parse(
-    execFileSync(process.execPath, [BINARY, 'simulate', '-', '-o', 'json', `--emulated-version=1.${parseInt(minor)}`], {
-      ...large,
-      input,
-    }),
+    execFileSync(
+      process.execPath,
+      [BINARY, 'simulate', '-', '-o', 'json', `--emulated-version=1.${parseInt(minor)}`, ...flags],
+      {
+        ...large,
+        input,
+      },
+    ),
   );
   return Object.fromEntries(placements.map(({ name, node }) => [name, node]));
 }

@@ -1,43 +1,86 @@
 // The rendered chart on a real API server. No kubelet runs, so the test starts the binary as the Deployment would.
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import yaml from 'js-yaml';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Metrics } from '../../src/inspect/metrics.js';
 import { KINDS } from '../../src/model/kinds.js';
 import { findBinaries, startControlPlane } from '../support/control-plane.js';
-import { collectionOf } from '../support/live.js';
+import { collectionOf, scratchFolder } from '../support/live.js';
+import { findHelm, findPromtool, renderChart } from '../support/programs.js';
+import { World } from '../support/world.js';
 
 const NAMESPACE = 'tutti-system';
 const PATIENCE = { timeout: 60_000, interval: 100 };
 
-function findHelm() {
-  const runs = (program, ...args) => spawnSync(program, args, { stdio: 'ignore' }).status === 0;
-  if (runs('helm', 'version')) return 'helm';
-  const prefix = path.join(os.homedir(), '.cache', 'kubernetes-helm');
-  const helm = path.join(prefix, 'bin', 'helm');
-  if (
-    runs(helm, 'version') ||
-    runs('micromamba', 'create', '-qy', '-p', prefix, '-c', 'conda-forge', 'kubernetes-helm')
-  )
-    return helm;
-  const advice = 'helm was not found: add it to PATH or install micromamba';
-  if (process.env.CI) throw new Error(advice);
-  console.warn(`\n!!! SKIPPING THE TESTS OF THE CHART !!!\n${advice}\n`);
-}
 const helm = findHelm();
+const promtool = findPromtool();
+const render = (...values) => renderChart(helm, ...values.flatMap((value) => ['--set', value]));
 
-function render(...values) {
-  const args = ['template', 'tutti', 'deploy/tutti', '-n', NAMESPACE, ...values.flatMap((value) => ['--set', value])];
-  return yaml.loadAll(execFileSync(helm, args, { encoding: 'utf8' })).filter(Boolean);
-}
-
-test.skipIf(!helm)('the ServiceMonitor is optional', () => {
+test.skipIf(!helm)('the monitoring objects and the FlowSchemas are optional', () => {
   const kinds = (...values) => render(...values).map(({ kind }) => kind);
-  expect(kinds()).not.toContain('ServiceMonitor');
+  expect(kinds().join()).not.toMatch(/ServiceMonitor|PrometheusRule|FlowSchema/);
   expect(kinds('serviceMonitor.enabled=true')).toEqual(expect.arrayContaining(['Service', 'ServiceMonitor']));
+});
+
+describe.skipIf(!helm || !promtool)('under promtool', () => {
+  const optional = () => render('alerts.enabled=true', 'alerts.longWaitSeconds=3600', 'dashboard.enabled=true');
+  const rules = () => optional().find(({ kind }) => kind === 'PrometheusRule').spec;
+  const queries = () =>
+    JSON.parse(optional().find(({ data }) => data?.['tutti.json']).data['tutti.json']).panels.flatMap(({ targets }) =>
+      targets.map(({ expr }) => expr),
+    );
+  function check(files, ...args) {
+    const cwd = scratchFolder();
+    for (const [name, content] of Object.entries(files))
+      fs.writeFileSync(path.join(cwd, name), JSON.stringify(content));
+    const { status, stdout, stderr } = spawnSync(promtool, args, { cwd, encoding: 'utf8' });
+    expect(status, stdout + stderr).toBe(0);
+  }
+
+  test("the rules and the dashboard's queries are sound, and name only metrics that tutti has", async () => {
+    const recorded = queries().map((expr, at) => ({ record: `panel:${at}`, expr }));
+    check(
+      { rules: { groups: [...rules().groups, { name: 'dashboard', rules: recorded }] } },
+      'check',
+      'rules',
+      'rules',
+    );
+    const [world, metrics] = [await new World().start(), new Metrics([])];
+    metrics.follow({ scheduler: world.scheduler, lease: undefined });
+    const [served] = await Promise.all([metrics.render(), world.settle(1)]);
+    for (const name of JSON.stringify([rules(), recorded]).match(/tutti_\w+/g))
+      expect(served).toContain(`# TYPE ${name.replace(/_bucket$/, '')} `);
+  });
+
+  test('each alert fires when it should, and none on a healthy cluster', () => {
+    const gpus = '{queue="q",resource="nvidia.com/gpu"}';
+    const seriesOf = (isIll) =>
+      Object.entries({
+        'tutti_gangs{job="t",instance="a"}': '1x100',
+        'leader_election_master_status{job="t",instance="a"}': isIll ? '0x100' : '1x100',
+        'tutti_queue_jobs{queue="q",state="short"}': isIll ? '1x100' : '0x100',
+        'tutti_queue_oldest_wait_seconds{queue="q"}': isIll ? '3601x100' : '3599x100',
+        [`tutti_queue_allocated${gpus}`]: isIll ? '1x100' : '6x100',
+        [`tutti_queue_deserved${gpus}`]: '8x100',
+        [`tutti_queue_waiting${gpus}`]: '8x100',
+        'tutti_gang_commits_total{result="rolled_back"}': isIll ? '0+1x100' : '3x100',
+      }).map(([series, values]) => ({ series, values }));
+    const tests = [true, false].map((isIll) => ({
+      interval: '1m',
+      input_series: seriesOf(isIll),
+      promql_expr_test: [
+        {
+          expr: 'count(ALERTS{alertstate="firing"})',
+          eval_time: '90m',
+          exp_samples: isIll ? [{ labels: '{}', value: rules().groups[0].rules.length }] : [],
+        },
+      ],
+    }));
+    check({ rules: rules(), tests: { rule_files: ['rules'], tests } }, 'test', 'rules', 'tests');
+  });
 });
 
 describe.skipIf(!helm || !findBinaries())('the installed chart', () => {
@@ -54,7 +97,12 @@ describe.skipIf(!helm || !findBinaries())('the installed chart', () => {
 
   beforeAll(async () => {
     plane = await startControlPlane();
-    objects = render('metrics.readers[0].kind=User', 'metrics.readers[0].name=prometheus');
+    objects = render(
+      'metrics.readers[0].kind=User',
+      'metrics.readers[0].name=prometheus',
+      'flowSchema.enabled=true',
+      'dashboard.enabled=true',
+    );
     await create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } });
     for (const object of objects) await create(object);
     await vi.waitUntil(() => may('list', '', 'pods'), PATIENCE);

@@ -61,7 +61,7 @@ describe.skipIf(!findBinaries())('looking at a live cluster', () => {
   test('each failure is one line, with its exit code', async () => {
     const cases = [
       [['explain', 'pod/none'], plane.kubeconfig, 1, 'there is no pod none'],
-      [['explain', 'job'], plane.kubeconfig, 2, 'expected pod/NAME or gang/NAME'],
+      [['explain', 'job'], plane.kubeconfig, 2, 'expected KIND/NAME'],
       [['explain', 'pod/job-0'], '', 1, path.join(home, '.kube', 'config')],
       [['explain', 'pod/job-0', '--context', 'none'], plane.kubeconfig, 1, 'no context named "none"'],
       [['explain', 'pod/job-0'], plane.writeKubeconfig('wrong'), 1, 'cannot list'],
@@ -72,6 +72,13 @@ describe.skipIf(!findBinaries())('looking at a live cluster', () => {
       expect(result).toMatchObject({ status, stdout: '' });
       expect(result.stderr.trimEnd().split('\n')).toEqual([expect.stringContaining(cause)]);
     }
+  });
+
+  test('ui serves a simulation of files', async () => {
+    const ui = spawn(process.execPath, [MAIN, 'ui', 'examples/queues', '--port', '0']);
+    onTestFinished(() => void ui.kill('SIGKILL'));
+    const [url] = /http:\S+/.exec(await once(ui.stdout, 'data'));
+    expect(await (await fetch(url)).text()).toContain('"name":"tutorial"');
   });
 
   test('ui sends the cluster, and then its changes', async () => {

@@ -1,9 +1,12 @@
 // A scenario's nodes and jobs as API objects.
+import { hamiNode, share } from '../support/cards.js';
 import { gang, HOSTNAME, node, object, pod, ZONE } from '../support/objects.js';
+import { SHARE_PERCENT, SHARES_PER_CARD } from './cards.js';
 
-export function nodeManifest({ name, room: { cpu, gpu, pods }, zone, tainted }) {
+export function nodeManifest({ name, room: { cpu, gpu, pods }, zone, tainted, hasCards }) {
   const spec = tainted ? { taints: [{ key: 'reserved', effect: 'NoSchedule' }] } : {};
-  return node(name, { cpu, gpu, resources: { pods }, labels: { [ZONE]: zone }, spec });
+  const options = { cpu, gpu, resources: { pods }, labels: { [ZONE]: zone }, spec };
+  return hasCards ? hamiNode(name, gpu / SHARES_PER_CARD, options) : node(name, options);
 }
 
 /** Queues limit cpu only. */
@@ -46,7 +49,7 @@ function gangOf({
 export const groupManifest = (job) => job.dialect && gangOf(job).group;
 
 export function podManifest(job, index, suffix, claim?) {
-  const { asks, zone, tolerant, hostPort, apart, memory } = job.shapes[index];
+  const { asks, zone, tolerant, hostPort, apart, memory, shares } = job.shapes[index];
   const term = (topologyKey: string, matchLabels: object): object => ({ topologyKey, labelSelector: { matchLabels } });
   const terms = [apart && term(HOSTNAME, { job: job.name }), job.shuns && term(ZONE, { job: job.shuns.name })].filter(
     Boolean,
@@ -56,6 +59,7 @@ export function podManifest(job, index, suffix, claim?) {
     namespace: job.namespace,
     cpu: asks.cpu,
     gpu: asks.gpu || undefined,
+    ...(shares && share(SHARE_PERCENT)),
     memory,
     labels: {
       job: job.name,

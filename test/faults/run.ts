@@ -5,6 +5,7 @@ import { runKubelet } from '../../src/sim/kubelet.js';
 import { seeded } from '../support/random.js';
 import { Budgets } from './budgets.js';
 import { playBursts } from './bursts.js';
+import { runFaultyPlugin, shareCards } from './cards.js';
 import { Claims } from './claims.js';
 import { EvictionRounds } from './eviction-rounds.js';
 import { Evictions } from './evictions.js';
@@ -39,6 +40,9 @@ const CALLS_MAX = 50_000;
 
 /** One seed in this many is a full cluster, which costs as much as dozens of small ones. */
 const FULL_EVERY = 100;
+const CARDS_EVERY = 10;
+/** A message that is refreshed late can make others stale in turn. */
+const LATE_REFRESHES = 3;
 
 export const profileOf = (seed: number): 'small' | 'full' => (seed % FULL_EVERY === 0 ? 'full' : 'small');
 
@@ -66,12 +70,14 @@ export class Run {
   #startedAt = this.clock.now();
   #print;
   #calls = 0;
+  #logs = 0;
   #mustBeQuiet = false;
 
   constructor(seed: number, { print }: Options) {
     this.#print = print;
     this.random = seeded(seed);
     this.scenario = (profileOf(seed) === 'full' ? drawFullCluster : drawScenario)(this.random);
+    if (seed % CARDS_EVERY === CARDS_EVERY - 1) shareCards(seeded(seed + 1), this.scenario);
     this.weather = new Weather(seeded(~seed), this.scenario.rates);
     this.history = new History(this.cluster, this.scenario);
     if (print) this.#narrate();
@@ -87,6 +93,7 @@ export class Run {
     for (const node of this.scenario.nodes) this.cluster.apply(nodeManifest(node));
     for (const queue of this.scenario.queues) this.cluster.apply(queueManifest(queue));
     runKubelet(this.cluster);
+    runFaultyPlugin(this);
     collectOrphans(this);
     this.leaders = new Leaders(this);
   }
@@ -128,6 +135,7 @@ export class Run {
   trace = (line) => this.#print?.(`${((this.clock.now() - this.#startedAt) / 1000).toFixed(3).padStart(9)} ${line()}`);
 
   logged(message, fields) {
+    this.#logs++;
     this.trace(() => `log: ${message} ${JSON.stringify(fields)}`);
     if (this.#mustBeQuiet) this.fail('noise', `"${message}" was logged at rest`);
   }
@@ -155,8 +163,11 @@ export class Run {
 
   async #comeToRest() {
     // The longer a unit has waited, the later its message is refreshed.
-    do await this.clock.advance(Math.min(DAY_MS, this.clock.now() - this.#startedAt) + CALM_MS);
-    while (!this.limits.isAtRest && !this.violation);
+    for (let calms = 0, logs = -1; !this.violation; calms++) {
+      if (calms > 0 && this.limits.isAtRest && (logs === this.#logs || calms > LATE_REFRESHES)) break;
+      logs = this.#logs;
+      await this.clock.advance(Math.min(DAY_MS, this.clock.now() - this.#startedAt) + CALM_MS);
+    }
     this.limits.checkNoneOverstays();
     checkNoneIsPartial(this);
     this.evictions.checkNoneIsHalfDone();

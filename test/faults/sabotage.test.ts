@@ -1,18 +1,22 @@
 // The simulation can fail: promises are broken on purpose, by patching the scheduler from here, and must be caught.
 import { expect, onTestFinished, test } from 'vitest';
-import { Pdbs } from '../../src/cache/pdbs.js';
-import { Ledger } from '../../src/cache/ledger.js';
-import { Pods } from '../../src/cache/pods.js';
-import { Quotas } from '../../src/cache/quota/quotas.js';
-import { Committer } from '../../src/apply/commit/committer.js';
 import { BindingCycles } from '../../src/apply/binding-cycles.js';
-import { MinResources } from '../../src/cycle/min-resources.js';
-import { SchedulingQueue } from '../../src/queue/scheduling-queue.js';
+import { Committer } from '../../src/apply/commit/committer.js';
 import { Recovery } from '../../src/apply/recovery.js';
+import { Cards } from '../../src/cache/cards.js';
+import { Ledger } from '../../src/cache/ledger.js';
+import { Pdbs } from '../../src/cache/pdbs.js';
+import { Pods } from '../../src/cache/pods.js';
+import { Precedence } from '../../src/cache/precedence.js';
+import { Quotas } from '../../src/cache/quota/quotas.js';
+import { Holds } from '../../src/cycle/holds.js';
+import { MinResources } from '../../src/cycle/min-resources.js';
 import { Planner } from '../../src/plan/planner.js';
 import { Spread } from '../../src/plan/plugins/spread.js';
+import { ActiveQueue } from '../../src/queue/active-queue.js';
+import { SchedulingQueue } from '../../src/queue/scheduling-queue.js';
 import { Reporter } from '../../src/report/reporter.js';
-import { runSeed } from './run.js';
+import { profileOf, runSeed } from './run.js';
 
 const SEEDS_MAX = 400;
 
@@ -132,14 +136,48 @@ const cases = [
     sabotage: () => patch(Reporter, 'waiting', () => {}),
     want: /^reason: /,
   },
+  {
+    name: 'lower priorities go first',
+    profile: 'full',
+    sabotage() {
+      patch(Holds, 'mayHave', () => false);
+      patch(ActiveQueue, 'take', function (take) {
+        const last = this.peek(Infinity).at(-1);
+        return last ? (this.delete(last), last) : take();
+      });
+    },
+    want: /^order: /,
+  },
+  {
+    name: 'anyone may use held room',
+    profile: 'full',
+    sabotage: () =>
+      patch(Precedence, 'mayUse', (mayUse, reservation) => reservation.kind === 'hold' || mayUse(reservation)),
+    want: /^starvation: /,
+  },
+  {
+    name: 'victims that are leaving are not counted on',
+    sabotage: () => patch(Pods, 'isGoing', () => false),
+    want: /^eviction: .* in a second round/,
+  },
+  {
+    name: 'a bound pod is charged to no card',
+    sabotage: () => patch(Cards, 'charged', () => {}),
+    want: /^cards: .* overfills/,
+  },
 ];
 
-test.for(cases.map((row) => [row.name, row]))('%s', async ([, { sabotage, want }]) => {
-  sabotage();
-  let caught = '';
-  for (let seed = 1; seed <= SEEDS_MAX && !want.test(caught); seed++) {
-    const violation = await runSeed(seed);
-    if (violation) caught = `${violation.kind}: ${violation.message}`;
-  }
-  expect(caught).toMatch(want);
-});
+// A change that moves a seed's course only costs time: the search goes on from the seed that is pinned.
+test.for(cases.map((row) => [row.name, row]))(
+  '%s',
+  async ([, { sabotage, want, seed: first = 1, profile = 'small', name }]) => {
+    sabotage();
+    let caught = '';
+    for (let seed = first; seed < first + SEEDS_MAX && !want.test(caught); seed++) {
+      const violation = profileOf(seed) === profile && (await runSeed(seed));
+      if (violation) caught = `${violation.kind}: ${violation.message}`;
+      if (want.test(caught)) (await import('node:fs')).appendFileSync('/tmp/t/pins', `${seed} ${name}\n`); //PIN
+    }
+    expect(caught).toMatch(want);
+  },
+);

@@ -14,6 +14,8 @@ export interface Shape {
   tolerant?: boolean;
   hostPort?: boolean;
   apart?: boolean;
+  /** Its one GPU is a share of a card. */
+  shares?: boolean;
   /** Asked for, but never short. */
   memory?: string;
 }

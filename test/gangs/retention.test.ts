@@ -1,8 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import v8 from 'node:v8';
 import vm from 'node:vm';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { Metrics } from '../../src/inspect/metrics.js';
+import { defaultProfile } from '../../src/model/settings.js';
 import { DIALECTS, gang, HOSTNAME, node } from '../support/objects.js';
 import { World } from '../support/world.js';
 
@@ -23,10 +24,11 @@ function shortLived(index) {
 }
 
 test('20,000 short-lived gangs leave no more behind than 2,000', { timeout: 300_000 }, async () => {
-  const metrics = new Metrics(['default-scheduler']);
+  const metrics = new Metrics([defaultProfile()]);
   const world = await new World(Array.from({ length: 20 }, (_, index) => node(`n${index}`, { gpu: 8 }))).start({
     observer: metrics,
   });
+  metrics.follow({ scheduler: world.scheduler, lease: undefined });
   let made = 0;
   async function retainedAfter(gangs) {
     for (; made < gangs; made += BATCH) {
@@ -42,7 +44,7 @@ test('20,000 short-lived gangs leave no more behind than 2,000', { timeout: 300_
     await world.settle(3_600_000);
     // Weak tables are swept in a later turn of the event loop.
     for (let turn = 0; turn < 3; turn++) await sleep(20, collect());
-    const text = await metrics.render({ census: () => world.scheduler.census(), lease: undefined });
+    const [text] = await Promise.all([metrics.render(), world.settle(1)]);
     const bytes = process.memoryUsage().heapUsed + world.scheduler.cache.engine.heap.u8.length;
     return { bytes, series: text.split('\n').filter((line) => /^[a-z]/.test(line)).length };
   }

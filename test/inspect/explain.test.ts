@@ -31,7 +31,9 @@ const inOneRack = { each: { annotations: { 'kueue.x-k8s.io/podset-required-topol
 async function ask(world, subject, options = {}) {
   const [kind, name] = subject.split('/');
   const viewer = options.viewer ?? (await viewerOn(world, options));
-  return readFrom(world, viewer, (scheduler) => explain(scheduler, viewer.api, { kind, namespace: 'default', name }));
+  return readFrom(world, viewer, (scheduler) =>
+    explain(scheduler.cache, scheduler, { kind, namespace: 'default', name }),
+  );
 }
 
 describe('the remedy', () => {

@@ -56,3 +56,12 @@ test('nothing piles up for a page that has stopped reading', async () => {
   page.on('data', (chunk) => (text += chunk));
   await expect.poll(() => text).toBe('data: {"nodes":"a","used":0}\n\ndata: {"used":50}\n\n');
 });
+
+test('a poll gets only the parts that it lacks, and the latest after an idle spell', async () => {
+  const { broadcast, change } = broadcasting();
+  const first = JSON.parse(await broadcast.poll([]));
+  await change({ used: 1 }, 5000);
+  const second = JSON.parse(await broadcast.poll(first.known));
+  expect([first.news, second.news]).toEqual([{ nodes: 'a', used: 0 }, { used: 1 }]);
+  expect(JSON.parse(await broadcast.poll(second.known)).news).toEqual({});
+});

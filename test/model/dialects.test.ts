@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { describeGang, parseGroup } from '../../src/model/group.js';
 import type { GroupKind } from '../../src/model/kinds.js';
 import { parsePod } from '../../src/model/pod.js';
-import { DIALECTS, GPU, type ObjectOptions, gang, object, pod } from '../support/objects.js';
+import { DIALECTS, gang, GPU, object, type ObjectOptions, pod } from '../support/objects.js';
 
 const K = 'gang.scheduling.koordinator.sh';
 const LIGHT = 'pod-group.scheduling.sigs.k8s.io';
@@ -168,7 +168,7 @@ describe('YuniKorn', () => {
   });
 
   test('a Spark driver starts alone, with room for its executors', () => {
-    const minResources = new Map(Object.entries({ cpu: 2500n, [GPU]: 3n }));
+    const minResources = new Map(Object.entries({ cpu: 2500n, [GPU]: 3000n }));
     expect(yunikorn(groups, { 'spark-role': 'driver' })).toMatchObject({ minimum: 1, roles: [], minResources });
   });
 

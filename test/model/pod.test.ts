@@ -3,7 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { describe, expect, test } from 'vitest';
 import { isFinished, isLive, parsePod } from '../../src/model/pod.js';
-import { HOSTNAME, type SizedOptions, gang, pod } from '../support/objects.js';
+import { gang, HOSTNAME, pod, type SizedOptions } from '../support/objects.js';
 
 const parse = (options: SizedOptions = {}) => parsePod(pod('p', options));
 const required = (...terms: object[]) => ({ requiredDuringSchedulingIgnoredDuringExecution: terms });
@@ -233,7 +233,7 @@ test('volumes and device claims are read', () => {
 const like = { matchExpressions: [{ key: 'k', operator: 'Like' }] };
 test.each<[SizedOptions, RegExp]>([
   [{ cpu: 'lots' }, /"cpu".*"lots"/],
-  [{ resources: { 'volcano.sh/vgpu-number': 1 } }, /vgpu-number.*vGPU plugin/],
+  [{ resources: { 'volcano.sh/gpu-memory': 1 } }, /gpu-memory.*older GPU-sharing plugin/],
   [{ spec: { workloadRef: { name: 'w' } } }, /workloadRef.*"w"/],
   [{ spec: apart({ labelSelector: like }) }, /labelSelector.*Like/],
   [

@@ -56,7 +56,8 @@ test.each([
   ['memory', 500n << 20n, '500Mi'],
   ['memory', 2_000_000_000n, '2G'],
   ['ephemeral-storage', 1025n, '1025'],
-  ['nvidia.com/gpu', 1024n, '1024'],
+  ['nvidia.com/gpu', 1_024_000n, '1024'],
+  ['nvidia.com/gpu', 250n, '250m'],
 ])('%s %s is written %s', (name, amount, want) => expect(formatQuantity(name, amount)).toBe(want));
 
 test('formatting loses nothing', () => {

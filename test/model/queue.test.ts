@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parsePriorityClass } from '../../src/model/priority-class.js';
-import { type QueueKind, parseQueue } from '../../src/model/queue.js';
-import { GPU, type ObjectOptions, object } from '../support/objects.js';
+import { parseQueue, type QueueKind } from '../../src/model/queue.js';
+import { GPU, object, type ObjectOptions } from '../support/objects.js';
 
 const amounts = (values: Record<string, bigint> = {}) => new Map(Object.entries(values));
 
@@ -58,8 +58,8 @@ test.each<[QueueKind, ObjectOptions, object]>([
     {
       parent: 'kaiQueue/lab',
       weight: 2,
-      deserved: amounts({ [GPU]: 1n, cpu: 500n }),
-      cap: amounts({ [GPU]: 2n, memory: 1_500_000n }),
+      deserved: amounts({ [GPU]: 1000n, cpu: 500n }),
+      cap: amounts({ [GPU]: 2500n, memory: 1_500_000n }),
     },
   ],
   ['kaiQueue', { spec: { resources: { gpu: { limit: -2 } } } }, { problem: expect.stringMatching(/gpu.limit is -2/) }],

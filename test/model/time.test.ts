@@ -19,7 +19,7 @@ test('a pod states its limit by an annotation or a deadline', () => {
       metadata: { name: 'x' },
       spec: { ...spec, activeDeadlineSeconds: 60, terminationGracePeriodSeconds: 0 },
     }),
-  ).toMatchObject({ canEnd: true, lifetime: { timeLimitMs: undefined, deadlineMs: 60_000, graceMs: 0 } });
+  ).toMatchObject({ lifetime: { timeLimitMs: undefined, deadlineMs: 60_000, graceMs: 0 } });
 });
 
 test('groups and queues state limits too', () => {

@@ -8,8 +8,8 @@ import { Planner } from '../../src/plan/planner.js';
 import { Backoffs } from '../../src/queue/backoffs.js';
 import { SchedulingQueue } from '../../src/queue/scheduling-queue.js';
 import { Units } from '../../src/queue/units.js';
-import { silentLog } from '../../src/runtime/log.js';
 import { EventLoop } from '../../src/runtime/event-loop.js';
+import { silentLog } from '../../src/runtime/log.js';
 import { blindObserver } from '../../src/runtime/observer.js';
 import { VirtualClock } from '../../src/sim/clock.js';
 
@@ -59,8 +59,9 @@ export class Planning {
       this.#queue.remove(unit.key);
       if (decision.result !== 'start')
         for (const { name } of unit.pods) outcomes.set(name, { message: decision.status.message });
-      for (const { pod, nodeInfo } of decision.placements ?? []) {
-        this.cache.pods.assume(pod.uid, nodeInfo);
+      for (const placement of decision.placements ?? []) {
+        const { pod, nodeInfo } = placement;
+        this.cache.pods.assume(placement);
         outcomes.set(pod.name, { node: nodeInfo.node.name });
       }
     }

@@ -1,13 +1,14 @@
 import { expect, test } from 'vitest';
 import { divide } from '../../src/cache/quota/division.js';
-import { GPU, gang, node, object } from '../support/objects.js';
+import { inUnits } from '../../src/model/quantity.js';
+import { gang, GPU, node, object } from '../support/objects.js';
 import { counts, drain, evicted, gpuNodes, gpus, job, kaiJob, kaiQueue, queue, times } from '../support/sharing.js';
 import { World } from '../support/world.js';
 
 const BY_WEIGHT = { profiles: [{ reclaimsByWeight: true }] };
 const sharesIn = (world) =>
   Object.fromEntries(
-    world.scheduler.cache.quotas.describe().map(({ name, deserved }) => [name, Number(deserved.get(GPU) ?? 0)]),
+    world.scheduler.cache.quotas.describe().map(({ name, deserved }) => [name, inUnits(GPU, deserved.get(GPU) ?? 0)]),
   );
 
 test.each([

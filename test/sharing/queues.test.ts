@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { GPU, gang, node, object, pod } from '../support/objects.js';
+import { gang, GPU, node, object, pod } from '../support/objects.js';
 import { counts, gpuNodes, gpus, job, lone, queue, quota, times } from '../support/sharing.js';
 import { World } from '../support/world.js';
 
@@ -79,11 +79,11 @@ test('a cap counts a terminating pod until it has gone', async () => {
 test('usage follows a group to another queue, and a queue that comes late', async () => {
   const world = await new World(gpuNodes(1), job('run', 3)).start();
   await world.add(queue('default'), queue('q', { capability: gpus(4) })).settle();
-  expect([usedBy(world, 'default'), usedBy(world, 'q')]).toEqual([3n, 0n]);
+  expect([usedBy(world, 'default'), usedBy(world, 'q')]).toEqual([3000n, 0n]);
   await world.add(job('run', 3, { queue: 'q' }).group, job('next', 2, { queue: 'q' })).settle();
-  expect([usedBy(world, 'default'), usedBy(world, 'q'), ...counts(world, 'next')]).toEqual([0n, 3n, 0]);
+  expect([usedBy(world, 'default'), usedBy(world, 'q'), ...counts(world, 'next')]).toEqual([0n, 3000n, 0]);
   await world.add(job('run', 3).group).settle();
-  expect([usedBy(world, 'default'), usedBy(world, 'q')]).toEqual([3n, 2n]);
+  expect([usedBy(world, 'default'), usedBy(world, 'q')]).toEqual([3000n, 2000n]);
   await world.finish('run').finish('next').settle();
   expect([usedBy(world, 'default'), usedBy(world, 'q')]).toEqual([0n, 0n]);
 });
@@ -199,5 +199,5 @@ test("room kept for minResources counts against the cap, but not for the gang's 
   const world = await new World(gpuNodes(1), queue('q', { capability: gpus(4) }), spark).start();
   await world.add(job('other', 2, { queue: 'q' })).settle();
   await world.add(spark.member(1), spark.member(2)).settle();
-  expect([...counts(world, 'spark', 'other'), usedBy(world, 'q')]).toEqual([3, 0, 3n]);
+  expect([...counts(world, 'spark', 'other'), usedBy(world, 'q')]).toEqual([3, 0, 3000n]);
 });

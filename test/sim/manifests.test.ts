@@ -1,5 +1,14 @@
+import yaml from 'js-yaml';
 import { describe, expect, test } from 'vitest';
-import { parseManifests } from '../../src/sim/input/manifests.js';
+import { parseNode } from '../../src/model/node.js';
+import { parsePod } from '../../src/model/pod.js';
+import { TIME_LIMIT } from '../../src/model/time.js';
+import { ManifestReader, parseManifests } from '../../src/sim/input/manifests.js';
+import { Sharing, slim } from '../../src/sim/input/slim.js';
+import { randomNode, randomPod, withNewerFields } from '../kube/random-objects.js';
+import { hamiNode } from '../support/cards.js';
+import { DIALECTS, gang } from '../support/objects.js';
+import { seeded } from '../support/random.js';
 
 const POD = `apiVersion: v1
 kind: Pod
@@ -42,6 +51,90 @@ test.each([
   { name: 'JSON objects in a row', input: `${json({ kind: 'List', items: [] })}\n${json(WANT)}\n` },
 ])('reads $name', ({ input }) => {
   expect(parseManifests(input)).toEqual([WANT]);
+});
+
+const SECOND = POD.replace("'7'", "'8'");
+const HELM_INSTALL = 'NAME: x\nLAST DEPLOYED: Mon Jan  1 00:00:00 2030\nSTATUS: pending-install\nHOOKS:\nMANIFEST:\n';
+const asList = (...pods) =>
+  `apiVersion: v1\nitems:\n${pods.map((pod) => `- ${pod.trimEnd().replaceAll('\n', '\n  ')}\n`).join('')}kind: List\n`;
+
+test.each([
+  { name: 'files that each have a byte-order mark', input: Buffer.from(`\uFEFF${POD}\uFEFF---\n${SECOND}`) },
+  { name: 'such files with no marker or last newline', input: Buffer.from(`\uFEFF${POD.trimEnd()}\uFEFF${SECOND}`) },
+  { name: 'such files in UTF-16', input: Buffer.from(`\uFEFF${POD}\uFEFF${SECOND}`, 'utf16le') },
+  { name: 'kubectl run twice', input: POD + SECOND },
+  { name: 'kubectl run twice for Lists', input: asList(POD) + asList(SECOND) },
+  {
+    name: 'a chart pulled from a registry',
+    input: `Pulled: example.com/c:1\nDigest: sha256:00\n---\n${POD}---\n${SECOND}`,
+  },
+  {
+    name: 'helm install --dry-run',
+    input: `${HELM_INSTALL}---\n${POD}---\n${SECOND}\nNOTES:\nThanks: see: the docs\n---\n`,
+  },
+])('reads $name as two objects', ({ input }) => {
+  expect(parseManifests(input)).toEqual([WANT, { ...WANT, metadata: { ...WANT.metadata, name: '8' } }]);
+});
+
+describe('a List too large to be parsed whole', () => {
+  const COUNT = 3000;
+  const note = `a "quoted" ] bracket } \\ and\n- a dash\n---\n${'x'.repeat(400)}`;
+  const pods = Array.from({ length: COUNT }, (_, at) => ({
+    ...WANT,
+    metadata: { name: `p${at}`, annotations: { note } },
+  }));
+  const untyped = pods.map(({ metadata, spec }) => ({ metadata, spec }));
+  const list = { apiVersion: 'v1', items: pods, kind: 'List' };
+  const dump = (value, options = {}) => yaml.dump(value, { noRefs: true, ...options });
+  const forms = {
+    yaml: dump(list, { noArrayIndent: true }),
+    'indented yaml': dump(list).replaceAll('\n', '\r\n'),
+    'yaml with aliases': yaml.dump(list),
+    'a PodList in yaml': dump({ kind: 'PodList', apiVersion: 'v1', items: untyped }),
+    json: json(list),
+    'a PodList on one line': JSON.stringify({ kind: 'PodList', apiVersion: 'v1', items: untyped }),
+    'a bare array': json(pods),
+    'json objects in a row': pods.map(json).join('\n'),
+  };
+
+  test.each(Object.keys(forms))('is read from %s, in chunks of any size, and so is what follows it', (form) => {
+    const [text, objects] = [`${forms[form]}\n---\n${POD}`, []];
+    const reader = new ManifestReader('f', (object) => objects.push(object));
+    for (let from = 0; from < text.length; from += 997) reader.write(text.slice(from, from + 997));
+    expect(objects.length, 'before the end').toBeGreaterThan(COUNT / 2);
+    reader.end();
+    expect(objects).toEqual([...pods, WANT]);
+  });
+
+  test.each(['yaml', 'json'])('names the line of a late fault in %s', (form) => {
+    const at = forms[form].lastIndexOf(': 5');
+    const text = `${forms[form].slice(0, at)}: "high"${forms[form].slice(at + 3)}`;
+    const line = text.slice(0, at).split('\n').length;
+    expect(() => parseManifests(text, 'f')).toThrow(
+      `f:${line}: Pod p${COUNT - 1}: spec.priority must be a whole number`,
+    );
+  });
+
+  test('is refused if it was cut short', () => {
+    expect(() => parseManifests(forms.json.slice(0, -2000), 'f')).toThrow('may be cut short');
+  });
+});
+
+test('a pod or a node means the same without the fields that are dropped', () => {
+  const [random, sharing] = [seeded(3), new Sharing()];
+  for (let at = 0; at < 200; at++) {
+    const [pod, node] = JSON.parse(
+      JSON.stringify([withNewerFields(random, randomPod(random, `p${at}`)), randomNode(random, `n${at}`)]),
+    );
+    expect(parsePod(sharing.copy(slim(pod)))).toEqual(parsePod(pod));
+    expect(parseNode(sharing.copy(slim(node))).taints).toEqual(parseNode(node).taints);
+  }
+  const members = DIALECTS.map(
+    (dialect) =>
+      gang('job', 1, { dialect, each: { annotations: { 'gpu-fraction': '1', [TIME_LIMIT]: '1h' } } }).pods[0],
+  );
+  for (const pod of members) expect(parsePod(slim(pod))).toEqual(parsePod(pod));
+  expect(parseNode(slim(hamiNode('n', 2)))).toEqual(parseNode(hamiNode('n', 2)));
 });
 
 test('a label named __proto__ is only a label', () => {
@@ -96,7 +189,7 @@ describe('refuses', () => {
     {
       name: 'a huge input',
       input: new Uint8Array(2 ** 28 + 1),
-      want: 'f: the input is larger than the limit of 256 MiB',
+      want: /^f:1: this document.* is larger than the limit of 256 MiB/,
     },
   ])('$name', ({ input, want }) => {
     expect(() => parseManifests(input, 'f')).toThrow(want);

@@ -1,5 +1,5 @@
 // The built binary on a real control plane of the test's own.
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
@@ -7,6 +7,7 @@ import path from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { KINDS } from '../../src/model/kinds.js';
 import { startControlPlane } from './control-plane.js';
+import { crdFor } from './crds.js';
 
 export const BINARY = path.resolve('dist/cli/main.js');
 export const eventually = (check) => vi.waitFor(check, { timeout: 90_000, interval: 100 });
@@ -48,6 +49,24 @@ export async function liveCluster() {
       const post = (object) => plane.request('POST', collectionOf(object), object);
       for (let from = 0; from < objects.length; from += 50) await Promise.all(objects.slice(from, from + 50).map(post));
     },
+    /** Installs CRDs, and waits until they are served. */
+    async install(...kinds) {
+      for (const kind of kinds) {
+        await plane.request(
+          'POST',
+          '/apis/apiextensions.k8s.io/v1/customresourcedefinitions',
+          crdFor(kind, kind !== 'volcanoGroup'),
+        );
+        await eventually(() => plane.request('GET', `/apis/${KINDS[kind].apiVersions[0]}/${KINDS[kind].plural}`));
+      }
+    },
+    /** Runs one of the commands that end by themselves. */
+    command: (args, kubeconfig = plane.kubeconfig) =>
+      new Promise((resolve) =>
+        execFile(process.execPath, [BINARY, ...args], { env: { KUBECONFIG: kubeconfig } }, (error, stdout, stderr) =>
+          resolve({ status: error?.code ?? 0, stdout, stderr }),
+        ),
+      ),
     tutti: (...flags) =>
       launch(
         process.execPath,

@@ -36,7 +36,7 @@ export function* reportLines(report: Report, coloured: boolean): Iterable<string
     jobs = [],
     notes,
   } = report;
-  const podless = jobs.filter(({ pods }) => pods === 0);
+  const podless = jobs.filter(({ pods, reason }) => pods === 0 && reason !== 'NoPods');
   const short = jobs.filter(({ state }) => state === 'short');
   const held = devices.filter(({ holders }) => holders > 0);
   const queueRows = queues.flatMap(({ kind, name, resources }) =>
@@ -64,7 +64,7 @@ export function* reportLines(report: Report, coloured: boolean): Iterable<string
         table(['POD', 'NODE', 'WHY'], evictions, (pod) => [nameOf(pod), pod.node, pod.message]),
       ],
       ['Waiting', 'yellow', waits.length, waitLines(waits)],
-      ['Groups with no pods yet', 'yellow', podless.length, firstOf(podless, jobLines)],
+      ['Not admitted', 'yellow', podless.length, firstOf(podless, jobLines)],
       ['Short', 'red', short.length, firstOf(short, jobLines)],
       [
         'Resources',
@@ -85,7 +85,7 @@ export function* reportLines(report: Report, coloured: boolean): Iterable<string
   );
   yield [
     `${counted(placements.length, 'pod')} placed, ${waits.length} waiting, ${evictions.length} evicted and ${alreadyBound} already bound, on ${counted(nodes, 'node')}.`,
-    ...(podless.length > 0 ? [`${counted(podless.length, 'group')} waiting with no pods.`] : []),
+    ...(podless.length > 0 ? [`${counted(podless.length, 'group')} not admitted.`] : []),
     ...(short.length > 0 ? [`${counted(short.length, 'gang')} short.`] : []),
   ].join(' ');
 }
@@ -93,7 +93,9 @@ export function* reportLines(report: Report, coloured: boolean): Iterable<string
 /** The difference by job. */
 export function* changeLines({ changes, jobs = [], notes }: Report, coloured: boolean): Iterable<string> {
   const { started, evicted } = changes!;
-  const waiting = jobs.filter(({ state, reason }) => state !== 'short' && reason !== null && reason !== 'NodeDown');
+  const waiting = jobs.filter(
+    ({ state, reason }) => state !== 'short' && reason !== null && reason !== 'NodeDown' && reason !== 'NoPods',
+  );
   const short = jobs.filter(({ state }) => state === 'short');
   yield* sectionLines(
     [
@@ -101,7 +103,11 @@ export function* changeLines({ changes, jobs = [], notes }: Report, coloured: bo
         'Starts',
         'green',
         started.length,
-        table(['JOB', 'PODS', 'NODES'], started, (job) => [nameOf(job), `${job.pods}`, someOf(job.nodes, NODES_NAMED)]),
+        table(['JOB', 'PODS', 'NODES'], started, (job) => [
+          nameOf(job),
+          `${job.pods}`,
+          someOf(job.nodes, NODES_NAMED) || '(its group is admitted, and has no pods yet)',
+        ]),
       ],
       [
         'Is evicted',

@@ -18,7 +18,8 @@ export function totalTiles({ nodes, used, down, jobs, waiting }: Snapshot): HTML
     const [taken, whole] = [sumOf(used[index]!), sumOf(total)];
     return tile(name, formatPercent(taken, whole), formatUse(name, taken, whole), meter(taken / whole));
   });
-  const count = (wanted: JobState): number => jobs.filter(({ state }) => state === wanted).length;
+  const count = (wanted: JobState): number =>
+    jobs.filter(({ state, reason }) => state === wanted && reason !== 'NoPods').length;
   const others = (['short', 'gated'] as const).flatMap((state) =>
     count(state) > 0 ? `${formatNumber(count(state))} ${state}` : [],
   );

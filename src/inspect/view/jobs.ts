@@ -119,6 +119,9 @@ export function requestsOf(pods: readonly Pod[]): Amounts {
   return sums;
 }
 
+/** Whether it is a group that was admitted and has no pods. It is its controller's move, and it asks for nothing. */
+export const isIdle = ({ gang }: Job): boolean => gang?.size === 0 && gang.admitted;
+
 /** What a job waits for. A group that has no pods yet waits for its `minResources`. */
 export function wantedBy({ gang, unbound }: Job): Resources {
   if (gang?.size === 0) return beyond(gang.spec!.minResources, []);

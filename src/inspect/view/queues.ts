@@ -11,7 +11,7 @@ import type { Resources } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
 import { chargedFor } from '../../plan/later-members.js';
 import type { JobState } from './job-row.js';
-import { type Job, wantedBy } from './jobs.js';
+import { isIdle, type Job, wantedBy } from './jobs.js';
 import { mostTellingResources } from './resources.js';
 
 // Each queue with its use, its share and the jobs in it.
@@ -75,7 +75,7 @@ export function queuesIn(cache: Cache, jobs: readonly Job[], units: readonly Uni
     if (!counting && !job.ours) continue;
     if (leaf === tree.default && !names.has(leaf.spec.id)) nameQueue(names, leaf.spec);
     for (const queue of chain) (jobsOf.get(queue) ?? jobsOf.set(queue, []).get(queue)!).push(job);
-    if (job.unbound.length > 0 || job.placed.length === 0) addDemand(waitingIn, chain, wantedBy(job));
+    if (job.unbound.length > 0 || (job.placed.length === 0 && !isIdle(job))) addDemand(waitingIn, chain, wantedBy(job));
   }
   const stops = new Map<Queue, string>();
   for (const unit of units)
@@ -122,4 +122,4 @@ export const findQueue = (views: readonly QueueView[], typed: string): QueueView
   views.find(({ name }) => name === typed) ?? views.find(({ name }) => name.split('/').includes(typed));
 
 export const countIn = ({ jobs }: QueueView, state: JobState): number =>
-  jobs.filter((job) => job.state === state).length;
+  jobs.filter((job) => job.state === state && !isIdle(job)).length;
