@@ -70,21 +70,21 @@ export function describeShortfall(planner: Planner, unit: Unit, cutShort: boolea
   }
 
   const needed = unit.members.length;
-  const lead = leadFor(planner, unit.members, misfit ?? unit.members[0]!, reasons);
+
   // More of the same nodes would not help such a member, so it is named even if another is the first to find no room.
   const shapes = groupAlike(unit.members)
     .slice(0, SHAPES_CHECKED)
     .map(([pod]) => pod!);
   for (const pod of misfit ? [misfit, ...shapes] : []) {
     const tooLarge = exceedsEveryNode(planner, pod);
-    if (tooLarge)
-      return { reason: 'Unschedulable', message: `${lead.needs}, but no node is large enough: ${tooLarge}.` };
+    if (tooLarge) return { reason: 'Unschedulable', message: `no node is large enough: ${tooLarge}.` };
   }
   const tooLarge = misfit && exceedsItsNodes(planner, misfit);
   if (tooLarge) {
-    const cause = `${lead.needs}, but no node is large enough among those that it may use: ${tooLarge}.`;
+    const cause = `no node is large enough among those that it may use: ${tooLarge}.`;
     return { reason: 'Unschedulable', message: `${cause} ${tally}`, cause: `${cause} ${causes}` };
   }
+  const lead = leadFor(planner, unit.members, misfit ?? unit.members[0]!, reasons);
   const bounded = cutShort || unit.members.some((pod) => planner.framework.claims.wasCutShort(pod));
   const note = bounded ? ' The search for another arrangement was cut short at its limit, so one may exist.' : '';
   const which = shapes.length > 1 ? misfit?.name : fitted > 0 ? 'the next' : needed > 1 ? 'the first' : 'it';
@@ -114,9 +114,10 @@ function leadFor(
   reasons: Shortfall['reasons'],
 ): { needs: string; free: string } {
   const rank = (name: string): number =>
-    2 * (reasons.get(`Insufficient ${name}`) ?? 0) + (isAccelerator(name) ? 1 : name === 'cpu' ? 0.5 : 0);
-  const asked = [...misfit.shape.requests.keys()].filter((name) => !isCardResource(name));
-  const [name = 'pods'] = asked.sort((a, b) => rank(b) - rank(a));
+    2 * (reasons.get(name === 'pods' ? 'Too many pods' : `Insufficient ${name}`) ?? 0) +
+    (isAccelerator(name) ? 1 : name === 'cpu' ? 0.5 : 0);
+  const asked = [...misfit.shape.requests.keys(), 'pods'].filter((name) => !isCardResource(name));
+  const name = asked.sort((a, b) => rank(b) - rank(a))[0]!;
   const need = members.reduce((sum, { shape }) => sum + (name === 'pods' ? 1n : (shape.requests.get(name) ?? 0n)), 0n);
   const [account, suits] = [cache.ledger.account(name), framework.suits(misfit)];
   let [free, elsewhere] = [0, 0];

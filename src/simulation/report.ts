@@ -10,6 +10,7 @@ import { isFinished, parsePod } from '../model/pod.js';
 import type { Settings } from '../model/settings.js';
 import type { Pod } from '../model/types.js';
 import type { EmbeddedCluster } from '../sim/cluster.js';
+import { unadmittedGroups } from '../sim/input/stand-in-queues.js';
 import { hasFinished, type PodObject } from '../sim/objects.js';
 import { type QueueUse, type ResourceUse, Usage } from '../sim/usage.js';
 
@@ -58,12 +59,15 @@ export class Recorder {
   readonly pending: number;
   readonly placed = new Set<string | undefined>();
   private readonly alreadyBound: number;
+  /** The UIDs of the groups that wait to be admitted at the start. */
+  private readonly podless: ReadonlySet<string>;
   private readonly evicted: PodObject[] = [];
 
   constructor(private readonly cluster: EmbeddedCluster) {
     const pods = (cluster.objects('pod') as PodObject[]).filter((pod) => !hasFinished(pod));
     this.alreadyBound = pods.filter(({ spec }) => spec.nodeName).length;
     this.pending = pods.length - this.alreadyBound;
+    this.podless = new Set(unadmittedGroups(cluster).map(({ uid }) => uid));
     cluster.onChange(({ kind, before, after }) => {
       if (kind === 'pod' && before) this.see(before as PodObject, after as PodObject | undefined);
     });
@@ -92,9 +96,9 @@ export class Recorder {
       else usage.count(pod);
     }
     const starts = Array.from(started.values(), startedRow);
-    for (const { size, admitted, admittedGroup, group } of cache.gangs.all()) {
+    for (const { size, admitted, group } of cache.gangs.all()) {
       if (size === 0 && !admitted) usage.countUnadmitted(group!);
-      if (size === 0 && admittedGroup)
+      if (size === 0 && admitted && this.podless.has(group!.uid))
         starts.push({ namespace: group!.namespace, name: group!.name, pods: 0, nodes: [] });
     }
 

@@ -59,8 +59,8 @@ test.skipIf(!findBinaries())('on a full cluster, jobs that end make room for tho
   const flags = ['--out', scratchFolder(), '--mode=full', '--nodes=8', '--waiting=20', '--duration=3s', '--json'];
   const { status, stdout, stderr } = await run('bench/load/main.ts', ...flags, '--entrant=tutti');
   expect(status, stderr).toBe(0);
-  const [{ bound, problems }] = JSON.parse(stdout).entrants;
-  expect([bound > 0, problems]).toEqual([true, []]);
+  const [{ podsBound, problems }] = JSON.parse(stdout).entrants;
+  expect([podsBound > 0, problems]).toEqual([true, []]);
 });
 
 test('the ceiling is refused anything but a backlog', async () => {

@@ -57,7 +57,7 @@ describe.skipIf(!findBinaries())('the scheduler process', () => {
 
   test('a dry run logs its bind and writes nothing', async () => {
     const before = await addPod('shadowed');
-    const tutti = start('dry', '--dry-run');
+    const tutti = start('dry', '--dry-run', '-v=2');
     await expect.poll(() => tutti.log, PATIENCE).toContain('"Would bind" pod="default/shadowed" node="n"');
     tutti.kill('SIGTERM');
     expect(await tutti.exitCode).toBe(0);

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import type { Report } from '../../src/index.js';
-import { GPU, node, object, pod } from '../support/objects.js';
+import { gang, GPU, node, object, pod } from '../support/objects.js';
 
 const DEMO = 'examples/demo';
 const folder = mkdtempSync(join(tmpdir(), 'tutti-simulate-'));

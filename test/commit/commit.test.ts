@@ -5,7 +5,7 @@ import { parseGroup } from '../../src/model/group.js';
 import { sleep } from '../../src/runtime/clock.js';
 import { object, pod } from '../support/objects.js';
 import { seeded } from '../support/random.js';
-import { address, World, type Fault } from './world.js';
+import { address, type Fault, World } from './world.js';
 
 const failBinds = (victim: string, fault: Fault) => (verb: string, name: string) =>
   verb === 'bind' && name === victim ? fault : undefined;
@@ -56,7 +56,7 @@ describe('a bind that keeps failing', () => {
     expect(world.called('bind')).toHaveLength(wantBinds);
     expect(world.reportedRefused).toEqual(['g-0']);
     expect(world.live()).toEqual([]);
-    expect(world.pods().map(({ disruption }) => disruption)).toEqual(
+    expect(world.pods().map(({ disruption }) => disruption?.reason)).toEqual(
       [undefined, ROLLBACK_REASON, ROLLBACK_REASON].slice(0, size),
     );
     expect(world.clock.nextDueAt).toBeUndefined();

@@ -35,7 +35,7 @@ test('once a rollback has deleted anything, the survivors show the verdict and i
   world.cluster.onChange(() => {
     const live = world.pods().filter(isLive);
     if (live.length === 0 || live.length === members.length) return;
-    const marked = live.every(({ disruption }) => disruption === ROLLBACK_REASON);
+    const marked = live.every(({ disruption }) => disruption?.reason === ROLLBACK_REASON);
     recoverable.push(marked && live.some(({ record }) => record!.next.name === 'g-2'));
   });
   await world.finish(world.committer.rollBack(members, 'why', evidence));
@@ -59,7 +59,7 @@ test('an eviction outlasts an outage, and logs a victim that is refused for good
   world.fault = (verb, name) =>
     world.clock.now() < backAt ? 503 : verb === 'delete' && name === 'v-1' ? 403 : undefined;
   await world.finish(world.committer.evict(world.pods(), 'making room'));
-  expect(world.pods().map(({ disruption }) => disruption)).toEqual(Array(3).fill('PreemptionByScheduler'));
+  expect(world.pods().map(({ disruption }) => disruption?.reason)).toEqual(Array(3).fill('PreemptionByScheduler'));
   expect([world.live(), world.errors]).toEqual([['v-1'], ['Could not delete a pod']]);
 });
 

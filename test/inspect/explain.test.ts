@@ -191,6 +191,8 @@ test('the text has the reason, the line, the rules and the remedy', async () => 
     '',
     'After those ahead have taken what they can, it would start with',
     `  1 more node like gpu-0 (8 cpu, 32Gi memory, 8 ${GPU}), with the same labels`,
+    '',
+    'Or it would start now with 2 members (16 GPUs)',
   ]);
 });
 

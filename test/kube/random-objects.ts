@@ -150,6 +150,7 @@ export function randomNode(random: Random, name: string) {
     status: {
       capacity: maybe({ cpu: '96', memory: '2Ti', pods: '110' }),
       allocatable: maybe({ cpu: '95500m', 'example.com/gpu': '8' }),
+      conditions: maybe([{ type: 'Ready', status: random.pick(['True', 'False', 'Unknown']), reason: word() }]),
       images: maybe(some(() => ({ names: some(word), sizeBytes: random.pick([0, 127, 128, 2 ** 40 + 1]) }))),
     },
   };

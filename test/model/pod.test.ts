@@ -51,7 +51,7 @@ test('metadata, spec and status are read', () => {
     gated: true,
     nominatedNodeName: 'n',
     unscheduled: { reason: 'Unschedulable', message: 'full' },
-    disruption: 'PreemptionByScheduler',
+    disruption: { reason: 'PreemptionByScheduler' },
   });
 });
 

@@ -65,7 +65,7 @@ function expectedOf(oracle, units) {
     const { message } = choices.at(-1);
     if (message && mayNeedSearch(unit)) continue;
     units.push(unit);
-    const wait = { message: unit.length === 1 ? message : expect.stringMatching(/^gang /) };
+    const wait = { message: unit.length === 1 ? message : expect.stringMatching(/^(needs|no node is large enough)/) };
     unit.forEach((object, index) => want.set(nameOf(object), message ? wait : choices[index]));
   }
   return want;

@@ -1,14 +1,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { load } from '../../src/model/claims/cel/load.js';
 import { parseGroup } from '../../src/model/group.js';
 import { GROUP_KINDS } from '../../src/model/kinds.js';
 import { parsePod } from '../../src/model/pod.js';
 import { VirtualClock } from '../../src/sim/clock.js';
 import { EmbeddedCluster } from '../../src/sim/cluster.js';
+import { load } from '../../src/sim/input/load.js';
 import { parseManifests } from '../../src/sim/input/manifests.js';
 import { simulate } from '../../src/simulation/simulate.js';
-import { GPU, object } from '../support/objects.js';
+import { GPU, object, pod } from '../support/objects.js';
 
 const FOLDER = 'examples/operators';
 const read = (name) => parseManifests(readFileSync(`${FOLDER}/${name}.yaml`));

@@ -16,7 +16,7 @@ function told(world, kind, name) {
 async function explained(world, name) {
   const viewer = await viewerOn(world);
   return readFrom(world, viewer, (scheduler) =>
-    explain(scheduler, viewer.api, { kind: 'gang', namespace: 'default', name }),
+    explain(scheduler.cache, scheduler, { kind: 'gang', namespace: 'default', name }),
   );
 }
 
