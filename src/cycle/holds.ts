@@ -18,6 +18,8 @@ import { type Changes, reservationFor } from './decision.js';
 
 /** Holds leave nodes idle, so only the first unit of each queue and priority has one, and only this many in all. */
 const MAX_NODE_HOLDS = 8;
+/** Shares and priorities can make a ring of units that take room from each other's holds, which this many turns ends. */
+const MAX_GRANTS = 4;
 const NO_PLAN: HoldPlan = { placements: [], blockers: [] };
 const UNTIL_POSSIBLE: Hint = { events: ['reservationEnded', 'lastingPodGone', 'node'] };
 
@@ -33,6 +35,8 @@ export class Holds {
   readonly #doubted = new Set<string>();
   /** Holds that a revision could not renew. The owner's next attempt replaces or releases each. */
   readonly #lapsed = new WeakSet<Reservation>();
+  /** How often each unit has been given a new hold since a pod last came or went. */
+  readonly #grants = new Map<string, number>();
   /** How many charged pods can end. */
   #ending = 0;
 
@@ -56,6 +60,7 @@ export class Holds {
       doubt(reservations.holds);
     });
     events.on('assignedPod', (pod, nodeInfo) => {
+      if (this.#grants.size > 0) this.#grants.clear();
       doubt(reservations.byNode.get(nodeInfo));
       // Quota and spread depend on pods that are not on the held nodes.
       if (reservations.holds.size > 0 && (!canEnd(pod) || pod.shape.runMs !== undefined))
@@ -71,12 +76,14 @@ export class Holds {
   forget(): void {
     this.#tooLarge = new WeakSet();
     this.#crowdedOut = new WeakSet();
+    this.#grants.clear();
   }
 
   /** Whether an attempt might give a hold to a unit that has none. It costs no search. */
   mayHave(unit: Unit, capped = false): boolean {
     const { reservations, clock } = this.#cache;
     if (this.#tooLarge.has(unit) || this.#crowdedOut.has(unit) || !this.#isEligible(unit)) return false;
+    if ((this.#grants.get(unit.key) ?? 0) > MAX_GRANTS) return false;
     // A hold outlives the last pod that it waited for, whose devices may still be allocated.
     if (this.#ending === 0 && unit.kind !== 'admission' && !reservations.get(unit.key, 'hold')) return false;
     return this.hasVacancyFor(unit, capped) && (reservations.restingUntil.get(unit.key) ?? 0) <= clock.now();
@@ -101,6 +108,7 @@ export class Holds {
     if (stands && this.#closesAt(before) > clock.now()) return { reserve: [], retryOn: this.#hintFor(before) };
     const hold = this.mayHave(unit, capped) ? await this.#plan(unit, capped) : undefined;
     if (!hold) return { retryOn: UNTIL_POSSIBLE };
+    if (!before) this.#grants.set(unit.key, (this.#grants.get(unit.key) ?? 0) + 1);
     const rival = this.#rivalOf(unit, capped);
     return {
       reserve: rival

@@ -15,6 +15,7 @@ import { hasFinished, type PodObject } from '../sim/objects.js';
 import { type QueueUse, type ResourceUse, Usage } from '../sim/usage.js';
 
 const NAMES_IN_NOTE = 5;
+const TIMES = ['createdAt', 'expectedStart', 'latestStart'] as const;
 
 export interface ReportedPod {
   readonly namespace: string;
@@ -36,11 +37,14 @@ export interface Report {
   readonly queues: readonly QueueUse[];
   /** GPU cards and DRA's devices. */
   readonly devices?: readonly DeviceUse[];
-  /** Every job that has not ended, as `tutti jobs` would then show it. */
-  readonly jobs?: readonly JobRow[];
+  /** Every job that has not ended. */
+  readonly jobs?: readonly ReportedJob[];
   readonly changes?: Changes;
   readonly notes: readonly string[];
 }
+
+/** As `tutti jobs` would show it, without the times of day, so that two runs give the same. */
+export type ReportedJob = Omit<JobRow, (typeof TIMES)[number]>;
 
 /** The difference from the input, by job. */
 export interface Changes {
@@ -119,7 +123,7 @@ export class Recorder {
       resources: usage.resources(cache.nodes.ordered.map(({ node }) => node!)),
       queues: usage.queues(shares),
       devices: [...cache.nodes.ordered, undefined].flatMap((nodeInfo) => deviceUseOn(cache, nodeInfo)),
-      jobs,
+      jobs: jobs.map(withoutTimes),
       changes: {
         started: starts.sort(byName),
         evicted: [...evicted.values()].sort(byName),
@@ -150,6 +154,12 @@ function waitOf(pod: Pod, { spec }: PodObject, served: ReadonlySet<string>): { r
     };
   }
   return pod.unscheduled ?? { reason: 'Pending', message: 'the scheduler has not reported on this pod' };
+}
+
+function withoutTimes(row: JobRow): ReportedJob {
+  return Object.fromEntries(
+    Object.entries(row).filter(([field]) => !TIMES.some((time) => time === field)),
+  ) as ReportedJob;
 }
 
 function startedRow(pods: readonly Pod[]): Changes['started'][number] {

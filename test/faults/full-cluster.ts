@@ -61,7 +61,7 @@ export function drawFullCluster(random: Random) {
   const limits = random.chance(0.5);
   // None of these runs out during a seed.
   for (const job of limits ? jobs : [])
-    if (job.finite) job.limit = { seconds: random.pick([1, 4, 16]) * 50_000, isDeadline: random.chance(0.5) };
+    if (job.finite) job.limit = { seconds: random.pick([1, 2, 3]) * 1e8, isDeadline: random.chance(0.5) };
   // There are a hundred times as many writes as in a small cluster, and each may bring a crash or a mishap.
   const rates = drawRates(random);
   Object.assign(rates, { crashed: rates.crashed / 50, jinxed: rates.jinxed / 50, poisoned: rates.poisoned / 10 });

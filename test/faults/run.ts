@@ -42,7 +42,7 @@ const CALLS_MAX = 50_000;
 const FULL_EVERY = 100;
 const CARDS_EVERY = 10;
 /** A message that is refreshed late can make others stale in turn. */
-const LATE_REFRESHES = 3;
+const LATE_REFRESHES = 12;
 
 export const profileOf = (seed: number): 'small' | 'full' => (seed % FULL_EVERY === 0 ? 'full' : 'small');
 

@@ -163,6 +163,7 @@ describe('refuses', () => {
       input: json(WANT).replace('"Pod",', '"Pod", // a note'),
       want: 'f:3: JSON has no comments',
     },
+    { name: 'a template', input: POD.replace(': 5', ': {{- .Values.a | quote }}-x'), want: 'f:7: this is a template' },
     { name: 'a code fence', input: `\`\`\`yaml\n${POD}`, want: 'f:1: a Markdown code fence' },
     { name: 'a no-break space', input: POD.replace(': v1', ':\u00a0v1'), want: 'f:1: this line has a no-break space' },
     { name: 'no kind', input: `${POD}---\n\nsize: 1\n`, want: 'f:15: this document has no kind' },

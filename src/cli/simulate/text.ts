@@ -1,6 +1,5 @@
 import { styleText } from 'node:util';
-import type { JobRow } from '../../inspect/view/job-row.js';
-import type { Report } from '../../simulation/report.js';
+import type { Report, ReportedJob } from '../../simulation/report.js';
 import { deviceTable, firstOf, someOf, table } from '../tables.js';
 import { counted, printable } from '../terminal.js';
 
@@ -129,7 +128,7 @@ export function* changeLines({ changes, jobs = [], notes }: Report, coloured: bo
   yield `Jobs: ${started.length} would start, ${new Set(evicted.map(nameOf)).size} would lose pods, ${short.length} would be short and ${waiting.length} would still wait.`;
 }
 
-function jobLines(job: JobRow): string[] {
+function jobLines(job: ReportedJob): string[] {
   const facts = [job.queue !== null && `queue ${job.queue}`, job.gpus > 0 && counted(job.gpus, 'GPU')].filter(Boolean);
   return [`${nameOf(job)}${facts.length > 0 ? ` (${facts.join(', ')})` : ''}: ${job.reason}`, `  ${job.message}`];
 }

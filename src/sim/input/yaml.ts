@@ -44,6 +44,7 @@ const OPTIONS = {
 const PASTED = [
   { pattern: /^```/m, cause: 'a Markdown code fence is not YAML; remove this line' },
   { pattern: /:\u00a0|^ *\u00a0/m, cause: 'this line has a no-break space where YAML needs a plain one' },
+  { pattern: /(^ *|: )\{\{/m, cause: 'this is a template; render it first, as with helm template' },
   { pattern: /\0/, cause: 'this is not text, or files in UTF-8 and in UTF-16 were joined' },
 ];
 
