@@ -18,6 +18,7 @@ const STEP_MS = 1000;
 /** Longer than the scheduler's short graces and its usual backoff, and far shorter than any hold. */
 const QUIET_MS = 30_000;
 const BINDS_PER_PROGRESS = 256;
+const LONGEST_PLAYED_LINE = 500;
 
 export interface SimulateOptions extends ClusterOptions {
   /** Label selectors or names of nodes to drain first. Their pods come back, if they have an owner. */
@@ -45,10 +46,11 @@ export async function simulate(options: SimulateOptions): Promise<Report> {
   return embedded.run(async (scheduler) => {
     const snapshots = options.onPage && new Snapshots(scheduler);
     await runUntilQuiet(cluster, clock);
-    // The scheduler has just had its say on every job, so the line needs no playing.
-    const snapshot = await snapshots?.take({ title: 'the cluster after scheduling', current: true }, 0);
+    // A pod's message dates from its last change of cause. A budget of time would make two runs differ.
+    const planningMs = scheduler.queue.size <= LONGEST_PLAYED_LINE ? Infinity : 0;
+    const snapshot = await snapshots?.take({ title: 'the cluster after scheduling', current: true }, planningMs);
     if (snapshot) await options.onPage!(renderPage(snapshot));
-    const jobs = jobRows(scheduler.cache, jobsIn(scheduler.cache), await lineOf(scheduler, 0));
+    const jobs = jobRows(scheduler.cache, jobsIn(scheduler.cache), await lineOf(scheduler, planningMs));
     removeStandIns();
     return recorder.report(settings, [...notes], scheduler.cache, jobs);
   });
