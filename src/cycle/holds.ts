@@ -126,7 +126,7 @@ export class Holds {
    * A key is yielded for an owner whose hold needs a whole attempt.
    */
   async *revise(tx: Transaction): AsyncGenerator<Changes | string> {
-    const { reservations, pods } = this.#cache;
+    const { pods } = this.#cache;
     const later = new Set(inOrderOfRight(this.#cache));
     for (const before of later) {
       later.delete(before);

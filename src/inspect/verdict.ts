@@ -84,7 +84,8 @@ export class Verdict implements Pretences {
 
   report(isFinal: boolean): void {
     const { pods, profiles } = this.#scheduler!.cache;
-    const [wouldStart, wouldEvict]: [Tally, Tally] = [new Map(), new Map()];
+    const wouldStart: Tally = new Map();
+    const wouldEvict: Tally = new Map();
     const others = new Map<string, number>();
     for (const pod of pods.all()) {
       if (this.#bound.has(pod.uid)) tally(wouldStart, pod);

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Binding } from '../../kube/api.js';
 import type { Bind, Plan } from '../../model/plan.js';
 import { encodeRecord } from '../../model/record.js';
-import type { CommitRecord, Pod } from '../../model/types.js';
+import type { CommitRecord } from '../../model/types.js';
 
 /** Whether the plan is for a single pod, whose bind is atomic without a commit protocol. */
 export const isLone = (plan: Plan): boolean => plan.placements.length + plan.alreadyBound.length < 2;
