@@ -1,4 +1,7 @@
 // Compares what a dry run would have done with what the live scheduler has done.
+import type { Cache } from '../cache/cache.js';
+import type { GangId, PodGroup } from '../model/gang.js';
+import { describeGang } from '../model/group.js';
 import { isFinished, isLive } from '../model/pod.js';
 import type { Cause, Pod } from '../model/types.js';
 import type { Fields, Log } from '../runtime/log.js';
@@ -9,6 +12,8 @@ const FIRST_MS = 5000;
 const EVERY_MS = 60_000;
 /** The jobs that are named under each heading. */
 const NAMED = 20;
+/** By then tutti has had its turn with a new group. */
+const TURN_MS = 2000;
 
 /** What a dry run's API tells of the writes that it does not make. */
 export interface Pretences {
@@ -17,6 +22,8 @@ export interface Pretences {
   /** The `PodScheduled` or `DisruptionTarget` condition that a pod would have been given. */
   told(uid: string, cause: Cause): void;
 }
+
+const isPending = ({ phase = 'Pending' }: PodGroup): boolean => phase === 'Pending';
 
 type Tally = Map<string, { job: string; pods: number; why?: string | undefined }>;
 
@@ -35,6 +42,8 @@ export class Verdict implements Pretences {
   /** The latest jobs that only the live scheduler started, and how many there have been. */
   readonly #liveOnly: Tally = new Map();
   #liveOnlyDropped = 0;
+  /** Since when each group with no pods has waited to be admitted. */
+  readonly #unadmitted = new Map<GangId, number>();
   #agreedPods = 0;
   #scheduler: Scheduler | undefined;
   #last = '';
@@ -62,6 +71,10 @@ export class Verdict implements Pretences {
     cache.events.on('pod', (after, before) => {
       if (before && (!after || (after.nodeName && !before.nodeName))) this.#settle(before, after);
     });
+    cache.events.on('unit', (key, unit) => {
+      if (unit?.kind === 'admission' && !this.#unadmitted.has(key)) this.#unadmitted.set(key, cache.clock.now());
+      else if (!unit && this.#unadmitted.has(key)) this.#settleGroup(cache, key);
+    });
     const review = (): void => {
       if (scheduler.ready) this.report(false);
       loop.later(scheduler.ready ? EVERY_MS : FIRST_MS, review);
@@ -82,8 +95,18 @@ export class Verdict implements Pretences {
     this.#liveOnlyDropped++;
   }
 
+  /** The group's unit has left the queue. */
+  #settleGroup({ gangs, clock }: Cache, id: GangId): void {
+    const { group, admittedGroup } = gangs.get(id) ?? {};
+    const hadTurn = clock.now() - this.#unadmitted.get(id)! > TURN_MS;
+    if (group && isPending(group) && admittedGroup !== group.uid && gangs.get(id)!.size === 0) return;
+    this.#unadmitted.delete(id);
+    if (group && !isPending(group) && admittedGroup !== group.uid && hadTurn)
+      this.#liveOnly.set(id, { job: describeGang(id), pods: 0, why: 'its PodGroup would not have been admitted' });
+  }
+
   report(isFinal: boolean): void {
-    const { pods, profiles } = this.#scheduler!.cache;
+    const { pods, gangs, profiles } = this.#scheduler!.cache;
     const wouldStart: Tally = new Map();
     const wouldEvict: Tally = new Map();
     const others = new Map<string, number>();
@@ -93,6 +116,9 @@ export class Verdict implements Pretences {
       if (!pod.nodeName && !isFinished(pod) && !profiles.has(pod.schedulerName))
         others.set(pod.schedulerName, (others.get(pod.schedulerName) ?? 0) + 1);
     }
+    for (const { id, size, group, admittedGroup } of gangs.all())
+      if (size === 0 && group && isPending(group) && admittedGroup === group.uid)
+        wouldStart.set(id, { job: describeGang(id), pods: 0, why: 'its PodGroup would have been admitted' });
     const totals = {
       onlyTuttiStarts: wouldStart.size,
       onlyLiveStarted: this.#liveOnly.size + this.#liveOnlyDropped,

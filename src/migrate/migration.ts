@@ -7,7 +7,7 @@ import { atOrigin } from '../sim/input/manifests.js';
 import { VOLCANO_CONFIG_KEY } from '../sim/input/slim.js';
 import { isWorkload, Workloads } from '../sim/input/workloads.js';
 import { kindOf } from '../sim/objects.js';
-import { differs, type Finding, Findings } from './finding.js';
+import { blocks, differs, type Finding, Findings } from './finding.js';
 import { surveyObjects } from './objects.js';
 import { type ProfileValues, readVolcanoConfig } from './volcano-config.js';
 
@@ -46,7 +46,7 @@ export interface Migration {
 }
 
 /** Throws if nothing in the input is another scheduler's. */
-export function planMigration(input: readonly ApiObject[], wanted: Origin | undefined): Migration {
+export function planMigration(input: readonly ApiObject[], wanted: Origin | undefined, isLive = false): Migration {
   const workloads = new Workloads(input, Date.now());
   const objects = [
     ...input,
@@ -82,7 +82,11 @@ export function planMigration(input: readonly ApiObject[], wanted: Origin | unde
     from === 'volcano' && configMap
       ? readVolcanoConfig(configMap, { groups: ofKind('volcanoGroup'), queues: ofKind('volcanoQueue') }, findings)
       : { settings: { ...ORIGINS[from].settings } };
-  if (from === 'volcano' && !configMap)
+  if (from === 'volcano' && !configMap && isLive) {
+    const advice =
+      'was not found, so its actions and plugins are unknown: see --volcano-namespace, and your right to list ConfigMaps there';
+    findings.add(blocks("Volcano's configuration", advice), ofKind('volcanoGroup'));
+  } else if (from === 'volcano' && !configMap)
     notes.push(
       `No ConfigMap with ${VOLCANO_CONFIG_KEY} was found, so Volcano's default actions and plugins are assumed.`,
     );

@@ -32,13 +32,13 @@ function problemOf(kind: Kind, object: ApiObject): string | undefined {
   return QUEUE_KINDS.includes(kind as QueueKind) ? parseQueue(kind as QueueKind, object).problem : undefined;
 }
 
-export const SURVEYED_KINDS: readonly Kind[] = ['pod', ...GROUP_KINDS, ...QUEUE_KINDS];
+export const SURVEYED_KINDS: readonly Kind[] = ['pod', ...GROUP_KINDS, ...QUEUE_KINDS, 'koordinatorReservation'];
 
 export function surveyObjects(objects: readonly ApiObject[], findings: Findings): void {
   const marks = new Map<string, Difference | undefined>();
   for (const object of objects) {
     const kind = kindOf(object);
-    if (object.kind === 'Reservation' && object.apiVersion?.startsWith('scheduling.koordinator.sh/'))
+    if (kind === 'koordinatorReservation')
       findings.add(blocks("Koordinator's Reservation", 'is not supported: its room is not kept'), [object]);
     if (!kind || !SURVEYED_KINDS.includes(kind)) continue;
 

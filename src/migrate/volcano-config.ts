@@ -46,6 +46,13 @@ const DIFFERENT: Record<string, string> = {
   'resource-strategy-fit': 'is not carried over: set the scoringStrategy of NodeResourcesFit',
 };
 
+const ALWAYS_ON: readonly (readonly [plugins: string[], rule: string])[] = [
+  [['gang'], 'every PodGroup starts whole or not at all'],
+  [['priority'], 'jobs go in order of priority'],
+  [['predicates'], 'selectors, affinity and taints are enforced'],
+  [['proportion', 'capacity'], "queues' caps and shares are enforced"],
+];
+
 const BLOCKING: Record<string, string> = {
   tdm: 'is not supported: revocable nodes would be open to every pod, at all hours',
   extender: "is not supported: tutti calls only extenders that speak kube-scheduler's protocol",
@@ -111,8 +118,9 @@ export function readVolcanoConfig(
   }
   for (const { name, arguments: args } of list(config.configurations).map(fields))
     for (const key of Object.keys(fields(args))) add(differs(`action ${String(name)}: ${key}`, 'is not carried over'));
-  if (!plugins.has('gang'))
-    add(differs('plugin gang', 'cannot be left out: every PodGroup starts whole or not at all'));
+  for (const [names, rule] of ALWAYS_ON)
+    if (!names.some((name) => plugins.has(name)))
+      add(differs(`plugin ${names.join(' or ')}`, `cannot be left out: ${rule}`));
   const deserving = queues.filter((queue) => parseQueue('volcanoQueue', queue).deserved.size > 0);
   if (plugins.has('proportion') && deserving.length > 0)
     add(differs('Queue spec.deserved', 'is used in place of the weight, where proportion ignores it'), deserving);

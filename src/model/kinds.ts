@@ -114,6 +114,9 @@ export const KINDS = {
   runtimeClass: clusterWide('RuntimeClass', 'runtimeclasses', 'node.k8s.io/v1'),
   claimTemplate: namespaced('ResourceClaimTemplate', 'resourceclaimtemplates', 'resource.k8s.io/v1'),
 
+  // Only `tutti migrate` reads this, to say that it is not supported.
+  koordinatorReservation: clusterWide('Reservation', 'reservations', 'scheduling.koordinator.sh/v1alpha1'),
+
   event: namespaced('Event', 'events', 'events.k8s.io/v1'),
   lease: namespaced('Lease', 'leases', 'coordination.k8s.io/v1'),
   configMap: namespaced('ConfigMap', 'configmaps', 'v1'),

@@ -36,14 +36,16 @@ export async function simulate(options: SimulateOptions): Promise<Report> {
   const { cluster, clock, settings, notes } = embedded;
   const removeStandIns = addStandInQueues(cluster);
   const recorder = new Recorder(cluster);
-  for (const selector of options.drain ?? []) notes.add(takeOut(cluster, selector, 'drained'));
-  for (const selector of options.removeNodes ?? []) notes.add(takeOut(cluster, selector, 'removed'));
   cluster.onChange(({ kind }) => {
     const placed = recorder.placed.size;
     if (kind === 'pod' && placed % BINDS_PER_PROGRESS === 0) options.onProgress?.(placed, recorder.pending);
   });
   runKubelet(cluster, { startsPods: false, stopsWithinMs: STEP_MS });
   return embedded.run(async (scheduler) => {
+    // The controllers are running by now, and so release the claims of the pods that go.
+    const given = new Set(options.objects.flatMap(({ kind, metadata }) => (kind === 'Node' ? metadata.name : [])));
+    for (const selector of options.drain ?? []) notes.add(takeOut(cluster, selector, 'drained', given));
+    for (const selector of options.removeNodes ?? []) notes.add(takeOut(cluster, selector, 'removed', given));
     const snapshots = options.onPage && new Snapshots(scheduler);
     await runUntilQuiet(cluster, clock);
     // A pod's message dates from its last change of cause. A budget of time would make two runs differ.

@@ -133,3 +133,20 @@ test('the verdict names what only one of the two schedulers starts, the victims,
     ],
   ]);
 });
+
+test('the verdict covers groups that wait to be admitted', async () => {
+  const lines = [];
+  const verdict = new Verdict({ ...silentLog, info: (_, fields) => lines.push(fields) });
+  const group = (name, cpu) => make.object('volcanoGroup', name, { spec: { queue: 'q', minResources: { cpu } } });
+  const world = new World(nodes(1), make.object('volcanoQueue', 'q', { spec: { capability: { cpu: '4' } } }));
+  await world.start({ profiles: [{ name: 'volcano' }], wrap: (api) => withoutWrites(api, silentLog, verdict) });
+  verdict.follow(world.scheduler);
+  await world.add(group('ours', '1'), group('theirs', '8')).settle(3000);
+  world.cluster.patch({ kind: 'volcanoGroup', name: 'theirs' }, { status: { phase: 'Inqueue' } });
+  await world.settle();
+  expect(lines).toMatchObject([
+    { job: 'default/ours' },
+    { job: 'default/theirs' },
+    { onlyTuttiStarts: 1, onlyLiveStarted: 1 },
+  ]);
+});

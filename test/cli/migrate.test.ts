@@ -13,7 +13,8 @@ const configured = (config) => ({
   ...object('configMap', 'volcano'),
   data: { 'volcano-scheduler.conf': yaml.dump(config) },
 });
-const plugins = (...names) => configured({ tiers: [{ plugins: ['gang', ...names].map((name) => ({ name })) }] });
+const plugins = (...names) =>
+  configured({ tiers: [{ plugins: ['gang', 'predicates', ...names].map((name) => ({ name })) }] });
 const findingsOf = (...objects) =>
   planMigration(objects.flat(), undefined).findings.map(({ subject, objects, blocks }) => [subject, objects, blocks]);
 
@@ -60,6 +61,7 @@ test('plugins, fields and marks are told apart by whether they block', () => {
     ['plugin tdm', 1, true],
     ['volcano.sh/novel', 3, false],
     ['Queue spec.dequeueStrategy', 1, false],
+    ['plugin proportion or capacity', 1, false],
     ['plugin usage', 1, false],
   ]);
   const bound = pod('p', {
@@ -77,4 +79,12 @@ test.each([
   ],
 ])('bad input is one line (%#)', (objects, want) => {
   expect(migrate(['-'], objects)).toMatchObject({ status: 1, stdout: '', stderr: expect.stringContaining(want) });
+});
+
+test("a live cluster whose Volcano's configuration was not found is not cleared to move", () => {
+  const queues = [object('volcanoQueue', 'q')];
+  expect([planMigration(queues, undefined, true).blocked, planMigration(queues, undefined).blocked]).toEqual([
+    true,
+    false,
+  ]);
 });

@@ -4,7 +4,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import type { Report } from '../../src/index.js';
-import { gang, GPU, node, object, pod } from '../support/objects.js';
+import { claiming, deviceClaim, DRIVER, gpus, slice, storageClass, volumeClaim, within } from '../claims/objects.js';
+import { gang, GPU, HOSTNAME, node, object, pod } from '../support/objects.js';
 
 const DEMO = 'examples/demo';
 const folder = mkdtempSync(join(tmpdir(), 'tutti-simulate-'));
@@ -128,6 +129,32 @@ describe('taking nodes out', () => {
     expect([nodes, notes]).toEqual([
       4,
       ['drained 2 nodes (rack=a): 1 of the pods came back, and 1 with no owner did not'],
+    ]);
+  });
+
+  test('added nodes stand in for those that are taken out', () => {
+    const { changes } = report(['-', '--remove-nodes', 'rack', '--add-nodes', '2', '--like', 'n0'], input);
+    expect(changes.started).toMatchObject([{ name: 'train', nodes: ['n0-copy-1', 'n0-copy-2'] }]);
+  });
+
+  test('a pod that comes back gets a new ephemeral volume, and its claim gets another device', () => {
+    const volumes = [{ name: 'v', ephemeral: { volumeClaimTemplate: { spec: volumeClaim('v').spec } } }];
+    const user = pod('p', { uid: 'p', ...owned('Job'), spec: { nodeName: 'n0', volumes, ...claiming('c').spec } });
+    const results = [{ request: 'gpus', driver: DRIVER, pool: 'n0', device: 'd0' }];
+    const status = {
+      allocation: { devices: { results }, nodeSelector: within(HOSTNAME, 'n0') },
+      reservedFor: [{ resource: 'pods', name: 'p', uid: 'p' }],
+    };
+    const supply = ['n0', 'n1'].flatMap((name) => [node(name), slice(name, 1)]);
+    const objects = [
+      ...supply,
+      object('deviceClass', 'gpu'),
+      storageClass('csi.example.com'),
+      deviceClaim('c', gpus(1), { status }),
+      user,
+    ];
+    expect(report(['-', '--drain', 'n0'], JSON.stringify(objects)).placements).toMatchObject([
+      { name: 'p', node: 'n1' },
     ]);
   });
 

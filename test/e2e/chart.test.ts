@@ -110,7 +110,16 @@ describe.skipIf(!helm || !findBinaries())('the installed chart', () => {
   afterAll(() => plane?.stop());
 
   test('may read every kind that tutti watches', async () => {
-    const unwatched = ['event', 'lease', 'configMap', 'tokenReview', 'accessReview', 'runtimeClass', 'claimTemplate'];
+    const unwatched = [
+      'event',
+      'lease',
+      'configMap',
+      'tokenReview',
+      'accessReview',
+      'runtimeClass',
+      'claimTemplate',
+      'koordinatorReservation',
+    ];
     for (const [kind, { apiVersions, plural }] of Object.entries(KINDS)) {
       const group = apiVersions[0].split('/').at(-2) ?? '';
       for (const verb of ['get', 'list', 'watch'])

@@ -70,6 +70,7 @@ describe.skipIf(!findBinaries())('on a busy cluster', () => {
     expect((await live.command(['jobs'])).stdout).toMatch(
       /^bert-pg +research +0 +waiting +0\/2 +16 +\d+s +\d +- +\(Unschedulable: needs 16 nvidia.com\/gpu; 8 are free\)$/m,
     );
+    expect(states(await json(['jobs', 'pytorchjob/bert']))).toEqual({ 'bert-pg': 'waiting' });
     expect((await live.command(['queues'])).stdout).toMatch(/^product +nvidia.com\/gpu +24 +16 +- +8 +0 +1 running$/m);
     const { stdout } = await live.command(['queues', 'research']);
     expect(stdout).toMatch(/limping[^]*borrowed by\n +queue product, 8 nvidia.com\/gpu above its own: shop\/ranker/);

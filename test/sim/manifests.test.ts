@@ -72,6 +72,11 @@ test.each([
     name: 'helm install --dry-run',
     input: `${HELM_INSTALL}---\n${POD}---\n${SECOND}\nNOTES:\nThanks: see: the docs\n---\n`,
   },
+  {
+    name: "Helm's output twice",
+    input: `${HELM_INSTALL}---\n${POD}\nNOTES:\nkind: regards\n${HELM_INSTALL}---\n${SECOND}`,
+  },
+  { name: "a file after Helm's notes", input: `${HELM_INSTALL}---\n${POD}NOTES:\nThanks\n---\n# more\n${SECOND}` },
 ])('reads $name as two objects', ({ input }) => {
   expect(parseManifests(input)).toEqual([WANT, { ...WANT, metadata: { ...WANT.metadata, name: '8' } }]);
 });
@@ -90,6 +95,10 @@ describe('a List too large to be parsed whole', () => {
     yaml: dump(list, { noArrayIndent: true }),
     'indented yaml': dump(list).replaceAll('\n', '\r\n'),
     'yaml with aliases': yaml.dump(list),
+    'yaml with one late alias': yaml.dump({
+      ...list,
+      items: pods.map((pod, at) => (at % (COUNT - 1) ? structuredClone(pod) : pod)),
+    }),
     'a PodList in yaml': dump({ kind: 'PodList', apiVersion: 'v1', items: untyped }),
     json: json(list),
     'a PodList on one line': JSON.stringify({ kind: 'PodList', apiVersion: 'v1', items: untyped }),

@@ -8,6 +8,7 @@ import { EmbeddedCluster } from '../../src/sim/cluster.js';
 import { load } from '../../src/sim/input/load.js';
 import { parseManifests } from '../../src/sim/input/manifests.js';
 import { simulate } from '../../src/simulation/simulate.js';
+import { ownedBy } from '../support/busy.js';
 import { GPU, object, pod } from '../support/objects.js';
 
 const FOLDER = 'examples/operators';
@@ -140,4 +141,32 @@ test('a bad count names the job', () => {
     'LeaderWorkerSet serve: a number of pods must be',
   );
   expect(() => expanded(edited('leaderworkerset', { replicas: 1e9 }))).toThrow('at most 1000000 pods');
+});
+
+test('jobs of two kinds that share a name are two gangs', () => {
+  const { groups } = expanded([...read('pytorchjob'), ...read('tfjob')]);
+  expect(groups.map(({ name, spec }) => [name, spec.minimum])).toEqual([
+    ['train', 4],
+    ['train-2', 3],
+  ]);
+});
+
+test('a job that is submitted again is not taken for its finished namesake, and one that is scaled gets a note', () => {
+  const [job] = read('jaxjob').slice(-1);
+  const old = (phase) => pod('old', { ...ownedBy(job.apiVersion, job.kind, 'train'), status: { phase } });
+  expect(expanded([old('Failed'), job]).pods).toHaveLength(3);
+  expect(expanded([old('Running'), { ...job, metadata: { name: 'train', uid: 'train' } }]).notes).toEqual([
+    expect.stringContaining('it has pods already'),
+  ]);
+});
+
+test("Spark's settings count wherever they are written", () => {
+  const sparkConf = {
+    'spark.dynamicAllocation.enabled': 'true',
+    'spark.dynamicAllocation.minExecutors': '5',
+    'spark.executor.resource.gpu.amount': '2',
+  };
+  expect(expanded(edited('sparkapplication', { executor: {}, sparkConf })).groups[0].spec.minResources.get(GPU)).toBe(
+    10_000n,
+  );
 });

@@ -69,8 +69,15 @@ describe('reading a trace', () => {
     ['job,submit_s,duration_s,gpus\na,0,1,8\n\nb,0,soon,8', /^jobs.csv:4: column 3 \(duration_s\) is "soon"/],
     ['job,submit_s,duration_s,gpus\na,0,"1,500",8', /^jobs.csv:2: column 3 .* thousands/],
     ['job,submit_s,duration_s,gpus\na,0,1,8\na,0,1,8', /^jobs.csv:3: column 1 .* as on line 2/],
+    ['job;submit_s;duration_s;gpus\na;0;19.000;8', /^jobs.csv:2: column 3 .* thousands/],
+    ['job,submit_s,duration_s,gpus\na,0,1,8\nb,1,1,2\nTotal,1,2,10', /^jobs.csv:4: .* sums those above/],
     ['job,submit_s,gpus\na,0,8', /the header lacks duration_s/],
   ])('%j is refused', ([text, want]) => expect(() => read(text)).toThrow(want));
+
+  test('a queue is the same in any letter case', () => {
+    const jobs = read('job,submit_s,duration_s,gpus,queue\na,0,1,8,Vision\nb,0,1,8,vision');
+    expect(jobs.map(({ queue }) => queue)).toEqual(['vision', 'vision']);
+  });
 
   test('a name that begins like a formula is written as text, and read back', () => {
     const job = { job: '=cmd()', submit_s: 0, duration_s: 1, gpus: 1, queue: '-a,b', priority: -1, limit_s: 5 };

@@ -31,7 +31,7 @@ export function explanationLines(answer: Explanation, coloured: boolean): string
     forecast ? section('cyan', timingLines(forecast)) : [],
     fit ? section('cyan', fitLines(fit)) : [],
     borrowers.length > 0 ? section('cyan', ["Its queue's share is held by", ...borrowers.map(borrowerLine)]) : [],
-    remedy ? section('green', remedyLines(remedy, line!.position > 1)) : [],
+    remedy ? section('green', remedyLines(remedy, line!.position > 1, fit ? 'start' : 'be admitted')) : [],
     smallerSize ? section('green', [smallerLine(smallerSize, remedy !== null)]) : [],
     devices.length > 0 ? section('cyan', ['Devices', ...deviceTable(devices)]) : [],
     saysMore ? section('cyan', [`The scheduler last said: ${reported.reason}`, reported.message]) : [],
@@ -79,7 +79,7 @@ function fitLines({ members, fitting, within, misfit, nodes, turnedAway }: Fit):
   ];
 }
 
-function remedyLines({ nodes, quota }: Remedy, isBehind: boolean): string[] {
+function remedyLines({ nodes, quota }: Remedy, isBehind: boolean, outcome: string): string[] {
   const parts = quota.map(
     ({ object, limit, resource, more, to }) => `${more} more ${resource} in the ${limit} of ${object}, making ${to}`,
   );
@@ -88,7 +88,9 @@ function remedyLines({ nodes, quota }: Remedy, isBehind: boolean): string[] {
     const size = amounts.map(([name, amount]) => `${amount} ${name}`).join(', ');
     parts.unshift(`${counted(nodes.count, 'more node')} like ${nodes.like} (${size}), with the same labels`);
   }
-  const title = isBehind ? 'After those ahead have taken what they can, it would start with' : 'It would start with';
+  const title = isBehind
+    ? `After those ahead have taken what they can, it would ${outcome} with`
+    : `It would ${outcome} with`;
   return [title, ...parts.map((part, index) => (index > 0 ? `and ${part}` : part))];
 }
 

@@ -9,6 +9,7 @@ import type { JobsFlags } from '../jobs.js';
 import { look, PLANNING_MS } from '../look.js';
 import { jsonLines } from '../output.js';
 import { noSuchQueue } from '../queues/run.js';
+import { readSubject } from '../subject.js';
 import { print, printable, warn } from '../terminal.js';
 import { jobTable } from './text.js';
 
@@ -17,7 +18,10 @@ export async function runJobs(name: string | undefined, flags: JobsFlags): Promi
     let jobs = jobsIn(cache);
     if (flags.queue !== undefined) jobs = jobsOfQueue(cache, jobs, flags.queue);
     jobs = jobs.filter((job) => namespace === undefined || job.namespace === namespace);
-    if (name !== undefined) jobs = jobsNamed(jobs, 'job', name);
+    if (name !== undefined) {
+      const subject = readSubject(name.includes('/') ? name : `job/${name}`);
+      jobs = jobsNamed(jobs, subject.kind === 'gang' ? 'job' : subject.kind, subject.name);
+    }
     const anyWaits = jobs.some(({ placed, unbound }) => placed.length === 0 || unbound.length > 0);
     const line = decider && anyWaits ? await lineOf(decider, PLANNING_MS) : UNKNOWN_LINE;
     const unread = decider ? unreadNote(unreadKinds(cache)) : [];

@@ -18,11 +18,11 @@ export async function runMigrate(inputs: readonly string[], flags: MigrateFlags)
   const objects = await (inputs.length > 0 ? readObjects(inputs, notes, progress) : readCluster(flags, notes)).finally(
     progress.clear,
   );
-  const planned = planMigration(objects, flags.from);
+  const planned = planMigration(objects, flags.from, inputs.length === 0);
   const migration = { ...planned, notes: [...planned.notes, ...notes] };
   await print(flags.output === 'json' ? [JSON.stringify(migration, null, 2)] : valuesLines(migration));
   // Standard output has usually gone to a file.
-  if (migration.blocked && !process.stdout.isTTY) warn([verdictOf(migration)]);
+  if (!process.stdout.isTTY) warn([...migration.notes, ...(migration.blocked ? [verdictOf(migration)] : [])]);
   return migration.blocked ? BLOCKED : 0;
 }
 

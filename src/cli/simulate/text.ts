@@ -91,7 +91,9 @@ export function* reportLines(report: Report, coloured: boolean): Iterable<string
 
 /** The difference by job. */
 export function* changeLines({ changes, jobs = [], notes }: Report, coloured: boolean): Iterable<string> {
-  const { started, evicted } = changes!;
+  const { evicted } = changes!;
+  const started = changes!.started.filter(({ pods }) => pods > 0);
+  const admitted = changes!.started.filter(({ pods }) => pods === 0);
   const waiting = jobs.filter(
     ({ state, reason }) => state !== 'short' && reason !== null && reason !== 'NodeDown' && reason !== 'NoPods',
   );
@@ -102,11 +104,13 @@ export function* changeLines({ changes, jobs = [], notes }: Report, coloured: bo
         'Starts',
         'green',
         started.length,
-        table(['JOB', 'PODS', 'NODES'], started, (job) => [
-          nameOf(job),
-          `${job.pods}`,
-          someOf(job.nodes, NODES_NAMED) || '(its group is admitted, and has no pods yet)',
-        ]),
+        table(['JOB', 'PODS', 'NODES'], started, (job) => [nameOf(job), `${job.pods}`, someOf(job.nodes, NODES_NAMED)]),
+      ],
+      [
+        'Is admitted, so that its pods are made, whether or not they will fit',
+        'green',
+        admitted.length,
+        firstOf(admitted, (job) => [nameOf(job)]),
       ],
       [
         'Is evicted',

@@ -5,6 +5,8 @@ import { rehearseQueue } from '../rehearsal.js';
 
 /** The pods that may be planned over all runs, so that the search ends however long the queue is. */
 const BUDGET = 1_000_000;
+/** No further run begins after this long. */
+const BUDGET_MS = 8000;
 
 export interface Turn {
   readonly decision: Decision;
@@ -15,6 +17,7 @@ export interface Turn {
 export class Rehearsal {
   readonly decider: Decider;
   readonly unit: Unit;
+  readonly #endsAt = performance.now() + BUDGET_MS;
   #planned = 0;
 
   constructor(decider: Decider, unit: Unit) {
@@ -23,7 +26,7 @@ export class Rehearsal {
   }
 
   get isSpent(): boolean {
-    return this.#planned > BUDGET;
+    return this.#planned > BUDGET || performance.now() > this.#endsAt;
   }
 
   /** `look` sees the ledger as the unit finds it. */

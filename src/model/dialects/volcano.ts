@@ -19,7 +19,7 @@ import {
 export const QUEUE_GATE = 'scheduling.volcano.sh/queue-allocation-gate';
 export const GROUP_NAME = 'scheduling.k8s.io/group-name';
 const PREEMPTABLE = 'volcano.sh/preemptable';
-const NUMA_POLICY = 'volcano.sh/numa-topology-policy';
+export const NUMA_POLICY = 'volcano.sh/numa-topology-policy';
 const SHARED_GPU = /^volcano\.sh\/gpu-(memory|number)$/;
 
 export const volcano: Dialect = {

@@ -2,7 +2,6 @@ import type { ApiObject } from '../../model/kinds.js';
 import type { Fields } from '../../model/raw.js';
 import { fieldsAt, fieldsList } from '../objects.js';
 import { digest, podOf, renamed, uidOf, workloadKey } from './made-pods.js';
-import { hasEnded } from './operators/operators.js';
 
 // What the controllers of Jobs, Deployments and the like would create.
 
@@ -21,7 +20,7 @@ export function replicasOf(workload: ApiObject): number {
   const { suspend, parallelism = 1, completions = Infinity, replicas = 1 } = fieldsAt(workload, 'spec');
   const { succeeded = 0 } = fieldsAt(workload, 'status');
   if (workload.kind !== 'Job') return Number(replicas);
-  return suspend || hasEnded(workload) ? 0 : Math.min(Number(parallelism), Number(completions) - Number(succeeded));
+  return suspend ? 0 : Math.min(Number(parallelism), Number(completions) - Number(succeeded));
 }
 
 function* jobPods(job: ApiObject, spec: Fields, count: number): Iterable<ApiObject> {

@@ -19,7 +19,7 @@ export function load(cluster: EmbeddedCluster, objects: readonly ApiObject[]): s
   const skipped = new Map<string, number>();
 
   const apply = (object: ApiObject): void => {
-    const kind = kindOf(object);
+    const kind = kindOf(object) === 'koordinatorReservation' ? undefined : kindOf(object);
     if (kind) cluster.apply(kind === 'pod' ? readyPod(object) : object);
     if (isWorkload(object)) {
       for (const made of workloads.expand(object)) {

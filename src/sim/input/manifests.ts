@@ -114,7 +114,8 @@ export class ManifestReader {
 
     const typed = { ...implied, ...value };
     const { apiVersion, kind } = typed;
-    if (typeof kind !== 'string') throw new FieldError(path, 'has no kind');
+    const advice = piece.listHead === undefined ? '' : '; a List this large must give its own kind before its items';
+    if (typeof kind !== 'string') throw new FieldError(path, `has no kind${advice}`);
     if ('items' in value && looseSpelling(kind).endsWith('list')) {
       // The items of a PodList, straight from the API server, do not repeat their kind.
       return this.#collect(piece, value.items, [...path, 'items'], { apiVersion, kind: /^(\w+)List$/.exec(kind)?.[1] });

@@ -4,6 +4,7 @@ import { labelsOf } from '../../model/labels.js';
 import { quote } from '../../model/raw.js';
 import { matches } from '../../model/selector.js';
 import type { Requirement, Selector } from '../../model/types.js';
+import { MultiMap } from '../../util/multimap.js';
 import type { EmbeddedCluster } from '../cluster.js';
 import { addressOf, hasFinished, type PodObject } from '../objects.js';
 
@@ -24,14 +25,23 @@ function parseSelector(written: string): Selector {
   });
 }
 
-/** `selector` may also be a node's name. Returns a note. */
-export function takeOut(cluster: EmbeddedCluster, selector: string, how: 'drained' | 'removed'): string {
+/** `selector` may also be a node's name. Only the nodes in `among` are taken. Returns a note. */
+export function takeOut(
+  cluster: EmbeddedCluster,
+  selector: string,
+  how: 'drained' | 'removed',
+  among: ReadonlySet<string>,
+): string {
   const named = cluster.get({ kind: 'node', name: selector });
   const requirements = named ? [] : parseSelector(selector);
-  const nodes = named ? [named] : cluster.objects('node').filter((node) => matches(requirements, labelsOf(node)));
+  const nodes = named
+    ? [named]
+    : cluster.objects('node').filter((node) => among.has(node.metadata.name) && matches(requirements, labelsOf(node)));
   if (nodes.length === 0) throw new Error(`no node matches ${quote(selector)}, so none can be ${how}`);
   const names = new Set<string | undefined>(nodes.map(({ metadata }) => metadata.name));
 
+  const claims = new MultiMap<string | undefined, ApiObject>();
+  for (const claim of cluster.objects('volumeClaim')) claims.file(claim.metadata.ownerReferences?.[0]?.uid, claim, 1);
   let [back, lost] = [0, 0];
   for (const pod of cluster.objects('pod') as PodObject[]) {
     if (!names.has(pod.spec.nodeName) || hasFinished(pod)) continue;
@@ -47,6 +57,11 @@ export function takeOut(cluster: EmbeddedCluster, selector: string, how: 'draine
     };
     cluster.patch(address, { status: { conditions: [condition] } });
     cluster.finishDeletion(address);
+    // Its ephemeral volumes go with it.
+    for (const claim of claims.get(pod.metadata.uid) ?? []) {
+      cluster.patch(addressOf('volumeClaim', claim), { metadata: { finalizers: null } });
+      cluster.delete(addressOf('volumeClaim', claim));
+    }
     if (staysWithNode || pod.metadata.deletionTimestamp) continue;
     if (owner) cluster.apply(replacementFor(pod));
     if (owner) back++;

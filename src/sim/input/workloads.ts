@@ -31,7 +31,10 @@ const ownKey = ({ apiVersion, kind, metadata: { namespace, name } }: ApiObject):
   keyOf(kind?.startsWith('Cluster') ? '' : namespace, { apiVersion: apiVersion!, kind: kind!, name });
 
 export class Workloads {
-  readonly #withPods = new Set<string>();
+  /** How many unfinished pods each owner has, if it has any pod at all. */
+  readonly #withPods = new Map<string, number>();
+  /** The groups that have been made, as `namespace/name`. */
+  readonly #made = new Set<string>();
   /** Of namesakes, the last one given replaces the others. */
   readonly #present = new Map<string, ApiObject>();
   /** The PodGroups of the input, by their owners. */
@@ -49,39 +52,58 @@ export class Workloads {
       if (object.kind === 'PodGroup' && kindOf(object))
         for (const owner of ownerReferences) this.#groups.set(keyOf(namespace, owner), object);
       if (object.kind !== 'Pod') continue;
-      for (const owner of ownerReferences) {
-        this.#withPods.add(keyOf(namespace, owner));
+      const keys = ownerReferences.flatMap((owner) => {
         // A dump seldom holds what stands between a Deployment or a JobSet and its pods, but their labels give the link.
-        const controller = parseController([{ ...owner, controller: true }]);
-        for (const name of ownersOf({ labels: labelsOf(object), controller }))
-          this.#withPods.add(`${namespace || 'default'} ${name}`);
-      }
+        const names = ownersOf({
+          labels: labelsOf(object),
+          controller: parseController([{ ...owner, controller: true }]),
+        });
+        return names.map((name) => `${namespace || 'default'} ${name}`);
+      });
+      const isOver = /^(Succeeded|Failed)$/.test(String(fieldsAt(object, 'status').phase));
+      for (const key of new Set(keys)) this.#withPods.set(key, (this.#withPods.get(key) ?? 0) + Number(!isOver));
     }
   }
 
   expand(workload: ApiObject): Iterable<ApiObject> {
     const { namespace, ownerReferences = [], deletionTimestamp, uid } = workload.metadata;
     const key = ownKey(workload);
-    if (deletionTimestamp || this.#present.get(key) !== workload) return [];
-    if (this.#withPods.has(key))
-      return uid ? [] : this.#note(workload, 'its pods exist already, and are left as they are');
+    if (deletionTimestamp || this.#present.get(key) !== workload || hasEnded(workload)) return [];
     if (ownerReferences.some((owner) => this.#present.has(keyOf(namespace, owner)))) return [];
-    if (isSuspended(workload)) return this.#note(workload, 'it is suspended, so it has no pods');
 
     const spec = fieldsAt(workload, 'spec');
-    const operator = OPERATORS.get(typeOf(workload));
-    if (!operator) return EXPANSIONS.get(typeOf(workload))!(workload, spec, this.#spend(replicasOf(workload)));
-    if (hasEnded(workload)) return [];
-
     const find = (kind: string, name: unknown): ApiObject | undefined =>
       this.#present.get(
         ownKey({ apiVersion: workload.apiVersion!, kind, metadata: { namespace, name: String(name) } }),
       );
-    const { groups, assumed = [] } = operator(workload, spec, find);
+    const blueprint = OPERATORS.get(typeOf(workload))?.(workload, spec, find);
+    const size = blueprint?.groups.reduce((sum, { roles }) => sum + sizeOfRoles(roles), 0) ?? replicasOf(workload);
+    const present = this.#withPods.get(key);
+    // With no UID it is a new job, and the finished pods of its name are an earlier one's.
+    if (present !== undefined && (uid || present > 0))
+      return uid && present === size
+        ? []
+        : this.#note(workload, 'it has pods already, so none is added, changed or removed');
+    if (isSuspended(workload)) return this.#note(workload, 'it is suspended, so it has no pods');
+
+    if (!(size >= 0)) throw new Error('the number of pods must not be negative');
+    if ((this.#podsLeft -= size) < 0) throw tooManyPods();
+    if (!blueprint) return EXPANSIONS.get(typeOf(workload))!(workload, spec, size);
+
+    const { groups, assumed = [] } = blueprint;
     if (assumed.some(Boolean)) this.#note(workload, `assumed that ${assumed.filter(Boolean).join(', and that ')}`);
-    for (const { roles } of groups) this.#spend(sizeOfRoles(roles));
     const existing = groups.length === 1 ? this.#groups.get(key) : undefined;
-    return groups.flatMap((group) => [...objectsOf(workload, group, this.#now, existing)]);
+    return groups.flatMap((group) => [
+      ...objectsOf(workload, { ...group, name: this.#freeName(workload, group.name) }, this.#now, existing),
+    ]);
+  }
+
+  /** Jobs of two kinds may share a name, and their groups must not. */
+  #freeName({ metadata: { namespace = 'default' } }: ApiObject, wanted: string): string {
+    let name = wanted;
+    for (let serial = 2; this.#made.has(`${namespace}/${name}`); serial++) name = `${wanted}-${serial}`;
+    this.#made.add(`${namespace}/${name}`);
+    return name;
   }
 
   /** One for each kind and thing said of it. */
@@ -96,11 +118,5 @@ export class Workloads {
     const key = `${kind}: ${note}`;
     (this.#noted.get(key) ?? this.#noted.set(key, []).get(key)!).push(metadata.name);
     return [];
-  }
-
-  #spend(pods: number): number {
-    if (!(pods >= 0)) throw new Error('the number of pods must not be negative');
-    if ((this.#podsLeft -= pods) < 0) throw tooManyPods();
-    return pods;
   }
 }

@@ -7,8 +7,8 @@ const HELM_HEADER = /^(NAME: |Pulled: |Digest: sha|Release ".*" (has been|does n
 const HELM_HEADING = /^(HOOKS|MANIFEST):\s*$/;
 /** Where `cat` has joined two files. Any other mark may be part of a value. */
 const JOINT = /^\uFEFF+|(?<=[^\s"'])\uFEFF(?=---|apiVersion:|kind:|#|\{)/;
-/** An item with an alias needs the item that has its anchor. */
-const ALIASED = /[:-] &([\w-]+)\s[^]*?[:-] \*\1\s/;
+/** A later item may have an alias of it. */
+const ANCHOR = /^ *(- )?([\w./-]+: )?&[\w-]+(\s|$)/;
 
 interface Items {
   /** The index of the line `items:`. */
@@ -31,7 +31,7 @@ export class YamlCutter implements Cutter {
   #firstKey: string | undefined;
   #hasContent = false;
   #items: Items | undefined;
-  #helm: 'header' | 'manifests' | 'notes' | undefined;
+  #helm: 'header' | 'manifests' | 'notes' | 'notes or more' | undefined;
 
   constructor(emit: (piece: Piece) => void, linesBefore = 0) {
     this.#emit = emit;
@@ -57,25 +57,30 @@ export class YamlCutter implements Cutter {
       this.#add(line.slice(0, joint.index));
       this.#endDocument();
       this.#linesBefore--;
+      this.#helm = undefined;
       line = line.slice(joint.index + joint[0].length);
     }
     if (line[0] !== ' ' || !this.#hasContent) this.#readMargin(line);
-    if (this.#helm === 'header' || this.#helm === 'notes' || (this.#helm && HELM_HEADING.test(line))) line = '';
+    if (this.#helm && (this.#helm !== 'manifests' || HELM_HEADING.test(line))) line = '';
     if (this.#items && !this.#items.isClosed) this.#readItems(this.#items, line);
     this.#add(line);
   }
 
   #readMargin(line: string): void {
-    if (this.#helm === 'notes') return;
     const key = KEY.exec(line)?.[0];
     const isMarker = MARKER.test(line);
     // `kubectl get -o yaml >>` writes no marker, and begins each document with the same key.
-    const beginsAgain = key === this.#firstKey && (key === 'apiVersion' || key === 'kind');
-    if (this.#hasContent && (isMarker || beginsAgain)) this.#endDocument();
-    if (this.#helm && key === 'NOTES') this.#helm = 'notes';
-    else if (this.#helm === 'header' && (isMarker || key === 'apiVersion')) this.#helm = 'manifests';
+    const isType = key === 'apiVersion' || key === 'kind';
+    const beginsAgain = isType && key === this.#firstKey;
+    const isHelms = this.#helm !== undefined && (key === 'NOTES' || HELM_HEADER.test(line));
+    if (this.#hasContent && (isMarker || beginsAgain || isHelms)) this.#endDocument();
+    // Helm's notes are free text, which only another file's start ends.
+    if (this.#helm === 'notes' && isMarker) this.#helm = 'notes or more';
+    else if (this.#helm && key === 'NOTES') this.#helm = 'notes';
+    else if (this.#helm === 'header' ? isMarker || isType : this.#helm === 'notes or more' && isType)
+      this.#helm = 'manifests';
     else if (!this.#hasContent && HELM_HEADER.test(line)) this.#helm = 'header';
-    if (this.#helm === 'header' || this.#helm === 'notes' || /^(\s*(#|$)|%|(---|\.\.\.)\s*$)/.test(line)) return;
+    if ((this.#helm && this.#helm !== 'manifests') || /^(\s*(#|$)|%|(---|\.\.\.)\s*$)/.test(line)) return;
     if (!this.#hasContent) this.#firstKey = key;
     this.#hasContent = true;
     if (/^items:\s*$/.test(line)) this.#items = { at: this.#lines.length };
@@ -85,7 +90,7 @@ export class YamlCutter implements Cutter {
   #readItems(items: Items, line: string): void {
     if (items.dash === undefined) return void (items.dash = /^ *-(?=\s|$)/.exec(line)?.[0]);
     if (!line.startsWith(items.dash) || (items.head === undefined && this.#size < WHOLE_CHARACTERS)) return;
-    if (items.head === undefined && ALIASED.test(this.#lines.join('\n'))) return void (items.isClosed = true);
+    if (this.#lines.some((held) => held.includes('&') && ANCHOR.test(held))) return void (items.isClosed = true);
     items.head ??= this.#lines.slice(0, items.at).join('\n');
     this.#linesBefore += items.at;
     this.#lines.splice(0, items.at);

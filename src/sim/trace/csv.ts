@@ -48,6 +48,7 @@ export function readTrace(bytes: Uint8Array, source: string): TraceJob[] {
   const lines = decodeText(bytes).split(/\r\n|\r|\n/);
   const { at, delimiter, names } = findHeader(lines, source);
   const jobs = new Map<string, { job: TraceJob; line: number }>();
+  let gpus = 0;
   for (const { record, info } of rowsOf(lines.slice(at + 1).join('\n'), delimiter, source, at + 1)) {
     const line = at + 1 + info.lines;
     // Recordings that have been joined repeat the header.
@@ -58,6 +59,9 @@ export function readTrace(bytes: Uint8Array, source: string): TraceJob[] {
       throw new Error(`${source}:${line}: column ${names.indexOf(column) + 1} (${column}) ${cause}`);
     };
     const job = readJob((column) => record[names.indexOf(column)] ?? '', delimiter !== ',', refuse);
+    if (/^(grand )?total:?$/i.test(job.job) && jobs.size > 1 && job.gpus === gpus)
+      refuse('job', `is ${quote(job.job)}, and the row sums those above it; remove it`);
+    gpus += job.gpus;
     if (jobs.has(job.job)) refuse('job', `is ${quote(job.job)}, as on line ${jobs.get(job.job)!.line}`);
     if (jobs.set(job.job, { job, line }).size > JOBS_MAX)
       throw new Error(`${source}: the trace has more than the limit of ${JOBS_MAX} jobs`);
@@ -104,6 +108,8 @@ function readJob(
     if (cell === '') return undefined;
     if (/^[1-9]\d{0,2}(,\d{3})+$/.test(cell))
       refuse(column, `is ${quote(cell)}, whose comma may mark thousands or a fraction; write it without one`);
+    if (decimalComma && /^[1-9]\d{0,2}(\.\d{3})+$/.test(cell))
+      refuse(column, `is ${quote(cell)}, whose point may mark thousands or a fraction; write it without one`);
     const written = decimalComma ? cell.replace(',', '.') : cell;
     const value = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(written) ? Number(written) : NaN;
     const { least, most, whole } = RANGES[column];
@@ -116,7 +122,8 @@ function readJob(
     submit_s: number('submit_s') ?? refuse('submit_s', 'is empty'),
     duration_s: number('duration_s') ?? refuse('duration_s', 'is empty'),
     gpus: number('gpus') ?? refuse('gpus', 'is empty'),
-    queue: name('queue'),
+    // Kubernetes names are in lower case.
+    queue: name('queue')?.normalize().toLowerCase(),
     priority: number('priority'),
     limit_s: number('limit_s'),
   };

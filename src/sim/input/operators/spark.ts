@@ -1,4 +1,4 @@
-import { type Fields, fields, isFields, quote } from '../../../model/raw.js';
+import { type Fields, fields, isFields, quote, text } from '../../../model/raw.js';
 import { fieldsAt, fieldsList } from '../../objects.js';
 import { countOf, GANG_SCHEDULING_IS_ON, type Operator, type Role } from './blueprint.js';
 
@@ -19,8 +19,20 @@ function templateOf(spec: Fields, role: 'driver' | 'executor'): Fields {
   const factor = Number(spec.memoryOverheadFactor ?? (spec.type === 'Python' || spec.type === 'R' ? 0.4 : 0.1));
   const stated = pod.memoryOverhead ?? setting('memoryOverhead');
   const overhead = stated === undefined ? Math.max(LEAST_OVERHEAD_MIB, Math.floor(factor * memory)) : mebibytes(stated);
-  const gpu = fieldsAt(pod, 'gpu');
-  const requests = { cpu: pod.coreRequest ?? pod.cores ?? setting('cores') ?? 1, memory: `${memory + overhead}Mi` };
+  const amount = setting('resource.gpu.amount');
+  const gpu =
+    amount && !pod.gpu
+      ? { name: `${text(setting('resource.gpu.vendor')) ?? 'nvidia.com'}/gpu`, quantity: amount }
+      : fields(pod.gpu);
+  const requests = {
+    cpu:
+      pod.coreRequest ??
+      fieldsAt(spec, 'sparkConf')[`spark.kubernetes.${role}.request.cores`] ??
+      pod.cores ??
+      setting('cores') ??
+      1,
+    memory: `${memory + overhead}Mi`,
+  };
   const resources = { requests, limits: gpu.name ? { [String(gpu.name)]: gpu.quantity ?? 1 } : {} };
   const template = fieldsAt(pod, 'template');
   const scheduling = ['affinity', 'tolerations', 'schedulerName', 'priorityClassName', 'initContainers'].filter(
@@ -46,11 +58,15 @@ function templateOf(spec: Fields, role: 'driver' | 'executor'): Fields {
 }
 
 export const sparkApplication: Operator = ({ metadata: { name } }, spec) => {
-  const { enabled, initialExecutors, minExecutors } = fieldsAt(spec, 'dynamicAllocation');
+  const [enabled, initialExecutors, minExecutors] = ['enabled', 'initialExecutors', 'minExecutors'].map(
+    (field) =>
+      fieldsAt(spec, 'dynamicAllocation')[field] ?? fieldsAt(spec, 'sparkConf')[`spark.dynamicAllocation.${field}`],
+  );
   const instances = fieldsAt(spec, 'executor').instances ?? fieldsAt(spec, 'sparkConf')['spark.executor.instances'];
-  const count = enabled
-    ? Math.max(...[instances, initialExecutors, minExecutors].map((one) => countOf(one, 0)))
-    : countOf(instances, 2);
+  const count =
+    String(enabled) === 'true'
+      ? Math.max(...[instances, initialExecutors, minExecutors].map((one) => countOf(one, 0)))
+      : countOf(instances, 2);
   const labels = (role: string) => () => ({ 'spark-role': role, 'sparkoperator.k8s.io/app-name': name });
   const roles: Role[] = [
     {

@@ -1,6 +1,12 @@
-import { type Fields, isFields, text } from '../../../model/raw.js';
+import { NUMA_POLICY } from '../../../model/dialects/volcano.js';
+import { type Fields, fields, isFields, text } from '../../../model/raw.js';
 import { fieldsAt, fieldsList } from '../../objects.js';
 import { countOf, ending, type Operator, type Role } from './blueprint.js';
+
+function withNumaPolicy(template: Fields, policy: unknown): Fields {
+  const annotations = { ...fieldsAt(template, 'metadata', 'annotations'), [NUMA_POLICY]: policy };
+  return policy ? { ...template, metadata: { ...fields(template.metadata), annotations } } : template;
+}
 
 export const volcanoJob: Operator = ({ metadata: { name } }, spec) => {
   const tasks = fieldsList(spec.tasks).map((task, index): Fields & { name: string } => ({
@@ -11,7 +17,7 @@ export const volcanoJob: Operator = ({ metadata: { name } }, spec) => {
     const size = countOf(fieldsAt(task, 'partitionPolicy').partitionSize, 0);
     return {
       name: task.name,
-      template: ending(task.template),
+      template: ending(withNumaPolicy(fields(task.template), task.topologyPolicy)),
       count: countOf(task.replicas, 0),
       podName: (index) => `${name}-${task.name}-${index}`,
       labels: (index) => ({
