@@ -32,6 +32,7 @@ Cases are named KIND/NODES/VARIANT. A decision is one pod given its node, with e
   loop         the whole scheduler on the embedded cluster, with gangs of 100: lists, plans, binds and events
   change       the CPU for one change to a busy cluster, in real time: a job ends with as many gangs waiting as there
                are nodes, a node reports an image, and the others in bench/cases/change-scenes.ts
+  shares       with --trace, each pod list shuffled and padded to 130% of the GPUs, on HAMi's cards: what is allocated
   trace        with --trace, each pod list as one backlog, with and without the packing score
 
 The oracle makes a pass over the nodes for each pod, and is written to be plainly right, not fast. It is no stand-in

@@ -5,8 +5,10 @@ import { claimCases } from './cases/claims.js';
 import { dumpCases } from './cases/dump.js';
 import { kernelCases } from './cases/kernel.js';
 import { loopCase } from './cases/loop.js';
+import { readOpenb } from './cases/openb.js';
 import { gangCases, loneCase, oracleCases } from './cases/planner.js';
 import { preemptionCases } from './cases/preemption.js';
+import { shareCases } from './cases/shares.js';
 import { traceCases } from './cases/trace.js';
 import type { Case } from './measure.js';
 import type { Target } from './ratios.js';
@@ -23,6 +25,7 @@ export interface SuiteOptions {
 /** Cases that share a stage are next to one another. */
 export function casesOf(session: Session, { quick, million, trace, workers }: SuiteOptions): Case[] {
   const { small, medium, large } = session.sizes;
+  const openb = trace === undefined ? undefined : readOpenb(trace);
   const onWorkers = (nodes: number, own: Session): Case[] =>
     [...new Set([1, 2, workers])].map((count) => loneCase(own, 'mixed', nodes, count));
   return [
@@ -48,7 +51,7 @@ export function casesOf(session: Session, { quick, million, trace, workers }: Su
     ...changeCases(quick ? small : medium, session.seed),
     ...dumpCases(quick ? small : medium),
     ...(million ? [loopCase(large / 10, large, 1), loopCase(large, 10 * large, 1)] : []),
-    ...(trace ? traceCases(session, trace) : []),
+    ...(openb ? [...shareCases(session, openb), ...traceCases(session, openb)] : []),
   ];
 }
 

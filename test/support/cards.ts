@@ -6,20 +6,19 @@ export const CARD_MIB = 40_000;
 export const LOCK = 'hami.io/mutex.lock';
 export const REGISTER = 'hami.io/node-nvidia-register';
 export const ALLOCATED = 'hami.io/vgpu-devices-allocated';
-const SLOTS = 10;
 
 /** Its cards are `name-0`, `name-1` and so on. */
-export function hamiNode(name: string, cards: number, options: SizedOptions = {}): ApiObject {
+export function hamiNode(name: string, cards: number, options: SizedOptions = {}, slots = 10): ApiObject {
   const card = (index: number): object => ({
     id: `${name}-${index}`,
-    count: SLOTS,
+    count: slots,
     devmem: CARD_MIB,
     devcore: 100,
     type: 'NVIDIA-A100',
     health: true,
   });
   const register = JSON.stringify(Array.from({ length: cards }, (_, index) => card(index)));
-  return node(name, { ...options, gpu: cards * SLOTS, annotations: { [REGISTER]: register, ...options.annotations } });
+  return node(name, { ...options, gpu: cards * slots, annotations: { [REGISTER]: register, ...options.annotations } });
 }
 
 export const share = (percent: number): SizedOptions => ({
