@@ -67,8 +67,8 @@ class Fit {
     if (waste == 0) return after * TIGHTNESS;
     const before = <f32>card.freeMemory * card.scale;
     return (
-      load<f32>(waste + ((<usize>(<i32>(after + 0.5))) << 2)) -
-      load<f32>(waste + ((<usize>(<i32>(before + 0.5))) << 2)) +
+      load<f32>(waste + ((<usize>nearest(after)) << 2)) -
+      load<f32>(waste + ((<usize>nearest(before)) << 2)) +
       after * TIGHTNESS
     );
   }
@@ -82,6 +82,67 @@ class Fit {
   @inline
   static holds(card: Card, least: v128, amount: i32): bool {
     return !v128.any_true(i32x4.gt_s(i32x4.replace_lane(least, 1, amount), v128.load(changetype<usize>(card))));
+  }
+}
+
+/** `Fit` for four cards at once, a lane each. Lanes past the end of a row hold anything, and are masked. */
+class Four {
+  /** The two fields at byte `at` of this card and the next: the first of both, and then the second. */
+  @inline
+  static pairs(at: usize): v128 {
+    return i32x4.shuffle(v128.load64_zero(at), v128.load64_zero(at + CARD_BYTES), 0, 4, 1, 5);
+  }
+
+  @inline
+  static field(cards: usize, offset: usize): v128 {
+    const low = Four.pairs(cards + (offset & ~7));
+    const high = Four.pairs(cards + 2 * CARD_BYTES + (offset & ~7));
+    return offset & 4 ? i32x4.shuffle(low, high, 2, 3, 6, 7) : i32x4.shuffle(low, high, 0, 1, 4, 5);
+  }
+
+  /** There is no vector division of integers, so this multiplies by 2^37 / 100. */
+  @inline
+  static hundredths(values: v128): v128 {
+    const factor = i32x4.splat(0x51eb851f);
+    const low = i64x2.extmul_low_i32x4_u(values, factor);
+    const high = i64x2.extmul_high_i32x4_u(values, factor);
+    return i32x4.shr_u(i32x4.shuffle(low, high, 1, 3, 5, 7), 5);
+  }
+
+  /** Adding 2^23 leaves the rounded value in the low bits. */
+  @inline
+  static wasteAt(waste: usize, thousandths: v128): v128 {
+    const at = i32x4.shl(v128.and(f32x4.add(thousandths, f32x4.splat(8388608)), i32x4.splat(1023)), 2);
+    let found = v128.load32_zero(waste + i32x4.extract_lane(at, 0));
+    found = v128.load32_lane(waste + i32x4.extract_lane(at, 1), found, 1);
+    found = v128.load32_lane(waste + i32x4.extract_lane(at, 2), found, 2);
+    return v128.load32_lane(waste + i32x4.extract_lane(at, 3), found, 3);
+  }
+
+  @inline
+  static costs(waste: usize, ask: Ask, least: v128, cards: usize, mask: u32): v128 {
+    const amount =
+      ask.amount != 0
+        ? i32x4.splat(ask.amount)
+        : Four.hundredths(i32x4.mul(Four.field(cards, offsetof<Card>('total')), i32x4.splat(ask.percent)));
+    const free = Four.field(cards, offsetof<Card>('freeMemory'));
+    const slots = Four.field(cards, offsetof<Card>('slots'));
+    const cores = Four.field(cards, offsetof<Card>('cores'));
+    const idle = Four.field(cards, offsetof<Card>('idle'));
+    let lacks = i32x4.eq(v128.and(i32x4.splat(mask), i32x4(1, 2, 4, 8)), i32x4.splat(0));
+    lacks = v128.or(lacks, i32x4.gt_s(amount, free));
+    lacks = v128.or(lacks, i32x4.gt_s(i32x4.shuffle(least, least, 0, 0, 0, 0), slots));
+    lacks = v128.or(lacks, i32x4.gt_s(i32x4.shuffle(least, least, 2, 2, 2, 2), cores));
+    lacks = v128.or(lacks, i32x4.gt_s(i32x4.shuffle(least, least, 3, 3, 3, 3), idle));
+
+    const scale = Four.field(cards, offsetof<Card>('scale'));
+    const after = f32x4.mul(f32x4.convert_i32x4_s(i32x4.sub(free, amount)), scale);
+    let cost = f32x4.mul(after, f32x4.splat(TIGHTNESS));
+    if (waste != 0) {
+      const before = f32x4.mul(f32x4.convert_i32x4_s(free), scale);
+      cost = f32x4.add(f32x4.sub(Four.wasteAt(waste, after), Four.wasteAt(waste, before)), cost);
+    }
+    return v128.bitselect(f32x4.splat(NO_FIT), cost, lacks);
   }
 }
 
@@ -170,19 +231,12 @@ export function cardCost(request: CardRequest, node: usize): f32 {
   if (row == 0 || request.asks > 1 || ask.count > 1 || ask.isInit != 0 || request.spreads != 0)
     return pickCards(request, node, 0);
   const least = Fit.least(request, ask);
-  let best = NO_FIT;
-  let sawIdle: i32 = 0;
-  for (let left = load<u32>(request.masks + (node << 2)); left != 0; left &= left - 1) {
-    const card = cardAt(row + ROW_HEADER, ctz(left));
-    // Idle cards of one size cost the same.
-    if (card.idle == 0 && card.total == sawIdle) continue;
-    const amount = Fit.memoryOf(ask, card);
-    if (!Fit.holds(card, least, amount)) continue;
-    if (card.idle == 0) sawIdle = card.total;
-    const cost = Fit.cost(request.waste, card, amount);
-    if (cost < best) best = cost;
-  }
-  return best;
+  let best = f32x4.splat(NO_FIT);
+  let cards = row + ROW_HEADER;
+  for (let mask = load<u32>(request.masks + (node << 2)); mask != 0; mask >>= 4, cards += 4 * CARD_BYTES)
+    best = f32x4.pmin(best, Four.costs(request.waste, ask, least, cards, mask));
+  best = f32x4.pmin(best, f32x4.shuffle(best, best, 2, 3, 0, 1));
+  return min(f32x4.extract_lane(best, 0), f32x4.extract_lane(best, 1));
 }
 
 /** How many copies of the pod the node's cards take, up to `limit`. */

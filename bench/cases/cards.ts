@@ -40,7 +40,8 @@ export function cardCases(session: Session): Case[] {
         () => new Stage(cluster(), 0, { ...defaultProfile(), packing: 'all' }),
       );
       const pods = times(BATCH, (index) =>
-        pod(`pod-${index}`, { uid: `pod-${index}`, ...sized(random.pick(PERCENTS)) }),
+        // No two are alike, so that both variants make one pass over the nodes for each pod.
+        pod(`pod-${index}`, { uid: `pod-${index}`, ...sized(random.pick(PERCENTS)), cpu: `${1000 + 25 * index}m` }),
       );
       return stage.withUnits(pods, async (units) => {
         assert.equal((await stage.plan(units)).length, BATCH, 'some pods were not placed');

@@ -18,7 +18,8 @@ const CARD_WORDS = 8;
 const HEADER_WORDS = 9;
 const ASK_WORDS = 6;
 
-export const rowBytes = (cards: number): number => 4 * (ROW_WORDS + cards * CARD_WORDS);
+/** The kernels read four cards at a time. */
+export const rowBytes = (cards: number): number => 4 * (ROW_WORDS + 4 * Math.ceil(cards / 4) * CARD_WORDS);
 
 /** Returns a new row in which every card is idle. */
 export function writeRow({ heap }: Engine, cards: readonly Card[]): Pointer {

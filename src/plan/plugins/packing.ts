@@ -73,9 +73,12 @@ export class Packing {
     const guarded = own ? [own] : dominant(supply, [...supply.total.keys()], (name) => mix.demands.get(name)?.amount);
     const { opening, splitting, leftover, trespass } = own ? WITH_ACCELERATOR : WITHOUT;
     const { kinds, prices } = own ? this.#pricesOf(own, supply, mix) : NO_PRICES;
+    const { stranding, softness, fullMarks } = this.#cache.cards.exist ? ON_CARDS : ON_WHOLE_GPUS;
     const packed = own ?? 'cpu';
     const packing = writePacking(this.#cache.engine, arena, {
-      ...(this.#cache.cards.exist ? ON_CARDS : ON_WHOLE_GPUS),
+      stranding,
+      softness,
+      fullMarks,
       kinds,
       prices,
       opening,
