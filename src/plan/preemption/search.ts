@@ -1,16 +1,16 @@
 // Finds a cheap set of evictions after which a whole unit would fit. The caller verifies it.
 import type { NodeInfo } from '../../cache/nodes.js';
-import type { Pod } from '../../model/types.js';
 import type { Placement } from '../../cache/transaction.js';
+import type { Pod } from '../../model/types.js';
 import { clear, covers } from './clearing.js';
 import { cheaperFirst, type Cost, costOf } from './cost.js';
-import { freeQuota, nodesWithVictims } from './quota.js';
 import { Placer } from './placer.js';
+import { freeQuota, nodesWithVictims } from './quota.js';
+import { Scenario, type SearchContext } from './scenario.js';
 import { Shortlist, usableNodes } from './shortlist.js';
 import { copiesIn } from './sizes.js';
-import { type SearchContext, Scenario } from './scenario.js';
 import { usedBelow } from './victim-index.js';
-import { type VictimGroup, dearestFirst, descending, type Victim } from './victims.js';
+import { dearestFirst, descending, type Victim, type VictimGroup } from './victims.js';
 
 export interface Proposal {
   readonly victims: readonly Victim[];
@@ -73,18 +73,17 @@ function mightSeat(
   const pods = groups[0]!;
   const ceiling = victims.grounds.includes('reclaim') ? Infinity : unit.priority;
   const size = sizes.of(pods[0]!);
+  const needs = size.flatMap((amount, at) =>
+    amount === 0 ? [] : [{ amount, account: sizes.accounts[at]!, ladders: victimIndex.ladders(sizes.names[at]!) }],
+  );
   let missing = pods.length;
   for (const { slot } of domain) {
-    const copies = size.reduce(
-      (least, amount, at) => {
-        const account = sizes.accounts[at]!;
-        if (amount === 0 || least === 0) return least;
-        if (account.total.approximately(slot) < amount) return 0;
-        const room = account.unusedAt(slot) + usedBelow(victimIndex.ladders(sizes.names[at]!)[slot]!, ceiling);
-        return Math.max(0, Math.min(least, Math.floor(room / amount)));
-      },
-      usable[slot] ? missing : 0,
-    );
+    let copies = usable[slot] ? missing : 0;
+    for (const { amount, account, ladders } of needs) {
+      const isTooSmall = account.total.approximately(slot) < amount;
+      const room = isTooSmall ? 0 : account.unusedAt(slot) + usedBelow(ladders[slot]!, ceiling);
+      copies = Math.max(0, Math.min(copies, Math.floor(room / amount)));
+    }
     if ((missing -= copies) === 0) return true;
   }
   return false;
