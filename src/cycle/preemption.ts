@@ -62,8 +62,8 @@ export class Preemption {
   }
 
   /** For a unit that may evict. `shortfall` is room that evictions would have to make. It costs no search. */
-  mayHelp(unit: Unit, shortfall: Gauge | undefined): boolean {
-    return this.#preemptor.mayHelp(unit, shortfall);
+  mayHelp(unit: Unit, shortfall: Gauge | undefined, byDomain: boolean): boolean {
+    return this.#preemptor.mayHelp(unit, shortfall, byDomain);
   }
 
   canFreeQuota(unit: Unit): boolean {

@@ -47,7 +47,9 @@ export class Screen implements Screening {
     const gauge =
       cohort === undefined || this.#cache.reservations.get(first.key) ? undefined : gaugeOf(this.#planner, first);
     if (!gauge || (lacks === 'quota' ? this.#hasQuota(first) : this.#hasRoomBy(gauge, first))) return true;
-    if (evicts && preemption.mayHelp(first, lacks === 'room' ? this.#shortfallOf(gauge) : undefined)) return true;
+    // The units of a cohort may differ in their topology.
+    if (evicts && preemption.mayHelp(first, lacks === 'room' ? this.#shortfallOf(gauge) : undefined, false))
+      return true;
     return events.includes('reservationEnded') && holds.hasVacancyFor(first, lacks === 'quota');
   }
 
@@ -69,7 +71,7 @@ export class Screen implements Screening {
     if (own?.kind === 'hold' && overstayersOf(this.#cache, own).length > 0) return true;
     if (lacks === 'quota' ? this.#hasQuota(unit) : this.#mayFit(unit)) return true;
     const gauge = lacks === 'room' ? gaugeOf(this.#planner, unit) : undefined;
-    if (evicts && preemption.mayHelp(unit, gauge && this.#shortfallOf(gauge))) return true;
+    if (evicts && preemption.mayHelp(unit, gauge && this.#shortfallOf(gauge), true)) return true;
     return !own && events.includes('reservationEnded') && holds.mayHave(unit, lacks === 'quota');
   }
 

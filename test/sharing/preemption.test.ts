@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { blindObserver } from '../../src/runtime/observer.js';
 import { gang, HOSTNAME, node, object, ZONE } from '../support/objects.js';
 import { counts, drain, evicted, gpuNodes, gpus, job, lone, queue, times } from '../support/sharing.js';
 import { World } from '../support/world.js';
@@ -186,6 +187,27 @@ test('one rack is freed, the cheapest', async () => {
   const world = await new World(nodes, residents, urgent(2, 4, { annotations })).start();
   expect(evicted(world)).toEqual(['onc0', 'onc1']);
   expect((await drain(world)).where('urgent')).toEqual(['c0', 'c1']);
+});
+
+test('a gang that no rack can be freed for is not tried again until one can', async () => {
+  const names = ['a0', 'a1', 'b0', 'b1'];
+  const nodes = names.map((name) => node(name, { gpu: 4, labels: { rack: name[0] } }));
+  const low = names.flatMap((at) => [on(at, `${at}-x`, 0, 1), on(at, `${at}-y`, 0, 1)]);
+  const annotations = { 'kueue.x-k8s.io/podset-required-topology': 'rack' };
+  const world = new World(
+    nodes,
+    low,
+    on('a0', 'keeps-a', 200, 1),
+    on('b0', 'keeps-b', 200, 1),
+    urgent(2, 4, { annotations }),
+  );
+  let attempts = 0;
+  await world.start({ observer: { ...blindObserver, attempted: () => attempts++ } });
+  attempts = 0;
+  await world.remove('a1-x').settle(1000);
+  expect(attempts).toBe(0);
+  await world.remove('keeps-b').settle(1000);
+  expect(evicted(world)).toEqual(['b0-x', 'b0-y', 'b1-x', 'b1-y']);
 });
 
 const apart = (topologyKey) => ({

@@ -45,8 +45,11 @@ export class Preemptor {
     this.victimIndex = new VictimIndex(planner.cache);
   }
 
-  /** False if the unit has no grounds to evict, or the pods below its priority could not make this much more room. */
-  mayHelp(unit: Unit, shortfall?: { resource: string; amount: number; count: number }): boolean {
+  /**
+   * False if the unit has no grounds to evict, or the pods below its priority could not make this much more room.
+   * With `byDomain`, it is also false if they could not make enough in any one domain that its members must share.
+   */
+  mayHelp(unit: Unit, shortfall?: { resource: string; amount: number; count: number }, byDomain = false): boolean {
     const { victimIndex } = this;
     const { cache } = this.#planner;
     victimIndex.refresh();
@@ -55,6 +58,9 @@ export class Preemptor {
     const [grounds] = policy.grounds(victimIndex);
     if (!grounds || !shortfall || grounds.includes('reclaim') || cache.pods.leaving.size > 0)
       return grounds !== undefined;
+    const domains = byDomain && this.#planner.topology.requiredDomains(unit.members);
+    if (domains)
+      return domains.some((domain) => victimIndex.mightSeat(domain, [shortfall], unit.members.length, unit.priority));
     const { resource, amount } = shortfall;
     const [account, ladders] = [cache.ledger.account(resource), victimIndex.ladders(resource)];
     let missing = shortfall.count;

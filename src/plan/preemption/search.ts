@@ -9,7 +9,6 @@ import { freeQuota, nodesWithVictims } from './quota.js';
 import { Scenario, type SearchContext } from './scenario.js';
 import { Shortlist, usableNodes } from './shortlist.js';
 import { copiesIn } from './sizes.js';
-import { usedBelow } from './victim-index.js';
 import { dearestFirst, descending, type Victim, type VictimGroup } from './victims.js';
 
 export interface Proposal {
@@ -64,40 +63,18 @@ function proposeAmong(context: SearchContext, domains: readonly (readonly NodeIn
   return found.sort((a, b) => cheaperFirst(a.cost, b.cost));
 }
 
-/** False if the domain would be too small for the hardest members even with every pod gone that might be evicted. */
-function mightSeat(
-  { groups, sizes, victims, victimIndex, unit }: SearchContext,
-  domain: readonly NodeInfo[],
-  usable: Uint8Array,
-): boolean {
-  const pods = groups[0]!;
-  const ceiling = victims.grounds.includes('reclaim') ? Infinity : unit.priority;
-  const size = sizes.of(pods[0]!);
-  const needs = size.flatMap((amount, at) =>
-    amount === 0 ? [] : [{ amount, account: sizes.accounts[at]!, ladders: victimIndex.ladders(sizes.names[at]!) }],
-  );
-  let missing = pods.length;
-  for (const { slot } of domain) {
-    let copies = usable[slot] ? missing : 0;
-    for (const { amount, account, ladders } of needs) {
-      const isTooSmall = account.total.approximately(slot) < amount;
-      const room = isTooSmall ? 0 : account.unusedAt(slot) + usedBelow(ladders[slot]!, ceiling);
-      copies = Math.max(0, Math.min(copies, Math.floor(room / amount)));
-    }
-    if ((missing -= copies) === 0) return true;
-  }
-  return false;
-}
-
 /** Domains whose cheapest nodes, as many as might be needed, look cheapest come first. */
 function byPromise(
   context: SearchContext,
   domains: readonly (readonly NodeInfo[])[],
   usable: Uint8Array,
 ): (readonly NodeInfo[])[] {
-  const pods = context.groups[0]!;
+  const { groups, sizes, victims, victimIndex, unit } = context;
+  const pods = groups[0]!;
+  const ceiling = victims.grounds.includes('reclaim') ? Infinity : unit.priority;
+  const needs = sizes.of(pods[0]!).flatMap((amount, at) => (amount > 0 ? { resource: sizes.names[at]!, amount } : []));
   const rated = domains
-    .filter((domain) => mightSeat(context, domain, usable))
+    .filter((domain) => victimIndex.mightSeat(domain, needs, pods.length, ceiling, usable))
     .map((domain) => {
       const nodes = domain.toSorted((a, b) => (a.name < b.name ? -1 : 1));
       const shortlist = new Shortlist(context, pods[0]!, pods.length, nodes, usable);

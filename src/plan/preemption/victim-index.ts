@@ -17,6 +17,11 @@ export const leafOf = ({ quotas: { usage } }: Cache, pod: Pod): Queue => usage.r
 export type Ladder = readonly number[];
 export const RUNG = 3;
 
+interface Need {
+  readonly resource: string;
+  readonly amount: number;
+}
+
 export function usedBelow(ladder: Ladder, priority: number): number {
   let sum = 0;
   for (let rung = 0; rung < ladder.length && ladder[rung]! < priority; rung += RUNG) sum = ladder[rung + 1]!;
@@ -95,6 +100,32 @@ export class VictimIndex implements LedgerListener {
   *nodesBelow(queue: Queue, priority: number): Generator<NodeInfo> {
     const tiers = this.#tiers.get(queue);
     for (const tier of tiers?.keys() ?? []) if (tier < priority) yield* tiers!.get(tier)!;
+  }
+
+  /** Whether the nodes would take `count` pods with these needs, were every pod below the priority gone. */
+  mightSeat(
+    nodes: readonly NodeInfo[],
+    needs: readonly Need[],
+    count: number,
+    priority: number,
+    usable?: Uint8Array,
+  ): boolean {
+    const terms = needs.map(({ resource, amount }) => ({
+      amount,
+      account: this.#cache.ledger.account(resource),
+      ladders: this.ladders(resource),
+    }));
+    let missing = count;
+    for (const { slot } of nodes) {
+      let copies = !usable || usable[slot] ? missing : 0;
+      for (const { amount, account, ladders } of terms) {
+        const isTooSmall = account.total.approximately(slot) < amount;
+        const room = isTooSmall ? 0 : account.unusedAt(slot) + usedBelow(ladders[slot]!, priority);
+        copies = Math.max(0, Math.min(copies, Math.floor(room / amount)));
+      }
+      if ((missing -= copies) === 0) return true;
+    }
+    return false;
   }
 
   #summarise(nodeInfo: NodeInfo): void {
