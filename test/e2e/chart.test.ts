@@ -25,6 +25,13 @@ test.skipIf(!helm)('the monitoring objects and the FlowSchemas are optional', ()
   expect(kinds('serviceMonitor.enabled=true')).toEqual(expect.arrayContaining(['Service', 'ServiceMonitor']));
 });
 
+test.skipIf(!helm)('values that are reused from a release which lacked some keys give the defaults', () => {
+  const lacking = ['hami', 'dashboard', 'alerts', 'flowSchema', 'plugins', 'pluginConfig'].map((key) => `${key}=null`);
+  expect(render(...lacking)).toEqual(render());
+  const optional = ['alerts.enabled=true', 'dashboard.enabled=true'];
+  expect(render(...optional, 'alerts.longWaitSeconds=null', 'dashboard.labels=null')).toEqual(render(...optional));
+});
+
 describe.skipIf(!helm || !promtool)('under promtool', () => {
   const optional = () => render('alerts.enabled=true', 'alerts.longWaitSeconds=3600', 'dashboard.enabled=true');
   const rules = () => optional().find(({ kind }) => kind === 'PrometheusRule').spec;

@@ -1,4 +1,4 @@
-{{- if .Values.flowSchema.enabled }}
+{{- if (.Values.flowSchema).enabled }}
 {{- $lease := dict "verbs" (list "get" "create" "update") "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "namespaces" (list "*") }}
 {{- $rest := dict "verbs" (list "*") "apiGroups" (list "*") "resources" (list "*") "namespaces" (list "*") "clusterScope" true }}
 {{- range $level, $schema := dict "leader-election" (list 200 $lease) "workload-high" (list 800 $rest) }}

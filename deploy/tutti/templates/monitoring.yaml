@@ -1,4 +1,5 @@
-{{- if .Values.dashboard.enabled }}
+{{- /* An upgrade with --reuse-values may lack these keys, so their defaults are here too. */ -}}
+{{- if (.Values.dashboard).enabled }}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -7,13 +8,13 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "tutti.labels" . | nindent 4 }}
-    {{- with .Values.dashboard.labels }}
+    {{- with .Values.dashboard.labels | default (dict "grafana_dashboard" "1") }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
 data:
   tutti.json: {{ .Files.Get "files/dashboard.json" | toJson }}
 {{- end }}
-{{- if .Values.alerts.enabled }}
+{{- if (.Values.alerts).enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -26,6 +27,6 @@ metadata:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
-  {{- $wait := .Values.alerts.longWaitSeconds | int64 | toString }}
+  {{- $wait := .Values.alerts.longWaitSeconds | default 21600 | int64 | toString }}
   {{- .Files.Get "files/alerts.yaml" | replace "> 21600" (print "> " $wait) | nindent 2 }}
 {{- end }}

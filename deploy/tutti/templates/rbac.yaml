@@ -54,7 +54,7 @@ rules:
   - apiGroups: ['']
     resources: [pods]
     verbs: [delete, patch]
-  {{- if .Values.hami.nodeLock }}
+  {{- if dig "nodeLock" true (.Values.hami | default dict) }}
 
   # HAMi's lock is an annotation on the node.
   - apiGroups: ['']
