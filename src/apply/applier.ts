@@ -2,9 +2,8 @@ import type { Cache } from '../cache/cache.js';
 import type { Demand } from '../cache/quota/demands.js';
 import { keyOf, type Reservation } from '../cache/reservations.js';
 import type { Cycle } from '../cycle/cycle.js';
-import type { Changes, Decision } from '../cycle/decision.js';
+import { type Changes, type Decision, statusOf, type Waiting } from '../cycle/decision.js';
 import type { Extenders } from '../kube/extenders/extenders.js';
-import type { Status } from '../model/types.js';
 import { isGang, type Unit } from '../model/unit.js';
 import type { Planner } from '../plan/planner.js';
 import type { Backoffs } from '../queue/backoffs.js';
@@ -130,7 +129,7 @@ export class Applier {
       unit,
       consulted ? mergeHints({ ...hint, lacks: undefined, cohort: undefined }, consulted.hint()) : hint,
     );
-    this.#tell(unit, decision.status);
+    this.#tell(unit, decision);
   }
 
   /** The unit has left the queue without starting. */
@@ -170,11 +169,12 @@ export class Applier {
     this.#timers.set(key, timers);
   }
 
-  #tell(unit: Unit, status: Status): void {
+  #tell(unit: Unit, decision: Extract<Decision, Waiting>): void {
+    const { status } = decision;
     const { gangs } = this.#cache;
     const { reporter, log } = this.#effects;
     log.verbose(2, 'Unable to schedule', { unit: unit.label, cause: status.message });
-    if (unit.kind !== 'admission') for (const pod of unit.pods) reporter.waiting(pod, status);
+    if (unit.kind !== 'admission') for (const pod of unit.pods) reporter.waiting(pod, statusOf(decision, pod));
     for (const name of isGang(unit) ? unit.names : []) {
       const gang = gangs.get(name);
       if (!gang) continue;

@@ -230,7 +230,7 @@ export class BindingCycles implements CommitHost {
     const { timeLimits, clock } = this.#cache;
     const annotationsOf = (pod: Pod): Bind['annotations'] => {
       const limitMs = onLimit ? timeLimits.enforceableMs(pod) : undefined;
-      return limitMs === undefined ? undefined : encodeEvictAfter(clock.now() + limitMs);
+      return limitMs === undefined ? undefined : encodeEvictAfter(clock.now() + limitMs, pod.uid);
     };
     return {
       placements: placements.map(({ pod, nodeInfo }) => ({

@@ -4,6 +4,7 @@ import { linkedWith } from '../cache/links.js';
 import { nameIn } from '../cache/quota/queue-tree.js';
 import type { Placement } from '../cache/transaction.js';
 import type { Eviction } from '../cycle/decision.js';
+import { describeGang } from '../model/group.js';
 import type { Pod } from '../model/types.js';
 import { describeUnit, type Unit } from '../model/unit.js';
 import type { Committer } from './commit/committer.js';
@@ -43,7 +44,8 @@ export class Evictions {
     if (victims.length === 0) return;
     const { reporter, observer, log } = this.#effects;
     const queue = this.#cache.quotas.usage.counting && unit.queue ? ` of queue ${nameIn(unit.queue)}` : '';
-    const heir = describeUnit(unit) + queue;
+    const gang = unit.kind === 'surplus' ? ` of gang ${describeGang(unit.pods[0]!.membership!.gang)}` : '';
+    const heir = describeUnit(unit) + gang + queue;
     for (const [ground, why] of Object.entries(WHY)) {
       const pods = victims.flatMap((victim) => (victim.ground === ground ? victim.pod : []));
       if (pods.length > 0) this.remove(pods, `${unit.profile.name}: preempting to ${why}, for ${heir}`);

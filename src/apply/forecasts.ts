@@ -47,7 +47,7 @@ export class Forecasts {
       if (queue.size > 0 && (timeLimits.limited.size > 0 || this.#anyTold))
         this.#ask(this.#seen.size > 0 ? REFRESH_MS : PAUSE_MS);
     };
-    for (const event of ['assignedPod', 'node', 'queueSpec'] as const) events.on(event, changed);
+    for (const event of ['assignedPod', 'node', 'queueSpec', 'limitPassed'] as const) events.on(event, changed);
   }
 
   /** Call it at the end of a leader's round. */

@@ -28,12 +28,11 @@ export class LimitTimers {
     const cache = this.#cache;
     for (const uid of this.#due) {
       const pod = cache.ledger.podInfo(uid)?.pod;
-      if (!pod || !hasOverstayed(cache, pod)) continue;
-      if (cache.profileOf(pod).order === 'shortest')
-        this.#evictions.remove(
-          goingWith(cache, pod),
-          `${pod.schedulerName}: pod ${pod.name} has reached its ${TIME_LIMIT}`,
-        );
+      if (!pod || cache.pods.leaving.has(uid)) continue;
+      const going = hasOverstayed(cache, pod) ? goingWith(cache, pod) : [];
+      if (going.length === 0) cache.events.emit('limitPassed');
+      else if (cache.profileOf(pod).order === 'shortest')
+        this.#evictions.remove(going, `${pod.schedulerName}: pod ${pod.name} has reached its ${TIME_LIMIT}`);
       else for (const { key } of cache.reservations.holds) this.#queue.activate(key);
     }
     this.#due.clear();
@@ -42,7 +41,8 @@ export class LimitTimers {
   #follow(pod: Pod): void {
     const { ledger, timeLimits, clock } = this.#cache;
     const { uid } = pod;
-    const at = pod.nodeName && ledger.podInfo(uid) ? timeLimits.evictAfter(pod) : undefined;
+    const at =
+      pod.nodeName && ledger.podInfo(uid) ? (timeLimits.evictAfter(pod) ?? timeLimits.statedEnd(pod)) : undefined;
     const timer = this.#timers.get(uid);
     if (timer?.at === at) return;
     timer?.cancel();

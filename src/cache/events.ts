@@ -28,6 +28,8 @@ export interface ClusterEvents {
   holdAged: [];
   /** A hold now waits for other pods to end. */
   holdMoved: [];
+  /** A pod has run past a time limit that no one enforces, so it is no longer known when it will end. */
+  limitPassed: [];
   /** A unit has joined the scheduling queue or left it. */
   unit: [key: string, unit: Unit | undefined];
   commitEnded: [unit: Unit, completed: boolean];

@@ -57,6 +57,8 @@ export class Gang {
   readonly #members = new Map<string, { pod: Pod; state: PodState }>();
   /** The roles that went with `metMinimum`. */
   #metRoles: readonly RoleRule[] | undefined;
+  /** Members that succeeded in this run, and whose pods have been deleted and not replaced. */
+  #reaped = 0;
   /** Undefined when it has to be looked for again. */
   #declarer: { readonly pod: Pod | undefined } | undefined;
 
@@ -100,7 +102,11 @@ export class Gang {
   /** Whether it runs below its minimum, with nothing being bound that would restore it. A raised minimum does not count. */
   get isShort(): boolean {
     if (this.live === 0 || !this.spec || this.spec.problem || this.committing || this.unfinished) return false;
-    if (this.started && this.raised) return this.live + this.count.assumed + this.count.succeeded < this.metMinimum!;
+    if (this.started && (this.raised || this.#reaped > 0))
+      return (
+        this.live + this.count.assumed + this.count.succeeded + this.#reaped <
+        Math.min(this.metMinimum!, this.spec.minimum)
+      );
     return !this.isMetBy('assumed', 'bound', 'running', 'succeeded');
   }
 
@@ -138,7 +144,10 @@ export class Gang {
     const agrees =
       !member && this.#declarer?.pod && this.#declarer.pod.membership!.declared === pod.membership?.declared;
     if (!agrees && (redeclared || isOver(before) !== isOver(state) || !state)) this.#declarer = undefined;
-    if (this.live + this.count.assumed === 0) this.metMinimum = this.#metRoles = undefined;
+    if (before === 'succeeded' && state !== before) this.#reaped++;
+    else if (!member && state && this.#reaped > 0) this.#reaped--;
+    if (this.live + this.count.assumed === 0)
+      [this.metMinimum, this.#metRoles, this.#reaped] = [undefined, undefined, 0];
     return redeclared || before !== state;
   }
 

@@ -1,6 +1,7 @@
 // Who may use kept room. This is the only place that decides it, for nodes, quota and devices alike.
 import { isCritical } from '../model/budget.js';
 import { beyond } from '../model/group.js';
+import { isCardResource } from '../model/quantity.js';
 import { compareUnits, isReplacement, type Unit } from '../model/unit.js';
 import type { Cache } from './cache.js';
 import { PLACED } from './gang.js';
@@ -68,14 +69,20 @@ export class Precedence {
   #isAwaitedBy({ waitsFor, rooms, owner }: Reservation): boolean {
     const unit = this.#unit;
     const gang = mayBeAwaited(this.#cache, unit) && this.#cache.gangs.of(unit.pods[0]!)!;
-    // A hold on quota alone waits for whatever runs in its queue.
-    if (!gang || !(rooms.size > 0 ? waitsFor.has(gang.id) : owner.queue === unit.queue)) return false;
+    // A hold on quota alone waits for whatever runs under the same limit.
+    if (
+      !gang ||
+      !(rooms.size > 0 ? waitsFor.has(gang.id) : this.#cache.quotas.shareALimit(owner.members, unit.members))
+    )
+      return false;
     if (isReplacement(unit)) return true;
     const rest = beyond(gang.spec!.minResources, gang.members(...PLACED));
     const { requests } = unit.pods[0]!.shape;
     return (
       rest.size > 0 &&
-      [...gang.spec!.minResources.keys()].every((name) => rest.has(name) || !(requests.has(name) || name === 'pods'))
+      [...gang.spec!.minResources.keys()].every(
+        (name) => rest.has(name) || isCardResource(name) || !(requests.has(name) || name === 'pods'),
+      )
     );
   }
 
@@ -87,7 +94,7 @@ export class Precedence {
       cache.reservations.get(key, 'nomination') ?? cache.reservations.get(keyOf('minResources', names.at(-1)!));
     if (!own || (own.kind === 'minResources' && new Precedence(cache, hold.owner, hold.shares).mayUse(own)))
       return false;
-    if (hold.rooms.size === 0) return hold.owner.queue === own.owner.queue;
+    if (hold.rooms.size === 0) return cache.quotas.shareALimit(hold.owner.members, own.owner.members);
     return [...own.rooms.keys()].some((nodeInfo) => hold.rooms.has(nodeInfo));
   }
 }

@@ -54,15 +54,25 @@ export class TimeLimits implements LedgerListener {
   enforceableMs(pod: Pod): number | undefined {
     const limitMs = pod.shape.runMs === undefined ? undefined : this.annotatedMs(pod);
     if (limitMs === undefined || limitMs >= (pod.lifetime.deadlineMs ?? Infinity)) return undefined;
+    const minRuntimeMs = this.#cache.quotas.usage.routeOf(pod).leaf?.minRuntimeMs;
+    const isShielded = minRuntimeMs && limitMs < Math.max(minRuntimeMs.priority, minRuntimeMs.reclaim);
+    return isShielded || this.isProtected(pod) ? undefined : limitMs;
+  }
+
+  /** Whether no limit is a ground to evict the pod. */
+  isProtected(pod: Pod): boolean {
     const priority = this.#cache.priorityOf(pod);
-    return isCritical(priority) || isMarkedUnevictable(this.#cache, pod, priority) ? undefined : limitMs;
+    return isCritical(priority) || isMarkedUnevictable(this.#cache, pod, priority);
   }
 
   /** How long after they start these pods are sure to be gone. */
   sureRunMs(pods: readonly Pod[]): number | undefined {
+    if (pods[0]!.shape.runMs === undefined) return undefined;
+    // A gang is evicted whole, so one protected member protects the rest.
+    const mayEvict = !pods.some((pod) => this.isProtected(pod));
     let longest = 0;
     for (const pod of pods) {
-      const limitMs = this.enforceableMs(pod) ?? pod.lifetime.deadlineMs;
+      const limitMs = (mayEvict ? this.enforceableMs(pod) : undefined) ?? pod.lifetime.deadlineMs;
       if (limitMs === undefined) return undefined;
       longest = Math.max(longest, limitMs + pod.lifetime.graceMs);
     }
@@ -76,6 +86,17 @@ export class TimeLimits implements LedgerListener {
     if (!profile || pod.evictAfter !== undefined) return profile && pod.evictAfter;
     const limitMs = profile.order === 'shortest' ? this.enforceableMs(pod) : undefined;
     return limitMs && pods.startOf(pod) + limitMs;
+  }
+
+  /** When a charged pod will have gone by its annotation, unless the kubelet ends it first. */
+  statedEnd(pod: Pod): number | undefined {
+    const { runMs } = pod.shape;
+    const { deadlineMs = Infinity, graceMs } = pod.lifetime;
+    return runMs !== undefined && runMs < deadlineMs + graceMs ? this.#cache.pods.startOf(pod) + runMs : undefined;
+  }
+
+  allGoneBy(pods: readonly Pod[]): number {
+    return pods.reduce((latest, pod) => Math.max(latest, this.goneBy(pod)), 0);
   }
 
   /** When a charged pod will have gone, by its limit. Infinity if it has none, or has passed one that no one enforces. */

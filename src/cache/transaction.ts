@@ -161,6 +161,10 @@ export class Transaction {
 
 export const chargedAs = ({ pod, allotted }: Placement): Pod => allotted ?? pod;
 
+/** Whether the pod's share of a card counts for more than it did before it had a card. */
+export const hasGrown = ({ pod, allotted }: Placement): boolean =>
+  allotted !== undefined && allotted.shape !== pod.shape;
+
 /** What pods ask for, summed by node. */
 export function roomsOf(placements: readonly Placement[]): Map<NodeInfo, Amounts> {
   const rooms = new Map<NodeInfo, Amounts>();

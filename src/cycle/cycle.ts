@@ -1,20 +1,18 @@
 // The scheduling cycle: a unit in, a decision out. Nothing under cycle/ sets a timer or does I/O.
 import type { Cache } from '../cache/cache.js';
 import { mayBeAwaited } from '../cache/precedence.js';
-import type { Demand } from '../cache/quota/demands.js';
-import { describeExcess } from '../cache/quota/limits.js';
 import { keyOf } from '../cache/reservations.js';
 import type { Transaction } from '../cache/transaction.js';
 import { hasClaims } from '../model/pod-claims.js';
 import { NONE } from '../model/raw.js';
 import type { Status } from '../model/types.js';
 import { compareUnits, type Unit } from '../model/unit.js';
-import { chargedFor } from '../plan/later-members.js';
 import type { Failure, Planner, Start } from '../plan/planner.js';
 import { selectsNamespaces } from '../plan/plugins/pod-affinity.js';
 import { type Hint, type HintEvent, mergeHints } from '../queue/hint.js';
 import { nameBlocker, nameNodeGroups } from './blockers.js';
 import { type Changes, type Decision, reservationFor } from './decision.js';
+import { demandFor } from './demand.js';
 import { FairShares } from './fair-shares.js';
 import { cohortOf, gaugeOf } from './gauge.js';
 import { Holds } from './holds.js';
@@ -76,7 +74,8 @@ export class Cycle {
     yield* this.minResources.revise(tx);
 
     // The order between queues could otherwise give a unit its turn before the holder whose room it may not use.
-    const tried = units.filter((unit) => unit.pods[0]!.unscheduled && !unit.blocked && unreserved(unit));
+    const wasTried = ({ kind, pods }: Unit): boolean => kind === 'admission' || pods[0]!.unscheduled !== undefined;
+    const tried = units.filter((unit) => wasTried(unit) && !unit.blocked && unreserved(unit));
     let budget = HOLDS_RESTORED;
     for (const unit of tried.sort(compareUnits)) {
       if (!this.holds.mayHave(unit)) continue;
@@ -124,7 +123,7 @@ export class Cycle {
       key: keyOf('admission', unit.key),
       expiresAt: clock.now() + ADMISSION_GRACE_MS,
     } as const;
-    const counted: Changes = quotas.isCapped(unit.queue)
+    const counted: Changes = quotas.isCapped(unit.members)
       ? [[grace.key, reservationFor(this.#cache, unit, unit.members, grace)]]
       : NONE;
     return { type: 'admit', reserve: [...this.#release(unit), ...counted] };
@@ -135,15 +134,10 @@ export class Cycle {
     let status = await nameBlocker(this.#planner, tx, unit, failure);
     if (status.reason === 'Unschedulable' && this.#cache.gangs.of(unit.pods[0]!)?.spec?.asksForNodes === false)
       status = { ...status, reason: 'WaitingForRoom' };
-    let demand: Demand | undefined;
-    const mayAsk = status.reason === 'Unschedulable' && quotas.isCapped(unit.queue);
-    if (mayAsk) {
-      tx.view(unit);
-      const excess = quotas.demands.excess(unit, chargedFor(unit));
-      if (excess)
-        status = describeExcess(quotas.usage.tree, excess, 'in use or wanted by pods ahead of it that wait for nodes');
-      else demand = { unit, quota: quotas.partsOf(chargedFor(unit)) };
-    }
+    const mayAsk = status.reason === 'Unschedulable' && quotas.isCapped(unit.members);
+    if (mayAsk) tx.view(unit);
+    const { status: overCap, demand, beyondCap } = mayAsk ? demandFor(this.#cache, unit) : {};
+    status = overCap ?? status;
     const { reserve = this.#release(unit), retryOn } = await this.holds.decide(tx, unit);
     const isVolatile = mayAsk || failure.result === 'over-cap' || status.message !== failure.status.message;
     if (status.reason === 'Unschedulable') status = nameNodeGroups(quotas.usage.tree.get(unit.queue), status);
@@ -152,6 +146,7 @@ export class Cycle {
       obstacle: failure.result,
       status,
       demand,
+      beyondCap,
       reserve,
       retryOn: { ...mergeHints(hint, retryOn), isVolatile },
     };

@@ -22,6 +22,12 @@ export interface Waiting {
   readonly retryOn: Hint;
 }
 
+/** A gang's spare members that its cap would not let start, and that must not ask for nodes. */
+export interface BeyondCap {
+  readonly uids: ReadonlySet<string>;
+  readonly status: Status;
+}
+
 /** What a scheduling cycle decides for one unit. It is a value: nothing has happened yet. */
 export type Decision = { readonly reserve: Changes } &
   /** With `onLimit`, the pods got their place by their time limits, and may be evicted once past them. */
@@ -35,8 +41,16 @@ export type Decision = { readonly reserve: Changes } &
         readonly victims: readonly Eviction[];
         readonly placements: readonly Placement[];
       } & Waiting)
-    | ({ readonly type: 'wait'; readonly demand?: Demand | undefined } & Waiting)
+    | ({
+        readonly type: 'wait';
+        readonly demand?: Demand | undefined;
+        readonly beyondCap?: BeyondCap | undefined;
+      } & Waiting)
   );
+
+/** What one of a waiting unit's pods is told. */
+export const statusOf = (decision: Extract<Decision, Waiting>, { uid }: Pod): Status =>
+  decision.type === 'wait' && decision.beyondCap?.uids.has(uid) ? decision.beyondCap.status : decision.status;
 
 /** Makes the cache look as it would once the decision had been applied. */
 export function rehearse(tx: Transaction, decision: Decision): void {

@@ -12,6 +12,9 @@ import { chargedFor } from '../plan/later-members.js';
 /** Queues of the other dialects divide what is left alongside the KAI queues that set no priority. */
 const KAI_DEFAULT_PRIORITY = 100;
 
+/** What is divided leaves out the nodes that cannot take pods, and so does the use that it is set against. */
+const usableUse = ({ used, stranded }: Queue, name: string): bigint => amountOf(used, name) - amountOf(stranded, name);
+
 /** Keeps each queue's fair share in step with weights, caps and demand. */
 export class FairShares {
   readonly #cache: Cache;
@@ -80,13 +83,13 @@ export class FairShares {
   #quotaOf(source: Unit | Reservation): readonly QuotaPart[] {
     if ('quota' in source) return source.quota;
     // Work that could not start in any room is no demand.
-    if (source.blocked) return [];
+    if (source.blocked || this.#cache.quotas.problem(source.members)) return [];
     return this.#cache.quotas.partsOf([...source.pods, ...chargedFor(source).slice(source.members.length)]);
   }
 
   /** Fills in what the queue and those below it use and wait for, each within its cap. */
   #ask(queue: Queue, name: string, asked: Map<Queue, bigint>): bigint {
-    const demandOf = ({ used, waiting }: Queue): bigint => amountOf(used, name) + amountOf(waiting, name);
+    const demandOf = (one: Queue): bigint => usableUse(one, name) + amountOf(one.waiting, name);
     let sum = demandOf(queue);
     for (const child of this.#childrenOf(queue)) sum += this.#ask(child, name, asked) - demandOf(child);
     sum = larger(sum, 0n);
@@ -112,7 +115,7 @@ export class FairShares {
       };
     });
     // Pods that are in none of the children, such as other schedulers', cannot be reclaimed from for them.
-    const outside = children.reduce((rest, { used }) => rest - amountOf(used, name), amountOf(queue.used, name));
+    const outside = children.reduce((rest, child) => rest - usableUse(child, name), usableUse(queue, name));
     const divided = divide(larger(0n, share - larger(0n, outside)), claimants);
     children.forEach((child, at) => {
       const isWeighed = child.spec.resourceWeights?.has(name) ?? true;

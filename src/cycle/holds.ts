@@ -5,16 +5,17 @@ import { isElastic } from '../cache/quota/queue-tree.js';
 import { amountOf } from '../cache/quota/queue.js';
 import type { Reservation } from '../cache/reservations.js';
 import { roomsOf, type Transaction } from '../cache/transaction.js';
+import { lastStartOn } from '../model/node.js';
 import { hasClaims } from '../model/pod-claims.js';
 import { canEnd } from '../model/pod.js';
 import { inUnits } from '../model/quantity.js';
-import type { Pod } from '../model/types.js';
 import { compareUnits, type Unit } from '../model/unit.js';
 import { type HoldPlan, HoldSearch, offersBetter, quotaBlockers } from '../plan/hold.js';
 import { chargedFor } from '../plan/later-members.js';
 import type { Planner } from '../plan/planner.js';
 import type { Hint } from '../queue/hint.js';
 import { type Changes, reservationFor } from './decision.js';
+import { overstayersOf } from './overstays.js';
 
 /** Holds leave nodes idle, so only the first unit of each queue and priority has one, and only this many in all. */
 const MAX_NODE_HOLDS = 8;
@@ -54,7 +55,7 @@ export class Holds {
     const freed = (nodeInfo: NodeInfo): void => void (reservations.holds.size > 0 && this.#freed.add(nodeInfo));
     events.on('roomFreed', freed);
     events.on('claim', () => doubt([...reservations.holds].filter(({ owner }) => owner.members.some(hasClaims))));
-    events.on('queueSpec', () => doubt(reservations.holds));
+    for (const event of ['queueSpec', 'limitPassed'] as const) events.on(event, () => doubt(reservations.holds));
     events.on('node', (after) => {
       if (after) freed(nodes.named(after.name)!);
       doubt(reservations.holds);
@@ -117,7 +118,8 @@ export class Holds {
             [unit.key, hold],
           ]
         : [[unit.key, hold]],
-      retryOn: this.#hintFor(hold),
+      // Overstayers are evicted for a hold that stands, so its owner needs another turn.
+      retryOn: overstayersOf(this.#cache, hold).length > 0 ? { events: [], at: clock.now() } : this.#hintFor(hold),
     };
   }
 
@@ -181,8 +183,7 @@ export class Holds {
   #closesAt({ placements }: Reservation): number {
     let closesAt = Infinity;
     for (const { pod, nodeInfo } of this.#cache.nodes.dueForMaintenance.size > 0 ? placements : [])
-      if (pod.shape.runMs)
-        closesAt = Math.min(closesAt, (nodeInfo.node?.unavailableFrom ?? Infinity) - pod.shape.runMs + 1);
+      if (nodeInfo.node) closesAt = Math.min(closesAt, lastStartOn(nodeInfo.node, pod.shape) + 1);
     return closesAt;
   }
 
@@ -216,7 +217,7 @@ export class Holds {
       const search = new HoldSearch(this.#planner, unit, new Set(before?.rooms.keys()));
       plan = freed && !capped ? search.improve(freed) : undefined;
       // Something has taken a held node for longer, so any other may now be better.
-      if (plan && this.#goneBy(plan.blockers) > (before?.startsAt ?? Infinity)) plan = undefined;
+      if (plan && cache.timeLimits.allGoneBy(plan.blockers) > (before?.startsAt ?? Infinity)) plan = undefined;
       if (!plan && !search.mayEverFit()) return void this.#tooLarge.add(unit);
       plan ??= await search.run();
       if (!plan) return void this.#crowdedOut.add(unit);
@@ -224,7 +225,8 @@ export class Holds {
     const { placements, blockers } = capped
       ? { placements: [], blockers: quotaBlockers(this.#planner, pods) ?? [] }
       : plan;
-    const startsAt = blockers.length > 0 && cache.timeLimits.limited.size > 0 ? this.#goneBy(blockers) : Infinity;
+    const startsAt =
+      blockers.length > 0 && cache.timeLimits.limited.size > 0 ? cache.timeLimits.allGoneBy(blockers) : Infinity;
     const oldest = unit.members.reduce((earliest, { createdAt }) => Math.min(earliest, createdAt), Infinity);
     return reservationFor(cache, unit, pods, {
       kind: 'hold',
@@ -235,10 +237,6 @@ export class Holds {
       agedAt: oldest + unit.profile.holdAfterMs,
       expiresAt: before?.expiresAt ?? clock.now() + unit.profile.holdMaxAgeMs,
     });
-  }
-
-  #goneBy(pods: readonly Pod[]): number {
-    return pods.reduce((latest, pod) => Math.max(latest, this.#cache.timeLimits.goneBy(pod)), 0);
   }
 
   /** A lone pod in no queue gets none, so that it goes exactly where kube-scheduler would send it. */

@@ -14,13 +14,12 @@ export function restsOnLimit(cache: Cache, unit: Unit, placements: readonly Plac
   if (unit.runMs === undefined) return false;
   if (unit.profile.order === 'shortest') return true;
   const precedence = new Precedence(cache, unit);
-  const family = ({ queue }: Unit): unknown => cache.quotas.usage.tree.get(queue)?.path.at(-2);
   return [...cache.reservations.holds].some(
     (hold) =>
       precedence.mayUse(hold) &&
       !precedence.hasRightTo(hold) &&
       (placements.some(({ nodeInfo }) => hold.rooms.has(nodeInfo)) ||
-        (cache.quotas.isCapped(hold.owner.queue) && family(hold.owner) === family(unit))),
+        cache.quotas.shareALimit(hold.owner.members, unit.members)),
   );
 }
 
@@ -28,24 +27,32 @@ export function hasOverstayed({ timeLimits, pods, clock }: Cache, pod: Pod): boo
   return (timeLimits.evictAfter(pod) ?? Infinity) <= clock.now() && !pods.leaving.has(pod.uid);
 }
 
-/** The pods that a hold waits for and that have overstayed. */
-export function overstayersOf(cache: Cache, { waitsFor }: Reservation): readonly Pod[] {
-  if (cache.timeLimits.limited.size === 0) return NONE;
+/** For each job that a hold waits for and that has overstayed, the pods that would go. */
+export function overstayersOf(cache: Cache, { waitsFor }: Reservation): (readonly Pod[])[] {
+  const seen = new Set<string>();
   return [...waitsFor].flatMap((uid) => {
     const pod = cache.ledger.podInfo(uid)?.pod;
-    return pod && hasOverstayed(cache, pod) ? pod : [];
+    const job = pod && !seen.has(uid) && hasOverstayed(cache, pod) ? goingWith(cache, pod) : NONE;
+    for (const member of job) seen.add(member.uid);
+    return job.length > 0 ? [job] : [];
   });
 }
 
-/** The pod, and if its gang would be left below its minimum, every live member of that gang and of linked ones. */
+/**
+ * The pod, and if its gang would be left below its minimum, every live member of that gang and of linked ones. Empty
+ * if one of those may not be evicted.
+ */
 export function goingWith(cache: Cache, pod: Pod): readonly Pod[] {
-  const { gangs } = cache;
+  const { gangs, timeLimits } = cache;
   const gang = gangs.of(pod);
   if (!gang) return [pod];
   const staying = gang.members('bound', 'running').filter((member) => !hasOverstayed(cache, member));
   const { minimum = Infinity, roles = NONE, evictsWhole } = gang.spec ?? {};
   if (staying.length + gang.count.succeeded >= minimum && roles.length === 0 && !evictsWhole) return [pod];
-  return (linkedWith(gangs, gang, () => true) ?? [gang]).flatMap((one) => one.members('bound', 'running'));
+  const going = (linkedWith(gangs, gang, () => true) ?? [gang]).flatMap((one) => one.members('bound', 'running'));
+  return going.some((other) => timeLimits.evictAfter(other) === undefined && timeLimits.isProtected(other))
+    ? NONE
+    : going;
 }
 
 /** The fewest overstayers whose eviction lets a hold's owner start, under the present view. */
@@ -56,9 +63,7 @@ export async function clearOverstayers(
 ): Promise<{ victims: Placement[]; start: Start } | undefined> {
   const { cache } = planner;
   const { ledger, pods } = cache;
-  const jobs: (readonly Pod[])[] = [];
-  for (const pod of overstayersOf(cache, hold))
-    if (!jobs.some((job) => job.some(({ uid }) => uid === pod.uid))) jobs.push(goingWith(cache, pod));
+  const jobs = overstayersOf(cache, hold);
   const startWithout = async (gone: readonly (readonly Pod[])[]): Promise<Start | undefined> => {
     const tx = planner.begin();
     const leaving = [...pods.leaving].filter((uid) => pods.isGoing(uid));

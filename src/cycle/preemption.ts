@@ -139,6 +139,7 @@ export class Preemption {
       const nomination = this.#nominate(unit, outcome.victims, outcome.start);
       return this.#nominated(nomination, status, outcome.victims, [[unit.key, nomination]]);
     }
+    this.#putOffAt.delete(unit);
     const { hopeful, transient, ripensAt, examined } = outcome;
     const soon = clock.now() + SEARCH_AGAIN_MS;
     if (!isRecent && examined.size > COSTLY_NODES) this.#costlyMisses.set(unit, { miss: outcome, until: soon });

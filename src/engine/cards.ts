@@ -47,7 +47,7 @@ const orders = new WeakMap<readonly CardAsk[], readonly CardAsk[]>();
 
 /** The largest first, so that small ones do not take the only cards that hold them. Init containers come last. */
 function inOrder(asks: readonly CardAsk[]): readonly CardAsk[] {
-  const bulk = ({ memory, percent }: CardAsk): number => memory || percent * LARGEST_AMOUNT;
+  const bulk = ({ count, memory, percent }: CardAsk): number => count * (memory || percent * LARGEST_AMOUNT);
   if (!orders.has(asks))
     orders.set(
       asks,
@@ -63,9 +63,14 @@ export function writeCardRequest(
   masks: Pointer,
   waste: Pointer,
 ): Pointer {
-  const { asks, sameNuma = false, cardPolicy } = request;
+  const { asks, sameNuma = false, cardPolicies = [] } = request;
   const words = [rows, masks, waste, arena.bytes(2 * 4 * CARD_WORDS * MOST_CARDS), asks.length];
-  for (const flag of [asks.some(({ isInit }) => isInit), sameNuma, cardPolicy === 'mutex', cardPolicy === 'spread'])
+  for (const flag of [
+    asks.some(({ isInit }) => isInit),
+    sameNuma,
+    cardPolicies.includes('mutex'),
+    cardPolicies.includes('spread'),
+  ])
     words.push(Number(flag));
   for (const { count, memory, percent, cores, isInit } of inOrder(asks))
     words.push(count, memory, percent, cores, Number(isInit), 0);

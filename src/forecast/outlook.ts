@@ -1,6 +1,7 @@
 // The cluster as plain numbers, so that its future can be played out between rounds without touching the cache.
 import { amountOf, type Queue } from '../cache/quota/queue.js';
 import { describeGang } from '../model/group.js';
+import { lastStartOn } from '../model/node.js';
 import { isCardResource } from '../model/quantity.js';
 import type { Pod, Resources, Shape } from '../model/types.js';
 import { compareUnits, type Unit } from '../model/unit.js';
@@ -23,6 +24,8 @@ export type Vector = readonly number[];
 export interface Size {
   readonly amounts: Vector;
   readonly nodes: readonly number[];
+  /** By node, where maintenance sets one. */
+  readonly lastStarts: ReadonlyMap<number, number>;
 }
 
 /** What running and waiting jobs have in common. */
@@ -107,7 +110,7 @@ export function* outlookOf(planner: Planner, units: readonly Unit[]): Generator<
     running.push({ name, limitMs, quota: quotaOf(members), seats, startedAt: pods.startOf(pod), goneBy });
   }
 
-  const suited = new Map<string, number[]>();
+  const suited = new Map<string, Omit<Size, 'amounts'>>();
   const sizes = new Map<string, Size>();
   const waiting: Job[] = [];
   for (const unit of units.toSorted(compareUnits).slice(0, MOST_JOBS)) {
@@ -126,13 +129,13 @@ export function* outlookOf(planner: Planner, units: readonly Unit[]): Generator<
       const rules = `${pod.schedulerName} ${pod.shape.nodeRulesKey} ${pod.shape.cards?.key} ${limit}`;
       if (!suited.has(rules)) {
         const suits = framework.suits(pod);
-        suited.set(
-          rules,
-          nodeInfos.flatMap((nodeInfo, node) => (suits(nodeInfo) ? node : [])),
-        );
+        const nodes = nodeInfos.flatMap((nodeInfo, node) => (suits(nodeInfo) ? node : []));
+        const closing = nodes.filter((node) => nodeInfos[node]!.node!.unavailableFrom !== undefined);
+        const lastStarts = new Map(closing.map((node) => [node, lastStartOn(nodeInfos[node]!.node!, pod.shape)]));
+        suited.set(rules, { nodes, lastStarts });
       }
       const key = `${rules} ${asked(pod).join()}`;
-      if (!sizes.has(key)) sizes.set(key, { amounts: asked(pod), nodes: suited.get(rules)! });
+      if (!sizes.has(key)) sizes.set(key, { amounts: asked(pod), ...suited.get(rules)! });
       keys.push(`${key} ${group.length}`);
       return { size: sizes.get(key)!, count: group.length };
     });

@@ -121,6 +121,7 @@ export class Playout {
     if (!backfills && held.some(({ nodes }) => nodes === job.parts[0]!.size.nodes)) return undefined;
     return room.seatsFor(
       job,
+      this.#now,
       (node) => !held.some((size) => (!backfills || room.copies(size, node) >= 1) && room.suits(size, node)),
     );
   }

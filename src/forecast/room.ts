@@ -57,12 +57,14 @@ export class Room {
   }
 
   /** The tightest seats for the job's pods on nodes that are open to it. */
-  seatsFor({ parts }: Job, isOpen: (node: number) => boolean): Seat[] | undefined {
+  seatsFor({ parts }: Job, now: number, isOpen: (node: number) => boolean): Seat[] | undefined {
     const seats: Seat[] = [];
     const isWhole = parts.every(({ size, count }) => {
       this.steps += size.nodes.length;
       const wanted = seats.length + count;
-      const nodes = size.nodes.filter((node) => this.copies(size, node) >= 1 && isOpen(node));
+      const nodes = size.nodes.filter(
+        (node) => this.copies(size, node) >= 1 && now <= (size.lastStarts.get(node) ?? Infinity) && isOpen(node),
+      );
       for (const node of nodes.sort((a, b) => this.copies(size, a) - this.copies(size, b))) {
         while (seats.length < wanted && this.copies(size, node) >= 1) {
           seats.push({ node, amounts: size.amounts });

@@ -91,6 +91,13 @@ export class Recording {
     open.gpuMs += member.gpus * Math.max(0, this.#cache.clock.now() - member.since);
     if (open.running.size > 0) return;
     this.#open.delete(key);
-    this.#onEnd({ ...open.job, durationMs: open.gpuMs / open.job.gpus });
+    const { gpus, limitMs } = open.job;
+    const durationMs = open.gpuMs / gpus;
+    // A replay stops a job at its limit, which this one may have outrun.
+    this.#onEnd({
+      ...open.job,
+      durationMs,
+      limitMs: limitMs && Math.max(limitMs, 1000 * Math.round(durationMs / 1000)),
+    });
   }
 }

@@ -37,5 +37,8 @@ export function essentialAmong(live: readonly Pod[], minimum: number): Set<strin
   const ranked = live.toSorted(higherFirst);
   const firstSpare = ranked[Math.max(1, minimum)];
   for (const pod of ranked) if (firstSpare && higherFirst(pod, firstSpare) < 0) essential.add(pod.uid);
+  // So do those of the highest priority, such as parameter servers, unless they are most of the gang.
+  const highest = ranked.filter((pod) => higherFirst(pod, ranked[0]!) === 0);
+  if (2 * highest.length <= live.length) for (const { uid } of highest) essential.add(uid);
   return essential;
 }

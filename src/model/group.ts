@@ -70,14 +70,21 @@ const QUOTA_KEY = /^(count\/|requests\.|limits\.)/;
 const statedBy = ({ requests, cards }: Shape, name: string): bigint =>
   name === GPU && cards?.dialect ? BigInt(cards.count) * unitOf(GPU) : (requests.get(name) ?? 0n);
 
-/** What `minResources` asks for beyond these members. */
+const CARD_PERCENT = /(mem|memory)-(percentage|ratio)$|^koordinator\.sh\/gpu$/;
+const CARD_MEMORY = /(mem|memory)$/;
+
+/** What `minResources` asks for beyond these members. Shares of cards count as the least part of a GPU that they could be. */
 export function beyond(minResources: Resources, members: readonly Pod[]): Map<string, bigint> {
   const rest = new Map<string, bigint>();
+  let shares = 0n;
   for (const [name, amount] of minResources) {
     const left = members.reduce((sum, { shape }) => sum - (name === 'pods' ? 1n : statedBy(shape, name)), amount);
-    if (left > 0n && !QUOTA_KEY.test(name) && !isCardResource(name)) rest.set(name, left);
+    if (left <= 0n || QUOTA_KEY.test(name)) continue;
+    if (!isCardResource(name)) rest.set(name, left);
+    else if (CARD_PERCENT.test(name)) shares += (left * unitOf(GPU)) / 100n;
+    else if (CARD_MEMORY.test(name)) shares += 1n;
   }
-  return rest;
+  return shares > 0n ? rest.set(GPU, shares) : rest;
 }
 
 /** A pod like this one that counts against a queue as `amounts`. A queue counts one of `pods` for the pod itself. */

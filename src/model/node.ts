@@ -7,7 +7,7 @@ import { labelsOf } from './labels.js';
 import { GPU, parseResources, unitOf } from './quantity.js';
 import { compact, fields, list, text, texts } from './raw.js';
 import { parseUnavailableFrom } from './time.js';
-import type { Node, Resources, Taint } from './types.js';
+import type { Node, Resources, Shape, Taint } from './types.js';
 
 const NO_IMAGES: Node['images'] = new Map();
 
@@ -87,6 +87,13 @@ const DOWN = /^node\.kubernetes\.io\/(not-ready|unreachable|out-of-service)$/;
 /** Whether a node can take pods: it is neither cordoned nor dead. */
 export const isUsable = ({ unschedulable, taints }: Node): boolean =>
   !unschedulable && !taints.some(({ key }) => key === 'node.kubernetes.io/unschedulable' || DOWN.test(key));
+
+/** The latest time at which such a pod can start and be gone before maintenance. A drain leaves one that tolerates a cordon. */
+export function lastStartOn({ unavailableFrom }: Node, { runMs = Infinity, tolerations }: Shape): number {
+  if (unavailableFrom === undefined || tolerations.some(({ key }) => key === 'node.kubernetes.io/unschedulable'))
+    return Infinity;
+  return Number.isNaN(unavailableFrom) ? -Infinity : unavailableFrom - runMs;
+}
 
 /** Whether the pods on a node cannot be taken to be running. */
 export const isDown = ({ notReady, taints }: Node): boolean => notReady || taints.some(({ key }) => DOWN.test(key));

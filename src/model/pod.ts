@@ -1,4 +1,5 @@
 // Reads a pod. This runs for every pod event, so whatever many pods have in common is shared, not rebuilt.
+import { isLoneAndProtected } from './dialects/kai.js';
 import { parseHandover, withCardRules } from './cards/request.js';
 import { parseController } from './controller.js';
 import { NEWEST_FEATURES } from './features.js';
@@ -41,6 +42,7 @@ export function parsePod(object: ApiObject, previous?: Pod, features = NEWEST_FE
   const similar = previous ?? latest;
   const namespace = shared(text(metadata.namespace) ?? 'default', similar?.namespace);
   const uid = shared(metadata.uid ?? `${namespace}/${metadata.name}`, previous?.uid);
+  const priority = integer(spec.priority) ?? 0;
   const generation = metadata.generation ?? 0;
   const labels = labelsOf(object, previous?.labels);
   const annotations = fields(metadata.annotations);
@@ -62,13 +64,13 @@ export function parsePod(object: ApiObject, previous?: Pod, features = NEWEST_FE
     controller: parseController(metadata.ownerReferences, similar?.controller),
     ownerPodUid: text(fields(list(metadata.ownerReferences).find((owner) => fields(owner).kind === 'Pod')).uid),
     schedulerName: shared(text(spec.schedulerName) ?? 'default-scheduler', similar?.schedulerName),
-    priority: integer(spec.priority) ?? 0,
+    priority,
     mayPreempt: spec.preemptionPolicy !== 'Never',
-    preemptible: marks.preemptible,
+    preemptible: marks.preemptible && (marks.membership !== undefined || !isLoneAndProtected(labels, priority)),
     canEnd: spec.restartPolicy === 'Never' || spec.restartPolicy === 'OnFailure',
     lifetime,
     // An edit cannot buy a running pod more time.
-    evictAfter: spec.nodeName ? (previous?.evictAfter ?? parseEvictAfter(annotations)) : undefined,
+    evictAfter: spec.nodeName ? (previous?.evictAfter ?? parseEvictAfter(annotations, uid)) : undefined,
     forecast: parseForecast(annotations),
     gated: list(spec.schedulingGates).length > 0,
     gates: spec.schedulingGates ? list(spec.schedulingGates).map((gate) => text(fields(gate).name) ?? '') : NONE,
@@ -80,7 +82,7 @@ export function parsePod(object: ApiObject, previous?: Pod, features = NEWEST_FE
     disruption: findCondition(status, 'DisruptionTarget', 'True'),
     unscheduled: findCondition(status, 'PodScheduled', 'False'),
     shape: withCardRules(shape, annotations),
-    handover: spec.nodeName && shape.cards ? parseHandover(annotations, previous?.handover) : undefined,
+    handover: spec.nodeName && shape.cards ? parseHandover(annotations, shape.cards, previous?.handover) : undefined,
     volumes: parseVolumes(spec, metadata.name),
     deviceClaims: parseDeviceClaims(spec, status),
     membership: marks.membership,

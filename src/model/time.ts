@@ -7,7 +7,7 @@ export const UNAVAILABLE_FROM = 'tutti.scheduler/unavailable-from';
 export const EXPECTED_START = 'tutti.scheduler/expected-start';
 export const LATEST_START = 'tutti.scheduler/latest-start';
 const EVICT_AFTER = 'tutti.scheduler/evict-after';
-const EVICT_AFTER_VERSION = 'v1 ';
+const EVICT_AFTER_VERSION = 'v1';
 
 const DEFAULT_GRACE_SECONDS = 30;
 /** Ten years. The bound keeps sums of limits within the dates that can be printed. */
@@ -55,15 +55,17 @@ export function parseTimeLimit(annotations: Fields, complain: Complain): number 
   return undefined;
 }
 
-/** Rides on the bind of a pod that tutti will hold to its time limit, so that the next leader does too. */
-export const encodeEvictAfter = (ms: number): Record<string, string> => ({
-  [EVICT_AFTER]: EVICT_AFTER_VERSION + formatTimestamp(Math.ceil(ms / 1000) * 1000),
+/**
+ * Rides on the bind of a pod that tutti will hold to its time limit, so that the next leader does too. The UID keeps
+ * it from applying to a pod that is made from a copy of this one.
+ */
+export const encodeEvictAfter = (ms: number, uid: string): Record<string, string> => ({
+  [EVICT_AFTER]: `${EVICT_AFTER_VERSION} ${formatTimestamp(Math.ceil(ms / 1000) * 1000)} ${uid}`,
 });
 
-export function parseEvictAfter(annotations: Fields): number | undefined {
-  const written = text(annotations[EVICT_AFTER]);
-  if (!written?.startsWith(EVICT_AFTER_VERSION)) return undefined;
-  return parseTimestamp(written.slice(EVICT_AFTER_VERSION.length)) || undefined;
+export function parseEvictAfter(annotations: Fields, uid: string): number | undefined {
+  const [version, time, owner] = text(annotations[EVICT_AFTER])?.split(' ') ?? [];
+  return (version === EVICT_AFTER_VERSION && owner === uid && parseTimestamp(time!)) || undefined;
 }
 
 /** NaN if the annotation is there and is not a time. */

@@ -5,6 +5,7 @@ import type { Excess } from '../cache/quota/limits.js';
 import { amountOf } from '../cache/quota/queue.js';
 import type { Reservation } from '../cache/reservations.js';
 import type { Placement, Transaction } from '../cache/transaction.js';
+import { lastStartOn } from '../model/node.js';
 import { hasClaims } from '../model/pod-claims.js';
 import { canEnd } from '../model/pod.js';
 import type { Pod } from '../model/types.js';
@@ -88,6 +89,8 @@ export class HoldSearch {
   readonly #held: ReadonlySet<NodeInfo>;
   readonly #tx: Transaction;
   readonly #removed: Pod[] = [];
+  /** Nodes whose maintenance would be too near by the time that the unit could start. */
+  readonly #closing = new Set<NodeInfo>();
 
   /** Among equals, the nodes that are already `held` come first, so that a hold moves only to better ones. */
   constructor(planner: Planner, unit: Unit, held: ReadonlySet<NodeInfo>) {
@@ -117,7 +120,10 @@ export class HoldSearch {
   async run(): Promise<HoldPlan | undefined> {
     const { cache, topology } = this.#planner;
     const domains = topology.requiredDomains(this.#members) ?? [cache.nodes.ordered];
-    return this.#gatherInBest(domains) ?? this.#bisect();
+    const closing = this.#closing.size;
+    const plan = this.#gatherInBest(domains);
+    if (!plan && this.#closing.size > closing) return this.run();
+    return plan ?? this.#bisect();
   }
 
   #gatherInBest(domains: readonly (readonly NodeInfo[])[]): HoldPlan | undefined {
@@ -136,7 +142,7 @@ export class HoldSearch {
   #rank(among: readonly NodeInfo[]): Ranked {
     const hardest = this.#groups[0]!;
     const [copiesOn, readiness] = [copiesOf(this.#planner, hardest[0]!), readinessOf(this.#planner, hardest[0]!)];
-    const usable = this.#planner.framework.usableNodes(this.#members, among);
+    const usable = this.#planner.framework.usableNodes(this.#members, among).filter((one) => !this.#closing.has(one));
     const sums = { seats: 0, held: 0, nearness: 0 };
     const rated = usable.map((nodeInfo) => {
       const copies = copiesOn(nodeInfo);
@@ -222,7 +228,18 @@ export class HoldSearch {
     const { ledger } = this.#planner.cache;
     // A pod on another node of the same zone can be in the way too.
     const isWide = this.#groups.some(([pod]) => this.#planner.framework.isConstrained(pod!));
-    return { placements, blockers: removed.filter(({ uid }) => isWide || nodes.has(ledger.podInfo(uid)!.nodeInfo)) };
+    const blockers = removed.filter(({ uid }) => isWide || nodes.has(ledger.podInfo(uid)!.nodeInfo));
+    return this.#isTooLate(placements, blockers) ? undefined : { placements, blockers };
+  }
+
+  #isTooLate(placements: readonly Placement[], blockers: readonly Pod[]): boolean {
+    const { nodes, timeLimits } = this.#planner.cache;
+    const startsAt = nodes.dueForMaintenance.size > 0 ? timeLimits.allGoneBy(blockers) : Infinity;
+    const closes = ({ node }: NodeInfo, { shape }: Pod): boolean => lastStartOn(node!, shape) < startsAt;
+    const late = startsAt < Infinity && placements.find(({ pod, nodeInfo }) => closes(nodeInfo, pod));
+    if (!late) return false;
+    for (const nodeInfo of nodes.dueForMaintenance) if (closes(nodeInfo, late.pod)) this.#closing.add(nodeInfo);
+    return true;
   }
 
   #remove(pod: Pod): void {

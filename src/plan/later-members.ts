@@ -1,4 +1,5 @@
 // The members that a gang's `minResources` promise, but that do not exist yet.
+import { inNodeGroups } from '../cache/quota/node-groups.js';
 import type { GangSpec, NodeConstraints } from '../model/gang.js';
 import { beyond, standInFor } from '../model/group.js';
 import { GPU, isAccelerator, unitOf } from '../model/quantity.js';
@@ -44,8 +45,10 @@ export function chargedFor(unit: Unit, members = unit.members): readonly Pod[] {
 
 /** Pods that may run wherever the later members may. */
 export function modelsOf({ framework, cache }: Planner, { spec, first, wanted }: LaterMembers): readonly Pod[] {
-  const like = (constraints: NodeConstraints): Pod => ({ ...first[0]!, shape: { ...first[0]!.shape, ...constraints } });
-  const models = spec.laterMembers.length > 0 ? spec.laterMembers.map(like) : first;
+  const like = (constraints: NodeConstraints): Pod =>
+    inNodeGroups(cache, { ...first[0]!, shape: { ...first[0]!.shape, ...constraints } });
+  const models =
+    spec.laterMembers.length > 0 ? spec.laterMembers.map(like) : first.map((pod) => inNodeGroups(cache, pod));
   const usable = framework.usableNodes(models);
   const isThere = (name: string): boolean => usable.some(({ slot }) => cache.ledger.account(name).total.at(slot) > 0n);
   // A driver that is kept off the GPU nodes says nothing of where its executors may go.

@@ -1,7 +1,7 @@
 import type { Cache } from '../cache/cache.js';
 import { amountOf } from '../cache/quota/queue.js';
 import type { Rooms } from '../cache/reservations.js';
-import { chargedAs, type Placement, Transaction } from '../cache/transaction.js';
+import { chargedAs, hasGrown, type Placement, Transaction } from '../cache/transaction.js';
 import type { GangId } from '../model/gang.js';
 import { chooseMinimum } from '../model/minimum.js';
 import { hasClaims } from '../model/pod-claims.js';
@@ -14,6 +14,7 @@ import { Greedy } from './greedy.js';
 import { chargedFor } from './later-members.js';
 import { mixesOf } from './mixes.js';
 import { groupAlike, smallestFirst } from './order.js';
+import { onLargerCards } from './plugins/cards.js';
 import { describeShortfall } from './shortfall.js';
 import { spareRoomFor } from './spare-room.js';
 import { Topology } from './topology/topology.js';
@@ -105,9 +106,13 @@ export class Planner {
     const spare = spareRoomFor(this, tx, unit, members);
     tx.rollback();
     // A share counts for more on a smaller card.
-    const grown = placements.some(({ pod, allotted }) => allotted && allotted.shape !== pod.shape);
-    const overCapThere = grown && this.cache.quotas.refusal(chargedFor(unit, placements.map(chargedAs)));
-    if (overCapThere) return { result: 'over-cap', status: overCapThere };
+    const overCapThere =
+      placements.some(hasGrown) && this.cache.quotas.refusal(chargedFor(unit, placements.map(chargedAs)));
+    if (overCapThere) {
+      const larger = onLargerCards(members, placements.filter(hasGrown));
+      const outcome = larger && (await this.tryMembers(unit, larger));
+      return outcome && starts(outcome) ? outcome : { result: 'over-cap', status: overCapThere };
+    }
     return 'reason' in spare ? { result: 'no-room', status: spare } : { result: 'start', placements, spare };
   }
 

@@ -41,6 +41,7 @@ export class ActiveQueue {
       else if (!first || this.compare(head, first) < 0) first = head;
     }
     if (!first) return undefined;
+    if (first.surplus && this.#heaps.size > 1) first = this.#minimumBefore(first) ?? first;
     this.#heaps.get(first.queue)!.pop();
     this.#units.delete(first);
     return first;
@@ -52,6 +53,18 @@ export class ActiveQueue {
     while (units.length < most && this.size > 0) units.push(this.take()!);
     for (const unit of units) this.add(unit);
     return units;
+  }
+
+  /** The best of the other queues' minimums to which this surplus member gives way. */
+  #minimumBefore(surplus: Unit): Unit | undefined {
+    let best: Unit | undefined;
+    for (const heap of this.#heaps.values()) {
+      const head = heap.peek()!;
+      if (head.kind !== 'minimum' && head.kind !== 'admission') continue;
+      if (head.priority < surplus.priority || !this.#quotas.mayGoFirst(head.queue, surplus.queue)) continue;
+      if (!best || this.compare(head, best) < 0) best = head;
+    }
+    return best;
   }
 
   compare(a: Unit, b: Unit): number {

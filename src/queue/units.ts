@@ -1,5 +1,6 @@
 import type { Cache } from '../cache/cache.js';
 import type { Gang } from '../cache/gang.js';
+import { withNodeGroups } from '../cache/quota/node-groups.js';
 import type { GangId } from '../model/gang.js';
 import { describeGang } from '../model/group.js';
 import { LARGEST_LINK_SET } from '../model/limits.js';
@@ -8,7 +9,6 @@ import type { Backoffs } from './backoffs.js';
 import type { SchedulingQueue } from './scheduling-queue.js';
 import { Backlinks, LinkSets } from '../cache/links.js';
 import { hasStarted, isInDoubt, isWhole, specProblem } from './need.js';
-import { withNodeGroups } from './node-groups.js';
 import { Subgroups } from './subgroups.js';
 import { admissionUnit, gangUnit, loneUnit } from './unit-builder.js';
 

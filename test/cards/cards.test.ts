@@ -108,3 +108,10 @@ test.each(readdirSync('examples/gpu-sharing'))('in %s, two pods share a GPU and 
   expect([placements.map((placement) => placement.devices.length), waits.length]).toEqual([[1, 1], 1]);
   expect(devices.filter(({ holders }) => holders > 0).reduce((sum, { holders }) => sum + holders, 0)).toBe(2);
 });
+
+test.each(['hami', 'volcano', 'koordinator'])("a copy of the %s example's node has cards of its own", async (name) => {
+  const objects = parseManifests(readFileSync(`examples/gpu-sharing/${name}.yaml`));
+  const { placements } = await simulate({ objects, addNodes: { count: 1 } });
+  expect(placements).toHaveLength(3);
+  expect(new Set(placements.flatMap(({ devices }) => devices)).size).toBe(2);
+});

@@ -100,3 +100,19 @@ test('a bind that waits for a volume names its node first, and withdraws that if
   world.cluster.delete({ kind: 'node', name: 'n0' });
   expect((await world.settle()).pods('p')[0].status.nominatedNodeName).toBeUndefined();
 });
+
+test.each([
+  {
+    name: 'a tainted device',
+    other: slice('b', [{ taints: [{ key: 'k', effect: 'NoSchedule' }] }], { nodeName: 'n0' }),
+  },
+  {
+    name: 'a pool that lacks a slice',
+    other: slice('b', 1, { nodeName: 'n0', pool: { name: 'b', generation: 1, resourceSliceCount: 2 } }),
+  },
+])('All takes nothing on a node with $name', async ({ other }) => {
+  const world = new ClaimWorld(nodes(1), slice('n0', 1), other, user(gpus(undefined, { allocationMode: 'All' })));
+  expect((await world.start()).where('p')).toEqual([]);
+  world.cluster.delete({ kind: 'resourceSlice', name: 'b' });
+  expect((await world.settle()).where('p')).toEqual(['n0']);
+});

@@ -71,6 +71,6 @@ export class Limits {
 
   #evictAfter({ object }: Pod): number {
     const written = object.metadata.annotations?.['tutti.scheduler/evict-after'];
-    return written ? Date.parse(written.replace('v1 ', '')) : Infinity;
+    return written ? Date.parse(written.split(' ')[1]!) : Infinity;
   }
 }

@@ -28,3 +28,10 @@ test.each([
   await world.settle(600_000);
   expect(evicted(world)).toEqual([]);
 });
+
+test('a member that succeeded still counts once its pod has been deleted', async () => {
+  const world = new World(gpuNodes(1), job('train', 3));
+  await (await world.start({ profiles: [{ shortGangTimeoutMs: 60_000 }] })).finish('train-0').settle();
+  expect([...(await world.remove('train-0').settle(600_000)).evicted]).toEqual([]);
+  expect([...(await world.remove('train-1').settle(600_000)).evicted]).toEqual(['train-2']);
+});

@@ -404,3 +404,29 @@ test('a gang whose PodGroup has gone goes whole', async () => {
   await (await world.settle()).add(lone('urgent', 10, { gpu: 8 })).settle();
   expect(evicted(world)).toEqual(['victim-0', 'victim-1']);
 });
+
+test("a system-critical pod spares KAI's reservation pods too", async () => {
+  const reservation = on('n0', 'reservation', 0, 1, { namespace: 'kai-resource-reservation' });
+  expect(evicted(await new World(gpuNodes(1, 1), reservation, lone('critical', 2e9, { gpu: 1 })).start())).toEqual([]);
+});
+
+test('members of the highest task priority are not surplus, though the minimum is fewer', async () => {
+  const app = job('app', 0, { minimum: 1 });
+  const task = (name, priority, spec) =>
+    app.member(name, { annotations: { 'volcano.sh/task-priority': priority }, spec });
+  const world = await new World(
+    gpuNodes(4, 1),
+    app,
+    times(2, (at) => task(`worker-${at}`, '1', { nodeName: `n${at + 2}` })),
+  ).start();
+  await world.add(times(2, (at) => task(`server-${at}`, '10'))).settle();
+  expect(evicted(await world.add(urgent(1, 1)).settle())).toEqual([expect.stringMatching(/^app-worker/)]);
+});
+
+test('an eviction for a surplus member names its gang', async () => {
+  const app = job('app', 1, { priority: 10 });
+  const world = await new World(gpuNodes(1, 2), app, on('n0', 'low', 0, 1)).start();
+  await world.add(app.member('executor')).settle();
+  const { message } = world.pods('low')[0].status.conditions.find(({ type }) => type === 'DisruptionTarget');
+  expect(message).toMatch(/for pod default\/app-executor of gang default\/app$/);
+});

@@ -205,3 +205,15 @@ describe('refuses', () => {
     expect(() => parseManifests(input, 'f')).toThrow(want);
   });
 });
+
+test("a dump keeps the name of a pod's claim for extended resources, so that its eviction frees the claim", () => {
+  const status = { extendedResourceClaimStatus: { resourceClaimName: 'c' } };
+  const dump = {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name: 'p' },
+    spec: { containers: [{ name: 'c' }] },
+    status,
+  };
+  expect(parseManifests(Buffer.from(JSON.stringify(dump)))[0].status).toEqual(status);
+});

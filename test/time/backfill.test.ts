@@ -73,8 +73,12 @@ test('a pod that passes its limit in room that was not held is left alone', asyn
 });
 
 test('the mark of format 1 is honoured', async () => {
-  const annotations = { ...limited('5m').annotations, 'tutti.scheduler/evict-after': 'v1 2030-01-01T00:05:00Z' };
-  const liar = lasting('liar', undefined, { annotations, spec: { nodeName: 'n0', terminationGracePeriodSeconds: 5 } });
+  const annotations = { ...limited('5m').annotations, 'tutti.scheduler/evict-after': 'v1 2030-01-01T00:05:00Z u1' };
+  const liar = lasting('liar', undefined, {
+    annotations,
+    uid: 'u1',
+    spec: { nodeName: 'n0', terminationGracePeriodSeconds: 5 },
+  });
   const world = await new World(gpuNodes(1), liar, wide('big', 1)).start({ settleMs: 4 * MINUTE });
   expect(evicted(world)).toEqual([]);
   await world.settle(2 * MINUTE);

@@ -3,10 +3,14 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { replayPage } from '../../src/cli/replay/page.js';
+import { Recording } from '../../src/inspect/recording.js';
 import { replay } from '../../src/replay.js';
 import { readTrace, TRACE_HEADER, traceRow } from '../../src/sim/trace/csv.js';
 import { BINARY, scratchFolder } from '../support/live.js';
+import { node } from '../support/objects.js';
 import { gpuNodes } from '../support/sharing.js';
+import { World } from '../support/world.js';
+import { HOUR, lasting, limited } from './world.js';
 
 const HEADER = 'job,submit_s,duration_s,gpus,queue,priority,limit_s';
 const read = (text) => readTrace(Buffer.from(text), 'jobs.csv');
@@ -84,4 +88,19 @@ describe('reading a trace', () => {
     expect(traceRow(job)).toBe(`'=cmd(),0,1,1,"'-a,b",-1,5\n`);
     expect(read(TRACE_HEADER + traceRow(job))).toEqual([job]);
   });
+});
+
+test('a gang takes the largest nodes of which there are enough, at any priority', async () => {
+  const objects = [...gpuNodes(4), node('large', { gpu: 16 }), node('out', { gpu: 32, spec: { unschedulable: true } })];
+  const { jobs } = await replay({ objects, jobs: read(`${HEADER}\none,0,60,16,,,\nfour,100,60,32,,2000001000,`) });
+  expect(jobs.map(({ start }) => start)).toEqual([0, 100]);
+  expect(jobs[0].nodes).toEqual(['large']);
+});
+
+test('a job that outran its limit is recorded with one that a replay would not cut short', async () => {
+  const world = await new World(gpuNodes(1), lasting('long', undefined, limited('1h'))).start({ settleMs: 0 });
+  const jobs = [];
+  new Recording((await world.settle(1000)).scheduler.cache, (job) => jobs.push(job));
+  await (await world.settle(10 * HOUR - 1000)).finish('long').settle();
+  expect(jobs).toMatchObject([{ limitMs: 10 * HOUR }]);
 });

@@ -19,6 +19,9 @@ export interface NodeDevices {
 export class Inventory {
   readonly shared: NodeDevices = { nodeName: undefined, items: [], version: 0 };
   readonly local = new Map<string, NodeDevices>();
+  /** By node name, its pools that lack a slice or are invalid. */
+  readonly unsoundPools = new MultiMap<string | undefined, string>();
+  readonly #unsoundOn = new Map<string, ReadonlySet<string | undefined>>();
   readonly #events: Events;
   readonly #slices = new MultiMap<string, Slice>();
   readonly #unpacked = new Map<string, readonly DeviceState[]>();
@@ -93,8 +96,10 @@ export class Inventory {
     );
     // A slice that is missing may list devices that draw on the same counters.
     const sound = listed.filter((device) => device.counters.every(([name]) => isWhole && counters.has(name)));
-    const isUsable = !this.#wholePoolsOnly || (isWhole && new Set(sound.map(({ id }) => id)).size === listed.length);
-    for (const device of isUsable ? sound : []) {
+    const isSound = isWhole && new Set(sound.map(({ id }) => id)).size === listed.length;
+    for (const nodeName of this.#fileUnsound(pool, isSound ? NONE : listed))
+      devicesByNode.add(this.#devicesOn({ nodeName }));
+    for (const device of isSound || !this.#wholePoolsOnly ? sound : []) {
       const item = this.#open(device.id);
       // A name that a pool lists twice is still one device.
       if (item.device) continue;
@@ -117,6 +122,16 @@ export class Inventory {
       if (nodeDevices.items.length === 0 && nodeDevices.nodeName !== undefined) this.local.delete(nodeDevices.nodeName);
       this.#touch(nodeDevices);
     }
+  }
+
+  /** Returns the nodes where the pool was or is unsound. */
+  #fileUnsound(pool: string, devices: readonly Device[]): (string | undefined)[] {
+    const [before, after] = [this.#unsoundOn.get(pool) ?? [], new Set(devices.map(({ nodeName }) => nodeName))];
+    for (const nodeName of before) this.unsoundPools.file(nodeName, pool, -1);
+    for (const nodeName of after) this.unsoundPools.file(nodeName, pool, 1);
+    if (after.size > 0) this.#unsoundOn.set(pool, after);
+    else this.#unsoundOn.delete(pool);
+    return [...before, ...after];
   }
 
   #devicesOn({ nodeName }: Pick<Device, 'nodeName'>): NodeDevices {

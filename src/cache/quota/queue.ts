@@ -54,6 +54,8 @@ export class Queue {
   readonly problem: Status | undefined;
   /** What charged pods ask for. */
   readonly used: Amounts = new Map();
+  /** The part of `used` that is on nodes which cannot take pods. */
+  readonly stranded: Amounts = new Map();
   /** What nominations and `minResources` keep for pods that are not charged yet. */
   readonly kept: Amounts = new Map();
   /** What the reservations in view keep from the unit that is being planned. */

@@ -80,6 +80,8 @@ export class Quotas {
     cache.events.on('node', (after, before) => {
       if (before && isUsable(before)) addTo(this.totals, before.allocatable, -1n);
       if (after && isUsable(after)) addTo(this.totals, after.allocatable);
+      const nodeInfo = cache.nodes.named((after ?? before)!.name);
+      if (nodeInfo) this.usage.setUsable(nodeInfo, after !== undefined && isUsable(after));
       this.#resized = true;
     });
   }
@@ -128,15 +130,35 @@ export class Quotas {
     return false;
   }
 
+  /**
+   * Whether a queue's minimum may go before another's surplus. Not once it has its fair share, or a deep backlog would
+   * starve the other's elastic jobs, and not if the other could reclaim the room.
+   */
+  mayGoFirst(id: QueueId, than: QueueId): boolean {
+    const [queue, other] = [this.usage.tree.get(id), this.usage.tree.get(than)];
+    const [ours, theirs] = queue && other ? [queue.branchFrom(other).at(-1), other.branchFrom(queue).at(-1)] : [];
+    if (!ours || !theirs || theirs.spec.priority > ours.spec.priority) return false;
+    return !this.#rankOf(theirs).belowDeserved && !this.hasHadMore(id, than);
+  }
+
   /** Why these pods, not yet charged, may not start together. `quotaFreed` is emitted when that may have changed. */
   refusal(pods: readonly Pod[], capsOnly = false): Status | undefined {
     // What the cluster has plays no part in admission, because an autoscaler needs to see the pods.
     return this.problem(pods) ?? this.#refuse(this.excess(pods).find(({ queue }) => queue.parent ?? !capsOnly));
   }
 
-  /** Whether the queue, or one above it, has a cap. */
-  isCapped(id: QueueId): boolean {
-    return this.usage.tree.get(id)?.path.some(({ spec }) => spec.cap.size > 0 || spec.nonPreemptibleCap?.size) ?? false;
+  /** Whether a queue that counts these pods has a cap. */
+  isCapped(pods: readonly Pod[]): boolean {
+    return this.usage.counting && [...this.demandOf(pods).keys()].some(({ spec }) => spec.cap.size > 0);
+  }
+
+  /** Whether one cap, or one set of guarantees, limits both lists of pods. */
+  shareALimit(pods: readonly Pod[], others: readonly Pod[]): boolean {
+    if (!this.usage.counting) return false;
+    const theirs = this.demandOf(others);
+    return [...this.demandOf(pods).keys()].some(
+      (queue) => theirs.has(queue) && queue.spec.cap.size + queue.guarded.size > 0,
+    );
   }
 
   /** Why the queue of one of these pods lets nothing start, whatever is in use. */
@@ -155,10 +177,13 @@ export class Quotas {
     // A guarantee holds up no system-critical pod.
     if (!counting || !tree.hasLimits || pods.every((pod) => this.usage.routeOf(pod).leaf === tree.root)) return [];
     const demand = this.demandOf(pods);
-    const excess = excessOf(demand, this.totals, load);
+    // The cluster's size leaves out the nodes that cannot take pods, and so must its use.
+    const inCluster: typeof load = (queue, name) =>
+      load(queue, name) - (queue.parent ? 0n : amountOf(queue.stranded, name));
+    const excess = excessOf(demand, this.totals, inCluster);
     if (excess.length > 0 || tree.root.guarded.size === 0 || tree.root.withheld.size === 0) return excess;
     // Reservations can make the cluster look simply full, which would hide a guarantee.
-    return excessOf(demand, this.totals, (queue, name) => load(queue, name) - amountOf(queue.withheld, name));
+    return excessOf(demand, this.totals, (queue, name) => inCluster(queue, name) - amountOf(queue.withheld, name));
   }
 
   /** Whether these pods would be within every limit once the pods that can end have ended. */

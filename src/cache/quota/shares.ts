@@ -1,6 +1,6 @@
 // Whether a unit is within its queue's share, which decides both reclaim and who may use kept room.
 import type { QueueId } from '../../model/gang.js';
-import { isAccelerator } from '../../model/quantity.js';
+import { isAccelerator, isCardResource } from '../../model/quantity.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod, Resources } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
@@ -33,13 +33,16 @@ export function sharesOf(cache: Cache, unit: Unit, pods = unit.members, exact = 
       queue.load(name) - amountOf(own, name) + amountOf(wanted, name) <= amountOf(queue.entitled, name);
     if (names.some(fits) && names.length > 1 && (exact || !names.every(fits))) {
       // Borrowing what is plentiful costs no one anything, so it does not cancel a claim on what is short.
-      short ??= shortFor(cache, pods, wanted);
-      if (names.some((name) => short!.includes(name))) names = names.filter((name) => short!.includes(name));
+      short ??= shortFor(cache, unit, pods, wanted);
+      // If nothing is short in all, it is the accelerators that are on the wrong nodes.
+      names =
+        [names.filter((name) => short!.includes(name)), names.filter(isAccelerator)].find(({ length }) => length > 0) ??
+        names;
     }
     // A share of cpu or memory alone is no claim on the accelerators that would come with it.
     const covers =
       asked.every((name) => !isAccelerator(name)) ||
-      asked.some((name) => isAccelerator(name) && queue.entitled.has(name));
+      asked.some((name) => (isAccelerator(name) || isCardResource(name)) && queue.entitled.has(name));
     shares.set(queue.spec.id, !names.every(fits) ? undefined : covers ? names : []);
   }
   return shares;
@@ -67,16 +70,25 @@ function keptFor({ reservations, quotas }: Cache, { names, queue, priority }: Un
   return sums;
 }
 
-/** The resources that would keep the pods out even if they asked for nothing else. Reserved nodes count as full. */
-function shortFor({ ledger, nodes, reservations }: Cache, pods: readonly Pod[], wanted: Resources): string[] {
+/** The resources that would keep the pods out even if they asked for nothing else: under a cap, or on the nodes. */
+function shortFor(
+  { ledger, nodes, reservations, quotas }: Cache,
+  { key }: Unit,
+  pods: readonly Pod[],
+  wanted: Resources,
+): string[] {
+  const capped = quotas.excess(pods, (queue, name) => queue.load(name));
   return [...wanted.keys()].filter((name) => {
+    if (capped.some(({ resource }) => resource === name)) return true;
     const account = ledger.account(name);
     const piece = pods.reduce((most, { shape }) => Math.max(most, Number(shape.requests.get(name) ?? 1n)), 1);
     let missing = Number(wanted.get(name));
     for (const nodeInfo of nodes.ordered) {
-      const free = account.unusedAt(nodeInfo.slot);
-      if (free < piece || nodeInfo.node!.unschedulable || reservations.byNode.get(nodeInfo)) continue;
-      if ((missing -= free - (free % piece)) <= 0) return false;
+      let free = account.unusedAt(nodeInfo.slot);
+      if (free < piece || nodeInfo.node!.unschedulable) continue;
+      for (const other of reservations.byNode.get(nodeInfo) ?? NONE)
+        if (other.key !== key) free -= Number(amountOf(other.rooms.get(nodeInfo), name));
+      if (free > 0 && (missing -= free - (free % piece)) <= 0) return false;
     }
     return true;
   });

@@ -6,7 +6,7 @@ import type { Pod, Resources } from '../../model/types.js';
 import type { Cache } from '../cache.js';
 import type { Gang } from '../gang.js';
 import type { LedgerListener } from '../ledger.js';
-import type { PodInfo } from '../nodes.js';
+import type { NodeInfo, PodInfo } from '../nodes.js';
 import { isCharged } from '../reservations.js';
 import { addDemand, type QuotaDemand } from './limits.js';
 import { addPods, addTo, type Amounts, type Queue } from './queue.js';
@@ -32,6 +32,7 @@ interface Lot {
   readonly used: Amounts;
   /** The part of it that pods which can end are using. */
   readonly ending: Amounts;
+  readonly stranded: Amounts;
   route: Route;
 }
 
@@ -42,6 +43,7 @@ export class Usage implements LedgerListener {
   readonly #lots = new Map<QueueId | undefined, Map<string, Lot>>();
   /** What each group said when its members were booked. With `preemptible` undefined, each pod's priority decides. */
   readonly #groups = new Map<GangId, { readonly queue: QueueId; readonly preemptible: boolean | undefined }>();
+  readonly #usable = new WeakSet<NodeInfo>();
 
   constructor(cache: Cache) {
     this.#cache = cache;
@@ -90,22 +92,34 @@ export class Usage implements LedgerListener {
     return { leaf, chain: quota && quota !== leaf ? [quota, tree.elasticQuotas, ...path] : path };
   }
 
-  charged({ pod }: PodInfo, sign: 1 | -1): void {
+  charged({ pod, nodeInfo }: PodInfo, sign: 1 | -1): void {
     if (!this.counting) return;
     const named = this.bookedUnder(pod);
     let lots = this.#lots.get(named);
     if (!lots) this.#lots.set(named, (lots = new Map<string, Lot>()));
     let lot = lots.get(pod.namespace);
-    if (!lot)
-      lots.set(pod.namespace, (lot = { used: new Map(), ending: new Map(), route: this.route(named, pod.namespace) }));
+    if (!lot) {
+      lot = { used: new Map(), ending: new Map(), stranded: new Map(), route: this.route(named, pod.namespace) };
+      lots.set(pod.namespace, lot);
+    }
     const count = sign > 0 ? 1n : -1n;
     addPods(lot.used, pod, count);
     if (pod.canEnd) addPods(lot.ending, pod, count);
+    const isStranded = !this.#usable.has(nodeInfo);
+    if (isStranded) addPods(lot.stranded, pod, count);
     for (const queue of lot.route.chain) {
       addPods(queue.used, pod, count, queue);
+      if (isStranded) addPods(queue.stranded, pod, count, queue);
       queue.rank = undefined;
     }
     if (lot.used.size === 0 && lots.delete(pod.namespace) && lots.size === 0) this.#lots.delete(named);
+  }
+
+  setUsable(nodeInfo: NodeInfo, usable: boolean): void {
+    if (this.#usable.has(nodeInfo) === usable) return;
+    for (const podInfo of nodeInfo.podInfos) this.charged(podInfo, -1);
+    this.#usable[usable ? 'add' : 'delete'](nodeInfo);
+    for (const podInfo of nodeInfo.podInfos) this.charged(podInfo, 1);
   }
 
   /** What each queue will get back once its pods that can end have ended. */
@@ -139,7 +153,8 @@ export class Usage implements LedgerListener {
     for (const [named, lots] of this.#lots) {
       for (const [namespace, lot] of lots) {
         lot.route = this.route(named, namespace);
-        for (const queue of lot.route.chain) addTo(queue.used, queue.counted(lot.used));
+        for (const queue of lot.route.chain)
+          for (const sum of ['used', 'stranded'] as const) addTo(queue[sum], queue.counted(lot[sum]));
       }
     }
     if (!counted && this.counting) for (const podInfo of this.#cache.ledger.podInfos()) this.charged(podInfo, 1);

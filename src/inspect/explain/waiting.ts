@@ -1,4 +1,5 @@
 // Explains a unit that is in the queue.
+import { statusOf } from '../../cycle/decision.js';
 import type { Cache } from '../../cache/cache.js';
 import type { Decider } from '../../cycle/in-order.js';
 import { compareText } from '../../model/intern.js';
@@ -62,7 +63,7 @@ export async function explainWaiting(decider: Decider, jobs: readonly Job[], uni
     return { ...common, state: 'fits', message: `nothing is in its way, and ${where}`, notes };
   }
 
-  const { reason, message } = unit.kind === 'admission' ? notAdmitted(decision.status) : decision.status;
+  const { reason, message } = unit.kind === 'admission' ? notAdmitted(decision.status) : statusOf(decision, pod);
   if (decision.type === 'preempt' && decision.victims.length > 0) notes.push(onceEvicted(decision.victims.length));
   if (!isShortOfRoom) return { ...common, state: 'waiting', reason, message, notes };
   const forecast = timingOf(decider, unit);

@@ -79,7 +79,7 @@ export function queuesIn(cache: Cache, jobs: readonly Job[], units: readonly Uni
   }
   const stops = new Map<Queue, string>();
   for (const unit of units)
-    for (const { queue, resource } of unit.blocked || !quotas.isCapped(unit.queue)
+    for (const { queue, resource } of unit.blocked || !quotas.isCapped(unit.members)
       ? []
       : quotas.excess(chargedFor(unit)))
       if (!stops.has(queue)) stops.set(queue, resource);

@@ -54,10 +54,12 @@ export interface CardRules {
   readonly ids?: readonly string[] | undefined;
   readonly notIds?: readonly string[] | undefined;
   readonly modes?: readonly string[] | undefined;
+  /** A card must have more memory than this. */
+  readonly largerThan?: number;
   /** A container's cards must share a NUMA node. */
   readonly sameNuma?: boolean;
   /** `mutex` requires idle cards. */
-  readonly cardPolicy?: string | undefined;
+  readonly cardPolicies?: readonly string[] | undefined;
   readonly nodePolicy?: string | undefined;
   /** No other member of its gang may be on its cards. */
   readonly apartFromGang?: boolean;

@@ -90,7 +90,7 @@ export function withCardRules(shape: Shape, annotations: Fields): Shape {
     const dialect = request.dialect ?? (Object.values(choice).some(Boolean) ? 'hami' : undefined);
     const rules = {
       sameNuma: /^(1|t|true)$/i.test(numa ?? ''),
-      cardPolicy,
+      cardPolicies: commaList(cardPolicy),
       nodePolicy,
       apartFromGang: groupPolicy === 'spread',
     };
@@ -100,23 +100,28 @@ export function withCardRules(shape: Shape, annotations: Fields): Shape {
 
 /** A bit for each of a node's cards that the request may use, however full it is. */
 export function usableCards({ dialect, cards, servesInit }: CardSet, request: CardRequest): number {
-  const { models, notModels, ids, notIds, modes, asks, initContainers } = request;
+  const { models, notModels, ids, notIds, modes, asks, initContainers, largerThan = 0 } = request;
   if (request.dialect ? request.dialect !== dialect : dialect === 'volcano') return 0;
   if (!servesInit && asks.some(({ container }) => container < initContainers)) return 0;
-  return cards.reduce((bits, { id, model, mode, state }, at) => {
+  return cards.reduce((bits, { id, model, mode, state, memory }, at) => {
     const isOf = (parts: readonly string[]): boolean => parts.some((part) => model.toUpperCase().includes(part));
     const isChosen =
       (!models || isOf(models)) &&
       !(notModels && isOf(notModels)) &&
       (ids?.includes(id) ?? true) &&
       !notIds?.includes(id) &&
+      memory > largerThan &&
       (modes?.includes(mode) ?? true);
     return state === 'open' && mode !== 'mig' && isChosen ? bits | (1 << at) : bits;
   }, 0);
 }
 
 /** For a bound pod. An edit cannot take back or move what it was given. */
-export function parseHandover(annotations: Fields, previous: Handover | undefined): Handover | undefined {
+export function parseHandover(
+  annotations: Fields,
+  { dialect }: CardRequest,
+  previous: Handover | undefined,
+): Handover | undefined {
   const written = previous
     ? []
     : NAMES.flatMap((name) => {
@@ -124,7 +129,7 @@ export function parseHandover(annotations: Fields, previous: Handover | undefine
         return allocation ? [[name, allocation] as const] : [];
       });
   if (!previous && written.length === 0) return undefined;
-  const phase = text(annotations[hamiCards.phaseKey!] ?? annotations[volcanoCards.phaseKey!]);
+  const phase = text(annotations[(dialect === 'volcano' ? volcanoCards : hamiCards).phaseKey!]);
   return previous && previous.phase === phase
     ? previous
     : { allocations: previous?.allocations ?? Object.fromEntries(written), phase };

@@ -1,7 +1,15 @@
 // KAI's PodGroup and its marks on pods.
 import type { TopologyRequest } from '../gang.js';
 import { NONE, fields, integer, list, quote, text } from '../raw.js';
-import { type Dialect, type GroupParser, groupMember, limitRoles, parseCount, parseRoles } from './dialect.js';
+import {
+  type Dialect,
+  type PodSource,
+  type GroupParser,
+  groupMember,
+  limitRoles,
+  parseCount,
+  parseRoles,
+} from './dialect.js';
 
 const PREEMPTIBILITY = new Map<unknown, boolean>([
   ['preemptible', true],
@@ -17,6 +25,18 @@ export const KAI_RESERVATIONS = 'kai-resource-reservation';
 /** For a group with no mark. */
 export const isPreemptibleInKai = (priority: number): boolean => priority < 100;
 
+/** KAI would give a pod with no group one of its own, to which the same rule applies. */
+export const isLoneAndProtected = (labels: PodSource['labels'], priority: number): boolean =>
+  !isPreemptibleInKai(priority) &&
+  labels.has('kai.scheduler/queue') &&
+  labels.get('kai.scheduler/preemptibility') !== 'preemptible';
+
+/** Losing such a pod kills the pods that share its GPU. */
+export const isKaiReservation = ({ namespace, labels }: Pick<PodSource, 'namespace' | 'labels'>): boolean =>
+  namespace === KAI_RESERVATIONS ||
+  // An installation may rename the namespace.
+  (labels.has('runai-gpu-group') && /^(kai-resource|runai)-reservation$/.test(labels.get('app') ?? ''));
+
 export const kai: Dialect = {
   membership(pod) {
     const name = text(pod.annotations['pod-group-name']);
@@ -28,11 +48,8 @@ export const kai: Dialect = {
     const name = labels.get('kai.scheduler/queue');
     return name ? `kaiQueue/${name}` : undefined;
   },
-  forbidsEviction: ({ namespace, labels }) =>
-    labels.get('kai.scheduler/preemptibility') === 'non-preemptible' ||
-    namespace === KAI_RESERVATIONS ||
-    // An installation may rename the namespace.
-    (labels.has('runai-gpu-group') && /^(kai-resource|runai)-reservation$/.test(labels.get('app') ?? '')),
+  forbidsEviction: (pod) =>
+    pod.labels.get('kai.scheduler/preemptibility') === 'non-preemptible' || isKaiReservation(pod),
   unsupported({ annotations }) {
     const key = annotations['gpu-fraction'] ? 'gpu-fraction' : annotations['gpu-memory'] ? 'gpu-memory' : undefined;
     return key && `${key} is ${quote(annotations[key])}, but KAI's fractional GPUs are not supported`;

@@ -87,11 +87,14 @@ export class DeviceDemand {
 
   /** The devices within the node's reach that pass the option's selectors, held or not. */
   offered(option: DeviceOption, { name, node }: NodeInfo): readonly DeviceState[] {
-    const { local, shared } = this.#store.inventory;
+    const { local, shared, unsoundPools } = this.#store.inventory;
     const selection = this.#byOption.get(option)!;
-    const own = selection.in(local.get(name)).items;
-    if (!this.spansNodes) return own;
-    return own.concat(selection.in(shared).items.filter(({ device }) => reaches(device!.reach, node!)));
+    const [own, others] = [selection.in(local.get(name)), selection.in(shared)];
+    const isInReach = ({ device }: DeviceState): boolean => reaches(device!.reach, node!);
+    // `All` must not settle for some.
+    if (option.count === 'all' && (unsoundPools.get(name) || own.tainted.length > 0 || others.tainted.some(isInReach)))
+      return [];
+    return this.spansNodes ? own.items.concat(others.items.filter(isInReach)) : own.items;
   }
 
   allocate(nodeInfo: NodeInfo): Outcome {

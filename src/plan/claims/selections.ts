@@ -12,13 +12,15 @@ import { tolerates } from '../../model/selector.js';
 /** What a selection finds in one list of devices. */
 export interface MatchingDevices {
   readonly items: readonly DeviceState[];
+  /** Those that would be among them but for a taint. */
+  readonly tainted: readonly DeviceState[];
   /** A selector that failed on one of them. */
   readonly fault: string | undefined;
 }
 
 type Needs = Pick<DeviceOption, 'tolerations' | 'capacity'>;
 
-const EMPTY: MatchingDevices = { items: [], fault: undefined };
+const EMPTY: MatchingDevices = { items: [], tainted: [], fault: undefined };
 
 /** The devices that pass one set of selectors. */
 export class Selection {
@@ -59,16 +61,21 @@ export class Selection {
           fault ??= `the CEL selector ${quote(program.expression)} failed on device ${device.id}: ${answer}`;
         return answer === true;
       });
+    const tainted: DeviceState[] = [];
     const items = all.filter((item) => {
       const device = item.device!;
-      if (!passes(device) || !device.taints.every((taint) => tolerates(tolerations, taint))) return false;
+      if (!passes(device)) return false;
       if ((device.isShareable || capacity.length > 0) && !consumption(device, capacity)) return false;
+      if (!device.taints.every((taint) => tolerates(tolerations, taint))) {
+        tainted.push(item);
+        return false;
+      }
       this.isPlain &&= isPlain(item);
       this.sharesCounters ||= item.draws.some(([{ nodes }]) => nodes.size > 1);
       this.drivers.add(device.driver);
       return true;
     });
-    return { items, fault };
+    return { items, tainted, fault };
   }
 }
 

@@ -1,12 +1,14 @@
 import type { Cache } from '../../cache/cache.js';
 import type { NodeInfo } from '../../cache/nodes.js';
+import type { Placement } from '../../cache/transaction.js';
 import type { Arena } from '../../engine/arena.js';
 import { readPicks, writeCardRequest } from '../../engine/cards.js';
 import type { Pointer } from '../../engine/kernels.js';
 import type { CardRequest, CardSet } from '../../model/cards/card.js';
 import { usableCards } from '../../model/cards/request.js';
 import { NONE } from '../../model/raw.js';
-import type { Pod } from '../../model/types.js';
+import { variantOf } from '../../model/shape-variant.js';
+import type { Pod, Shape } from '../../model/types.js';
 import { CODE } from './codes.js';
 import { NodeCache } from './node-cache.js';
 import type { Packing } from './packing.js';
@@ -87,6 +89,23 @@ export class CardPlugin implements Plugin {
     }
     return masks;
   }
+}
+
+/** The members, with those that ask for an amount of memory kept off the smallest card that one was given, and its like. */
+export function onLargerCards(members: readonly Pod[], placements: readonly Placement[]): Pod[] | undefined {
+  const asksAmount = ({ shape }: Pod): boolean => shape.cards?.asks.some(({ memory }) => memory > 0) ?? false;
+  let smallest = Infinity;
+  for (const { pod, nodeInfo, allotted } of placements)
+    for (const { key, memory } of asksAmount(pod) ? nodeInfo.node!.cards!.cards : NONE)
+      if (allotted!.shares!.some(({ card }) => card === key)) smallest = Math.min(smallest, memory);
+  if (smallest === Infinity) return undefined;
+  const key = `above ${smallest}`;
+  const narrowed = ({ cards }: Shape): Partial<Shape> => ({
+    cards: { ...cards!, largerThan: smallest, key: cards!.key + key },
+  });
+  return members.map((pod) =>
+    asksAmount(pod) ? { ...pod, shape: variantOf(pod.shape, key, () => narrowed(pod.shape)) } : pod,
+  );
 }
 
 /** Why none of a node's cards could serve the request, however empty they were. 0 if some could. */

@@ -5,6 +5,7 @@ import { type NodeInfo, TAINT_SET } from '../../cache/nodes.js';
 import type { Arena } from '../../engine/arena.js';
 import type { Pointer } from '../../engine/kernels.js';
 import { NORMALIZE } from '../../engine/score-request.js';
+import { lastStartOn } from '../../model/node.js';
 import { NONE } from '../../model/raw.js';
 import { tolerates } from '../../model/selector.js';
 import type { Profile } from '../../model/settings.js';
@@ -69,12 +70,11 @@ export class NodeRules implements Plugin {
     return this.#judged.get(key, (arena) => this.#evaluate(arena, shape, profile, due));
   }
 
-  /** The nodes whose maintenance would begin with such a pod still there. A drain leaves those that tolerate a cordon. */
-  #dueWithin({ runMs = Infinity, tolerations }: Shape): readonly NodeInfo[] {
+  /** The nodes whose maintenance would begin with such a pod still there. */
+  #dueWithin(shape: Shape): readonly NodeInfo[] {
     const { nodes, clock } = this.#cache;
-    if (tolerations.some(({ key }) => key === CORDON.key)) return NONE;
-    const goneBy = clock.now() + runMs;
-    return [...nodes.dueForMaintenance].filter(({ node }) => !(goneBy <= node!.unavailableFrom!));
+    const now = clock.now();
+    return [...nodes.dueForMaintenance].filter(({ node }) => lastStartOn(node!, shape) < now);
   }
 
   #evaluate(arena: Arena, shape: Shape, profile: Profile, due: readonly NodeInfo[]): Judged {

@@ -38,6 +38,8 @@ export class Mix {
   readonly demands = new Map<string, MixDemand>();
   /** How many cards are asked for, by the thousandths of each that are wanted. */
   readonly shares = new Float64Array(1001);
+  /** By UID, the shape that each pod was counted as. A share's changes with its card, and no event says so. */
+  readonly #counted = new Map<string, Shape>();
 
   constructor(largest: Supply['largest'], pods: Iterable<Pod>) {
     this.largest = largest;
@@ -47,9 +49,12 @@ export class Mix {
   /** Returns whether the mix has changed. */
   replace(after: Pod | undefined, before: Pod | undefined): boolean {
     const come = after && !isFinished(after) ? after.shape : undefined;
-    const gone = before && !isFinished(before) ? before.shape : undefined;
+    const { uid } = (after ?? before)!;
+    const gone = this.#counted.get(uid);
     if (come === gone) return false;
     const added = come !== undefined && this.#count(come, 1n);
+    if (added) this.#counted.set(uid, come);
+    else this.#counted.delete(uid);
     return (gone !== undefined && this.#count(gone, -1n)) || added;
   }
 

@@ -5,6 +5,7 @@ import { amountOf, type Queue } from '../../cache/quota/queue.js';
 import { isQuota } from '../../cache/quota/queue-tree.js';
 import { claimOn, type Shares, sharesOf } from '../../cache/quota/shares.js';
 import { isCritical } from '../../model/budget.js';
+import { isKaiReservation } from '../../model/dialects/kai.js';
 import type { Pod, Resources } from '../../model/types.js';
 import type { Unit } from '../../model/unit.js';
 import { leafOf, type VictimIndex } from './victim-index.js';
@@ -81,7 +82,8 @@ export class PreemptionPolicy {
 
   groundFor(pod: Pod, priority: number, leaf: Queue, grounds: readonly Ground[]): Ground | undefined {
     const unit = this.#unit;
-    if (!isCritical(unit.priority) && isMarkedUnevictable(this.#cache, pod, priority)) return undefined;
+    if (isCritical(unit.priority) ? isKaiReservation(pod) : isMarkedUnevictable(this.#cache, pod, priority))
+      return undefined;
     if (priority < unit.priority && grounds.includes('priority') && this.#ranksAgainst(leaf)) return 'priority';
     if (!grounds.includes('reclaim') || this.#claimOn(leaf).length === 0) return undefined;
     const isSystem = isCritical(Math.max(priority, pod.priority)) || pod.namespace === 'kube-system';

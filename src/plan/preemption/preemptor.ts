@@ -1,5 +1,5 @@
 import type { Gang } from '../../cache/gang.js';
-import { type Placement, roomsOf, type Transaction } from '../../cache/transaction.js';
+import { chargedAs, hasGrown, type Placement, roomsOf, type Transaction } from '../../cache/transaction.js';
 import { hasClaims } from '../../model/pod-claims.js';
 import type { Unit } from '../../model/unit.js';
 import { withLaterMembers } from '../later-members.js';
@@ -180,7 +180,14 @@ export class Preemptor {
     else tx.take(roomsOf(victims), -1);
     const start = await this.#verify(unit);
     tx.rollback();
-    return start && { result: 'found', victims, start };
+    return start && this.#keepsClaim(unit, start, victims) ? { result: 'found', victims, start } : undefined;
+  }
+
+  /** A share counts for more on a smaller card, which may take the unit past the share that it reclaims for. */
+  #keepsClaim(unit: Unit, { placements }: Start, victims: readonly Victim[]): boolean {
+    if (!placements.some(hasGrown)) return true;
+    const policy = new PreemptionPolicy(this.#planner.cache, { ...unit, members: placements.map(chargedAs) });
+    return victims.every(({ ground, leaf }) => ground !== 'reclaim' || policy.ceilingIn(leaf, [ground]) === Infinity);
   }
 
   async #verify(unit: Unit, preferred?: readonly Placement[]): Promise<Start | undefined> {

@@ -1,4 +1,5 @@
 import type { NodeInfo } from '../../cache/nodes.js';
+import { lastStartOn } from '../../model/node.js';
 import { NONE } from '../../model/raw.js';
 import type { Pod } from '../../model/types.js';
 import { RESOLVABLE } from '../plugins/codes.js';
@@ -18,6 +19,11 @@ export function usableNodes({ planner: { cache, framework } }: SearchContext, po
     return engine.heap.u8.slice(codes, codes + engine.count);
   });
   for (let slot = 0; slot < usable.length; slot++) usable[slot] = helps[usable[slot]!]!;
+  // Maintenance may be too near by the time that the victims have left.
+  for (const { slot, node, podInfos } of cache.nodes.dueForMaintenance) {
+    const graceMs = podInfos.reduce((most, other) => Math.max(most, other.pod.lifetime.graceMs), 0);
+    if (cache.clock.now() + graceMs > lastStartOn(node!, pod.shape)) usable[slot] = 0;
+  }
   return usable;
 }
 

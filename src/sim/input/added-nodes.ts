@@ -1,9 +1,11 @@
-import { PASSING_TAINT } from '../../model/node.js';
+import { parseKoordinatorDevice } from '../../model/cards/koordinator-device.js';
+import { parseNode, PASSING_TAINT } from '../../model/node.js';
 import type { ApiObject } from '../../model/kinds.js';
 import type { EmbeddedCluster } from '../cluster.js';
 import { hasFinished, fieldsAt, fieldsList, type PodObject } from '../objects.js';
 
 export const ADDED_NODES_MAX = 100_000;
+const CARD_REGISTER = /^(hami\.io|volcano\.sh)\/node-\w+-register$/;
 
 export interface AddedNodes {
   readonly count: number;
@@ -25,6 +27,11 @@ export function addNodes(cluster: EmbeddedCluster, { count, like }: AddedNodes):
   );
   const slices = cluster.objects('resourceSlice').filter(onOriginal);
   const csiNode = cluster.get({ kind: 'csiNode', name: original });
+  const device = cluster.get({ kind: 'koordinatorDevice', name: original });
+  const registers = Object.entries(node.metadata.annotations ?? {}).filter(([key]) => CARD_REGISTER.test(key));
+  const cardIds = new Set(
+    (parseNode(node).cards ?? (device && parseKoordinatorDevice(device)))?.cards.map(({ id }) => id),
+  );
   const taints = fieldsList(fieldsAt(node, 'spec').taints).filter(({ key }) => !PASSING_TAINT.test(String(key)));
   const { capacity, allocatable } = fieldsAt(node, 'status');
 
@@ -34,7 +41,16 @@ export function addNodes(cluster: EmbeddedCluster, { count, like }: AddedNodes):
     if (cluster.get({ kind: 'node', name })) continue;
     added++;
     const labels = { ...node.metadata.labels, 'kubernetes.io/hostname': name };
-    cluster.apply({ ...node, metadata: { name, labels }, spec: { taints }, status: { capacity, allocatable } });
+    const withNewIds = (text: string): string =>
+      text.replace(/[^,:"]+/g, (word) => (cardIds.has(word) ? word + suffix : word));
+    const annotations = Object.fromEntries(registers.map(([key, register]) => [key, withNewIds(register)]));
+    cluster.apply({
+      ...node,
+      metadata: { name, labels, annotations },
+      spec: { taints },
+      status: { capacity, allocatable },
+    });
+    if (device) cluster.apply({ ...(JSON.parse(withNewIds(JSON.stringify(device))) as ApiObject), metadata: { name } });
     if (csiNode) cluster.apply({ ...csiNode, metadata: { name } });
     for (const slice of slices) {
       const spec = fieldsAt(slice, 'spec');

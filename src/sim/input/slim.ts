@@ -44,6 +44,7 @@ const MASKS = new Map<string, Mask>([
       'spec.priorityClassName',
       'spec.runtimeClassName',
       'spec.volumes.ephemeral',
+      'status.extendedResourceClaimStatus',
     ),
   ],
   ['v1 Node', widen(maskOf(SCHEMAS.Node), ...COMMON, 'status.capacity')],

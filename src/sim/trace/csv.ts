@@ -29,7 +29,7 @@ const RANGES = {
   duration_s: { least: 0, most: LONGEST_LIMIT_MS / 1000, whole: false },
   limit_s: { least: 1, most: LONGEST_LIMIT_MS / 1000, whole: false },
   gpus: { least: 0, most: 1_000_000, whole: true },
-  priority: { least: -(2 ** 31), most: 1e9, whole: true },
+  priority: { least: -(2 ** 31), most: 2 ** 31 - 1, whole: true },
 };
 
 interface Row {

@@ -1,6 +1,6 @@
 // The pods that stand for a trace's jobs on one cluster.
 import type { ApiObject } from '../../model/kinds.js';
-import { parseNode, PASSING_TAINT } from '../../model/node.js';
+import { isUsable, parseNode, PASSING_TAINT } from '../../model/node.js';
 import { GPU, inUnits, isAccelerator } from '../../model/quantity.js';
 import { quote } from '../../model/raw.js';
 import type { Node } from '../../model/types.js';
@@ -23,8 +23,8 @@ export class JobPods {
   /** The resource that `gpus` stands for, and how much of it the cluster has. */
   readonly resource: string;
   readonly total: number;
-  readonly #perNode: number;
-  readonly #largestNodes: number;
+  /** How much each node that can take pods has, the largest first. */
+  readonly #sizes: readonly number[];
   readonly #spec: object;
   readonly #queues = new Map<string | undefined, Marks>();
 
@@ -34,8 +34,7 @@ export class JobPods {
     this.resource = gpuResourceOf(nodes);
     const sizes = nodes.map(({ allocatable }) => inUnits(this.resource, allocatable.get(this.resource) ?? 0n));
     this.total = sizes.reduce((sum, size) => sum + size, 0);
-    this.#perNode = sizes.reduce((most, size) => Math.max(most, size), 0);
-    this.#largestNodes = sizes.filter((size) => size === this.#perNode).length;
+    this.#sizes = sizes.filter((size, at) => size > 0 && isUsable(nodes[at]!)).sort((a, b) => b - a);
     const keys = new Set(
       nodes.flatMap(({ taints }) => taints.flatMap(({ key }) => (PASSING_TAINT.test(key) ? [] : key))),
     );
@@ -57,12 +56,13 @@ export class JobPods {
     }
   }
 
-  /** Undefined if the job needs more whole nodes than there are. */
+  /** A gang takes the largest nodes of which there are enough. Undefined if there are none. */
   podsOf(job: TraceJob, gang: string, createdAt: number): ApiObject[] | undefined {
     const { gpus, limit_s, priority = 0 } = job;
-    const count = Math.max(1, Math.ceil(gpus / this.#perNode));
-    if (count > this.#largestNodes) return undefined;
-    const requests = { [this.resource]: String(Math.min(gpus, this.#perNode)) };
+    const perNode = this.#sizes.find((size, larger) => size * (larger + 1) >= gpus);
+    if (perNode === undefined) return undefined;
+    const count = Math.max(1, Math.ceil(gpus / perNode));
+    const requests = { [this.resource]: String(Math.min(gpus, perNode)) };
     const containers = [{ name: 'job', image: 'job', resources: { requests, limits: requests } }];
     const spec = { ...this.#spec, containers, priority, ...(limit_s && { activeDeadlineSeconds: Math.ceil(limit_s) }) };
     const marks = this.#queues.get(job.queue);
