@@ -171,10 +171,15 @@ export class Applier {
 
   #tell(unit: Unit, decision: Extract<Decision, Waiting>): void {
     const { status } = decision;
-    const { gangs } = this.#cache;
+    const { gangs, pods, reservations } = this.#cache;
     const { reporter, log } = this.#effects;
     log.verbose(2, 'Unable to schedule', { unit: unit.label, cause: status.message });
-    if (unit.kind !== 'admission') for (const pod of unit.pods) reporter.waiting(pod, statusOf(decision, pod));
+    const isNominated = reservations.get(unit.key, 'nomination') !== undefined;
+    for (const pod of unit.kind === 'admission' ? [] : unit.pods) {
+      reporter.waiting(pod, statusOf(decision, pod));
+      // One that a failed commit has left behind would hide the pod from autoscalers.
+      if (!isNominated && pods.get(pod.uid)?.nominatedNodeName) reporter.nominate(pods.get(pod.uid)!, undefined);
+    }
     for (const name of isGang(unit) ? unit.names : []) {
       const gang = gangs.get(name);
       if (!gang) continue;

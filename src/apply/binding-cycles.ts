@@ -7,9 +7,8 @@ import type { Extenders } from '../kube/extenders/extenders.js';
 import type { PodGroup } from '../model/gang.js';
 import { parseGroup } from '../model/group.js';
 import type { ApiObject } from '../model/kinds.js';
-import type { Bind, Plan } from '../model/plan.js';
+import type { Plan } from '../model/plan.js';
 import { hasClaims } from '../model/pod-claims.js';
-import { encodeEvictAfter } from '../model/time.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
 import { mayTurnAway } from '../plan/crossing.js';
@@ -227,16 +226,11 @@ export class BindingCycles implements CommitHost {
 
   #plan(unit: Unit, { placements, onLimit }: BindDecision, gangs: readonly Gang[], recheck: boolean): Plan {
     const { unfinished } = gangs[0] ?? {};
-    const { timeLimits, clock } = this.#cache;
-    const annotationsOf = (pod: Pod): Bind['annotations'] => {
-      const limitMs = onLimit ? timeLimits.enforceableMs(pod) : undefined;
-      return limitMs === undefined ? undefined : encodeEvictAfter(clock.now() + limitMs, pod.uid);
-    };
     return {
       placements: placements.map(({ pod, nodeInfo }) => ({
         pod,
         node: nodeInfo.name,
-        annotations: annotationsOf(pod),
+        limitMs: onLimit ? this.#cache.timeLimits.enforceableMs(pod) : undefined,
       })),
       alreadyBound: unit.kind === 'unfinished' && unfinished ? membersOf(unfinished) : [],
       recheck: recheck ? gangs.flatMap(({ group }) => group ?? []) : [],

@@ -28,6 +28,9 @@ export class LimitTimers {
     const cache = this.#cache;
     for (const uid of this.#due) {
       const pod = cache.ledger.podInfo(uid)?.pod;
+      const gang = pod && cache.gangs.of(pod);
+      if (gang?.committing || gang?.unfinished) continue;
+      this.#due.delete(uid);
       if (!pod || cache.pods.leaving.has(uid)) continue;
       const going = hasOverstayed(cache, pod) ? goingWith(cache, pod) : [];
       if (going.length === 0) cache.events.emit('limitPassed');
@@ -35,7 +38,6 @@ export class LimitTimers {
         this.#evictions.remove(going, `${pod.schedulerName}: pod ${pod.name} has reached its ${TIME_LIMIT}`);
       else for (const { key } of cache.reservations.holds) this.#queue.activate(key);
     }
-    this.#due.clear();
   }
 
   #follow(pod: Pod): void {

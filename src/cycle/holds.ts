@@ -217,7 +217,8 @@ export class Holds {
       const search = new HoldSearch(this.#planner, unit, new Set(before?.rooms.keys()));
       plan = freed && !capped ? search.improve(freed) : undefined;
       // Something has taken a held node for longer, so any other may now be better.
-      if (plan && cache.timeLimits.allGoneBy(plan.blockers) > (before?.startsAt ?? Infinity)) plan = undefined;
+      const wasReadyAt = before?.waitsFor.size === 0 ? 0 : (before?.startsAt ?? Infinity);
+      if (plan && cache.timeLimits.allGoneBy(plan.blockers) > wasReadyAt) plan = undefined;
       if (!plan && !search.mayEverFit()) return void this.#tooLarge.add(unit);
       plan ??= await search.run();
       if (!plan) return void this.#crowdedOut.add(unit);

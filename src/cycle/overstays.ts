@@ -4,6 +4,7 @@ import { linkedWith } from '../cache/links.js';
 import { Precedence } from '../cache/precedence.js';
 import type { Reservation } from '../cache/reservations.js';
 import type { Placement } from '../cache/transaction.js';
+import { essentialAmong } from '../model/essential.js';
 import { NONE } from '../model/raw.js';
 import type { Pod } from '../model/types.js';
 import type { Unit } from '../model/unit.js';
@@ -39,16 +40,19 @@ export function overstayersOf(cache: Cache, { waitsFor }: Reservation): (readonl
 }
 
 /**
- * The pod, and if its gang would be left below its minimum, every live member of that gang and of linked ones. Empty
- * if one of those may not be evicted.
+ * The pod, and if its gang cannot spare it, every live member of that gang and of linked ones. Empty if one of those
+ * may not be evicted, or while the gang's commit is under way.
  */
 export function goingWith(cache: Cache, pod: Pod): readonly Pod[] {
   const { gangs, timeLimits } = cache;
   const gang = gangs.of(pod);
   if (!gang) return [pod];
-  const staying = gang.members('bound', 'running').filter((member) => !hasOverstayed(cache, member));
+  if (gang.committing || gang.unfinished) return NONE;
+  const live = gang.members('bound', 'running');
+  const staying = live.filter((member) => !hasOverstayed(cache, member));
   const { minimum = Infinity, roles = NONE, evictsWhole } = gang.spec ?? {};
-  if (staying.length + gang.count.succeeded >= minimum && roles.length === 0 && !evictsWhole) return [pod];
+  const canSpare = staying.length + gang.count.succeeded >= minimum && roles.length === 0 && !evictsWhole;
+  if (canSpare && !essentialAmong(live, minimum).has(pod.uid)) return [pod];
   const going = (linkedWith(gangs, gang, () => true) ?? [gang]).flatMap((one) => one.members('bound', 'running'));
   return going.some((other) => timeLimits.evictAfter(other) === undefined && timeLimits.isProtected(other))
     ? NONE

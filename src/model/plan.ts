@@ -5,8 +5,8 @@ import type { Pod } from './types.js';
 export interface Bind {
   readonly pod: Pod;
   readonly node: string;
-  /** Besides the commit record. */
-  readonly annotations?: Readonly<Record<string, string>> | undefined;
+  /** Set if the pod may be evicted once it has been bound for this long. */
+  readonly limitMs?: number | undefined;
 }
 
 export interface Plan {

@@ -130,6 +130,8 @@ export class HoldSearch {
     const ranked = domains
       .map((domain) => this.#rank(domain))
       .sort((a, b) => b.seats - a.seats || a.readyAt - b.readyAt || b.held - a.held || b.nearness - a.nearness);
+    // Where limits tell when each domain will be ready, one that is idler but later would put off the start for sure.
+    if ((ranked[0]?.readyAt ?? Infinity) < Infinity) ranked.sort((a, b) => a.readyAt - b.readyAt || 0);
     let tries = DOMAINS_TRIED;
     for (const { nodes } of ranked) {
       if (domains.length > 1 && !this.mayEverFit(nodes)) continue;
@@ -197,9 +199,28 @@ export class HoldSearch {
     tx.deallocateOrphans();
     for (const group of left) nodes.some((nodeInfo) => group.length === 0 || fill(nodeInfo, [group]));
     const placed =
-      isDone() || nodes.some(clear) || (this.#releaseKeptRoom() && nodes.some((nodeInfo) => fill(nodeInfo)));
+      isDone() ||
+      this.#clearByLimits(nodes, fill) ||
+      nodes.some(clear) ||
+      (this.#releaseKeptRoom() && nodes.some((nodeInfo) => fill(nodeInfo)));
     const plan = this.#finish(placed);
     return plan && topology.allows(plan.placements) ? plan : undefined;
+  }
+
+  /** For members that are alike: ends the pods that have limits, soonest first, on the nodes that soonest take one more. */
+  #clearByLimits(ranked: readonly NodeInfo[], fill: (nodeInfo: NodeInfo) => boolean): boolean {
+    const { timeLimits } = this.#planner.cache;
+    if (timeLimits.limited.size === 0 || this.#groups.length > 1) return false;
+    const placed = this.#tx.placements.length;
+    const nodes = (placed > 0 ? this.#rank(ranked).nodes : ranked).slice(0, this.#members.length - placed);
+    return nodes
+      .flatMap((nodeInfo) => this.#blockersOn(nodeInfo).map((pod) => ({ pod, nodeInfo, at: timeLimits.goneBy(pod) })))
+      .filter(({ at }) => at < Infinity)
+      .sort((a, b) => a.at - b.at)
+      .some(({ pod, nodeInfo }) => {
+        this.#remove(pod);
+        return fill(nodeInfo);
+      });
   }
 
   /** For members that need a real search: the shortest run of nodes that has to be cleared. */

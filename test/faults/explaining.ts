@@ -1,4 +1,5 @@
 // One scheduler: `explain` and the page, which see only the cluster, say of a waiting pod what the scheduler said.
+import { statusOf } from '../../src/cycle/decision.js';
 import { Engine } from '../../src/engine/engine.js';
 import { rehearseQueue } from '../../src/inspect/rehearsal.js';
 import { Viewer } from '../../src/inspect/viewer.js';
@@ -15,7 +16,10 @@ export async function checkExplainAgrees({ history, cluster, clock, leaders, fai
     for await (const { unit, decision } of rehearseQueue(scheduler)) {
       if (unit.kind === 'admission') continue;
       const pod = history.pods.get(unit.pods[0].uid);
-      const [{ reason = decision.type, message = '' } = {}, said] = [decision.status, conditionOf(pod)];
+      const [{ reason = decision.type, message = '' } = {}, said] = [
+        decision.status && statusOf(decision, unit.pods[0]),
+        conditionOf(pod),
+      ];
       // Only a leader that saw it happen knows whether a short gang's minimum was raised.
       if (reason !== said.reason && history.unitOf(pod.job).some((job) => job.minimum !== job.firstMinimum)) return;
       // A leader's holds stay where they are among equally good places, and a viewer's are placed afresh.

@@ -118,7 +118,8 @@ function unadmitted({ history, owners, cluster }: Run): Unit[] {
     .filter((job) => exists(job) && history.members(job).length === 0)
     .map((job) => {
       const standIn = { job, name: job.name, shape: { asks: { cpu: job.admittedFor } } };
-      return unitOf(history, job, 'minimum', [allOf([standIn])]);
+      // Only the pods state a priority, and there are none yet.
+      return { ...unitOf(history, job, 'minimum', [allOf([standIn])]), job: { ...job, priority: 0 } };
     });
 }
 

@@ -31,12 +31,14 @@ export function checkNoneStarves({ history, scenario, fail }: Run, burst: Burst)
   const seatsBeside = (pods: Pod[]): number => Math.max(0, ...domains.map((domain) => seatsFor(job, domain, pods)));
 
   // Backfill: what will be gone before the head could start, by the limits of the pods that were there.
-  const startsBy =
-    burst.residents
+  const latestStartBeside = (pods: Pod[]): number | undefined =>
+    pods
       .map(goneBy)
       .sort((a, b) => a - b)
-      .find((at) => at < Infinity && seatsBeside(burst.residents.filter((pod) => goneBy(pod) > at)) === job.minimum) ??
-    -Infinity;
+      .find((at) => at < Infinity && seatsBeside(pods.filter((pod) => goneBy(pod) > at)) === job.minimum);
+  const startsBy = latestStartBeside(burst.residents) ?? -Infinity;
+  // By limits, a hold is in the zone that will be ready first. Room in the other may go, if the start is not put off.
+  if (job.oneZone && (latestStartBeside(residents) ?? Infinity) <= startsBy + CLOCK_SLACK_MS) return;
   const ends = burst.residents.map(({ leftAt }) => leftAt).filter((revision) => revision < Infinity);
   const revisions = [burst.from, ...ends.sort((a, b) => a - b)];
   const leftAfter = (revision: number): Pod[] => burst.residents.filter(({ leftAt }) => leftAt > revision);

@@ -430,3 +430,9 @@ test('an eviction for a surplus member names its gang', async () => {
   const { message } = world.pods('low')[0].status.conditions.find(({ type }) => type === 'DisruptionTarget');
   expect(message).toMatch(/for pod default\/app-executor of gang default\/app$/);
 });
+
+test('a nominatedNodeName that stands for no nomination is cleared', async () => {
+  const world = await new World(gpuNodes(1, 1), on('n0', 'high', 100, 1)).start();
+  await world.add(withNomination(lone('low', 0, { gpu: 1 }), 'n0')).settle();
+  expect(nominated(world, 'low')).toEqual([undefined]);
+});

@@ -156,3 +156,28 @@ describe('maintenance', () => {
     expect(world.why('short').message).toMatch(/unavailable-from/);
   });
 });
+
+const startOfHold = (world) =>
+  ([...world.scheduler.cache.reservations.holds][0].startsAt - Date.UTC(2030, 0, 1)) / MINUTE;
+
+test('a hold takes the rack that will be ready first, though another is idler', async () => {
+  const nodes = ['a0', 'a1', 'b0', 'b1'].map((name) => node(name, { gpu: 8, labels: { rack: name[0] } }));
+  const busy = Object.entries({ a0: 600, b0: 60, b1: 60 }).map(([nodeName, minutes]) =>
+    lasting(`on-${nodeName}`, minutes, { spec: { nodeName } }),
+  );
+  const job = wide('big', 0, {}, { minimum: 2, dialect: 'plugins' });
+  const members = [0, 1].map((at) =>
+    job.member(at, { annotations: { 'kueue.x-k8s.io/podset-required-topology': 'rack' } }),
+  );
+  expect(startOfHold(await new World(nodes, busy, job, members).start())).toBe(60);
+});
+
+test('a hold does not wait for the rest of a node because it has part of it', async () => {
+  const busy = [
+    lasting('long', 600, { gpu: 4, spec: { nodeName: 'n0' } }),
+    lasting('short', 60, { spec: { nodeName: 'n1' } }),
+  ];
+  const job = wide('big', 0, {}, { minimum: 2 });
+  const members = [0, 1].map((at) => job.member(at, { gpu: 4 }));
+  expect(startOfHold(await new World(gpuNodes(2), busy, job, members).start())).toBe(60);
+});

@@ -53,3 +53,10 @@ test('once a limit that no one enforces has passed, the hold and the forecast st
   expect(annotations['tutti.scheduler/latest-start']).toBe('2030-01-01T10:00:00Z');
   expect((await world.add(lasting('guest', 20)).settle()).where('guest')).toEqual(['n2']);
 });
+
+test('a driver that reaches its limit takes its executors with it', async () => {
+  const app = wide('app', 0, graceful, { minimum: 1 });
+  const driver = app.member('driver', { labels: { 'spark-role': 'driver' }, ...limited('5m') });
+  const world = new World(gpuNodes(2), app, driver, app.member('executor'));
+  expect(evicted(await world.start({ ...SHORTEST, settleMs: 10 * MINUTE }))).toEqual(['app-driver', 'app-executor']);
+});

@@ -1,5 +1,6 @@
 import type { Failure } from '../../kube/api.js';
 import type { Bind } from '../../model/plan.js';
+import { encodeEvictAfter } from '../../model/time.js';
 import type { CommitRecord, Pod } from '../../model/types.js';
 import { isOutdated, isThrottled, isTimeout, isTransient, podName, readPod } from './calls.js';
 import type { Context } from './context.js';
@@ -55,10 +56,10 @@ export class Member {
     const { api, clock, extenders, agents } = this.context;
     const sentAt = clock.now();
     const forAgent = agents?.annotations(this.pod, node);
-    const planned = forAgent
-      ? { ...this.planned, annotations: { ...this.planned.annotations, ...forAgent } }
-      : this.planned;
-    const reply = await (extenders?.bind(this.pod, node) ?? api.bind(bindingOf(planned, node, this.record)));
+    const { limitMs } = this.planned;
+    const annotations = limitMs ? { ...forAgent, ...encodeEvictAfter(sentAt + limitMs, this.pod.uid) } : forAgent;
+    const reply = await (extenders?.bind(this.pod, node) ??
+      api.bind(bindingOf(this.pod, node, this.record, annotations)));
     if (!reply.ok) return this.#examine(reply, sentAt);
     this.#learn(node, false);
     return undefined;

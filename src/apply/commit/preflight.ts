@@ -71,7 +71,7 @@ async function probe(context: Context, plan: Plan, commitId: string): Promise<Ou
     cancelled: () => outcome !== undefined || stopping.aborted,
     async call(index) {
       const { pod, node } = plan.placements[index]!;
-      const reply = await api.bind(bindingOf(plan.placements[index]!, node, recordOf(plan, commitId, index)), {
+      const reply = await api.bind(bindingOf(plan.placements[index]!.pod, node, recordOf(plan, commitId, index)), {
         dryRun: true,
       });
       if (reply.ok) return undefined;

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { Binding } from '../../kube/api.js';
-import type { Bind, Plan } from '../../model/plan.js';
+import type { Plan } from '../../model/plan.js';
 import { encodeRecord } from '../../model/record.js';
-import type { CommitRecord } from '../../model/types.js';
+import type { CommitRecord, Pod } from '../../model/types.js';
 
 /** Whether the plan is for a single pod, whose bind is atomic without a commit protocol. */
 export const isLone = (plan: Plan): boolean => plan.placements.length + plan.alreadyBound.length < 2;
@@ -27,7 +27,12 @@ export function recordOf(plan: Plan, commitId: string, index: number): CommitRec
   return { commitId, uid, next: { namespace: next.namespace, name: next.name, uid: next.uid } };
 }
 
-export function bindingOf({ pod, annotations }: Bind, node: string, record: CommitRecord | undefined): Binding {
+export function bindingOf(
+  pod: Pod,
+  node: string,
+  record: CommitRecord | undefined,
+  annotations?: Binding['annotations'],
+): Binding {
   const { namespace, name, uid } = pod;
   return {
     namespace,
