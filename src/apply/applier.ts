@@ -91,7 +91,7 @@ export class Applier {
     this.#staleAllocations.review();
     this.bindingCycles.agents.review();
     if (minResources.isBehind) for (const changes of minResources.revise(this.#planner.begin())) this.#reserve(changes);
-    if (holds.isBehind || holds.isInDoubt) await this.moveHolds();
+    if (holds.review() || holds.isBehind) await this.moveHolds();
   }
 
   async moveHolds(): Promise<void> {

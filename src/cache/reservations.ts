@@ -43,6 +43,12 @@ export const keyOf = (kind: 'minResources' | 'admission', gang: string): string 
 /** These count as their queue's use. A hold or an admission only keeps quota from those who may not use it. */
 export const isCharged = ({ kind }: Reservation): boolean => kind === 'nomination' || kind === 'minResources';
 
+/** Whether the owner had a claim when the room was granted, and with these shares has none. */
+export function hasLostClaim({ shares }: Reservation, now: Shares): boolean {
+  for (const [id, names] of shares) if (names?.length && !now.get(id)?.length) return true;
+  return false;
+}
+
 /** Every reservation, and the view: those whose room the ledger and the queues now show as taken. */
 export class Reservations {
   readonly byNode = new MultiMap<NodeInfo, Reservation>();
@@ -91,7 +97,7 @@ export class Reservations {
     if (!before) return;
     // The same room may now be open to other units.
     const demoted = before.kind !== after?.kind || before.owner.priority !== after.owner.priority;
-    const opened = demoted || (after.startsAt ?? 0) > (before.startsAt ?? 0);
+    const opened = demoted || (after.startsAt ?? 0) > (before.startsAt ?? 0) || hasLostClaim(before, after.shares);
     for (const [nodeInfo, room] of before.rooms)
       if (opened || [...room].some(([name, amount]) => amountOf(after.rooms.get(nodeInfo), name) < amount))
         events.emit('roomFreed', nodeInfo);

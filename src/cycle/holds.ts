@@ -3,7 +3,8 @@ import type { NodeInfo } from '../cache/nodes.js';
 import { inOrderOfRight, Precedence } from '../cache/precedence.js';
 import { isElastic } from '../cache/quota/queue-tree.js';
 import { amountOf } from '../cache/quota/queue.js';
-import type { Reservation } from '../cache/reservations.js';
+import { sharesOf } from '../cache/quota/shares.js';
+import { hasLostClaim, type Reservation } from '../cache/reservations.js';
 import { roomsOf, type Transaction } from '../cache/transaction.js';
 import { lastStartOn } from '../model/node.js';
 import { hasClaims } from '../model/pod-claims.js';
@@ -40,6 +41,7 @@ export class Holds {
   readonly #grants = new Map<string, number>();
   /** How many charged pods can end. */
   #ending = 0;
+  #sharesMoved = false;
 
   constructor(planner: Planner) {
     const { events, ledger, reservations, nodes } = (this.#cache = planner.cache);
@@ -67,6 +69,7 @@ export class Holds {
       if (reservations.holds.size > 0 && (!canEnd(pod) || pod.shape.runMs !== undefined))
         doubt([...reservations.holds].filter((hold) => this.#dependsOnAll(hold)));
     });
+    for (const event of ['assignedPod', 'fairShare'] as const) events.on(event, () => (this.#sharesMoved = true));
     events.on('reservation', (after) => {
       for (const nodeInfo of after?.rooms.keys() ?? [])
         doubt([...reservations.byNode.get(nodeInfo)!].filter((other) => other !== after));
@@ -154,7 +157,15 @@ export class Holds {
     return this.#freed.size > 0;
   }
 
-  get isInDoubt(): boolean {
+  /** Call it between rounds. Returns whether some hold may be in vain. */
+  review(): boolean {
+    // An owner that now borrows may lose its right to another's hold, and the two would then keep each other out.
+    for (const hold of this.#sharesMoved ? this.#cache.reservations.holds : []) {
+      const { key, owner, shares } = hold;
+      if (shares.size > 0 && hasLostClaim(hold, sharesOf(this.#cache, owner, chargedFor(owner))))
+        this.#doubted.add(key);
+    }
+    this.#sharesMoved = false;
     return this.#doubted.size > 0;
   }
 

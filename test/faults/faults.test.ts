@@ -16,6 +16,14 @@ test.each(batches)('every promise is kept under the faults of seeds %i to %i', a
   expect(failures).toEqual([]);
 });
 
+test.each([
+  [2500, "two holds keep each other's owner out"],
+  [3300, 'a hold that was ready is pushed to a late node'],
+  [4136, 'a limit runs out in mid-commit'],
+])('seed %i, in which %s, keeps them too', async (seed) => {
+  expect(await runSeed(seed)).toBeUndefined();
+});
+
 test('a seed replays step for step', async () => {
   const steps = async () => {
     const lines = [];
