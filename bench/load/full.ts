@@ -51,6 +51,10 @@ export async function runFull(options: Options, entrant: Entrant, index: number)
     const jobs = [...full.running, ...times(options.waiting, () => full.arrival())];
     say(`  creating ${jobs.length} jobs`);
     await inParallel(jobs.flatMap(objectsOf), (object) => client.create(object));
+    // There is no kubelet to see an evicted pod out.
+    witness.onTerminating = (object) => {
+      client.remove({ ...object, apiVersion: 'v1', kind: 'Pod' }).catch((error) => problems.push(String(error)));
+    };
     connection.api.watch('pod', witness);
 
     const stem = path.join(options.out, `${index + 1}-${entrant.name}`);

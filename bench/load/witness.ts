@@ -11,6 +11,7 @@ import type { Fixtures } from './fixtures.js';
 export class Witness implements WatchSink {
   /** `overfill` says what the node lacked. */
   onBound: (pod: Pod, overfill: string | undefined) => void = () => {};
+  onTerminating: (object: ApiObject) => void = () => {};
   /** Why pods cannot be watched, until they can. */
   outage: string | undefined = 'the list of pods has not arrived';
   readonly #id: string;
@@ -39,6 +40,7 @@ export class Witness implements WatchSink {
   }
 
   changed(object: ApiObject): void {
+    if (object.metadata.deletionTimestamp && this.#isOurs(object)) this.onTerminating(object);
     if (!this.#isOurs(object) || this.#bound.has(object.metadata.uid!)) return;
     const pod = parsePod(object);
     if (!pod.nodeName) return;

@@ -1,4 +1,5 @@
 import type { Gang } from '../../cache/gang.js';
+import { amountOf } from '../../cache/quota/queue.js';
 import { chargedAs, hasGrown, type Placement, roomsOf, type Transaction } from '../../cache/transaction.js';
 import { hasClaims } from '../../model/pod-claims.js';
 import type { Unit } from '../../model/unit.js';
@@ -46,7 +47,7 @@ export class Preemptor {
   }
 
   /**
-   * False if the unit has no grounds to evict, or the pods below its priority could not make this much more room.
+   * False if the unit has no grounds to evict, or the pods that are leaving or below its priority could not make this much more room.
    * With `byDomain`, it is also false if they could not make enough in any one domain that its members must share.
    */
   mayHelp(unit: Unit, shortfall?: { resource: string; amount: number; count: number }, byDomain = false): boolean {
@@ -56,14 +57,22 @@ export class Preemptor {
     if (plainlyLacksGrounds(cache, unit, victimIndex)) return false;
     const policy = new PreemptionPolicy(cache, unit);
     const [grounds] = policy.grounds(victimIndex);
-    if (!grounds || !shortfall || grounds.includes('reclaim') || cache.pods.leaving.size > 0)
-      return grounds !== undefined;
+    if (!grounds || !shortfall || grounds.includes('reclaim')) return grounds !== undefined;
+    const { resource, amount } = shortfall;
+    // The most members that pods which are leaving could make room for.
+    let vacated = 0;
+    for (const uid of cache.pods.leaving) {
+      const { requests } = cache.ledger.podInfo(uid)!.pod.shape;
+      vacated += Math.ceil((resource === 'pods' ? 1 : Number(amountOf(requests, resource))) / amount);
+      if (vacated >= unit.members.length) return true;
+    }
     const domains = byDomain && this.#planner.topology.requiredDomains(unit.members);
     if (domains)
-      return domains.some((domain) => victimIndex.mightSeat(domain, [shortfall], unit.members.length, unit.priority));
-    const { resource, amount } = shortfall;
+      return domains.some((domain) =>
+        victimIndex.mightSeat(domain, [shortfall], unit.members.length - vacated, unit.priority),
+      );
     const [account, ladders] = [cache.ledger.account(resource), victimIndex.ladders(resource)];
-    let missing = shortfall.count;
+    let missing = shortfall.count - vacated;
     for (const queue of policy.outranked(victimIndex)) {
       for (const { slot } of victimIndex.nodesBelow(queue, unit.priority)) {
         const unused = Math.max(0, account.unusedAt(slot));
