@@ -1,6 +1,6 @@
 // Fits a pod's containers on a node's GPU cards. src/engine/cards.ts holds the same offsets.
 
-/** A node's row is its number of cards, and from byte 16 the cards. */
+/** A node's row is its number of cards, a version that is never 0, and from byte 16 the cards. */
 const ROW_HEADER: usize = 16;
 /** A card is what is free (slots, memory, cores, and minus its holders), then the fields of `Card`. */
 const CARD_BYTES: usize = 32;
@@ -45,6 +45,8 @@ export class CardRequest {
   masks: usize;
   /** f32 for each thousandth of a card: the cost of leaving that much free. With 0, nothing costs anything. */
   waste: usize;
+  /** u64 for each node: a version of its row, and what `cardCost` found for it. With 0, nothing is remembered. */
+  known: usize;
   /** Room for two rows of cards. */
   scratch: usize;
   asks: usize;
@@ -224,12 +226,23 @@ export function pickCards(request: CardRequest, node: usize, taken: i32): f32 {
   return cost;
 }
 
-/** As `pickCards` with none taken. Most pods want one card, whose cost needs no copy of the row. */
+/** As `pickCards` with none taken. Workers may fill one entry of `known` at once, so it is read and written whole. */
 export function cardCost(request: CardRequest, node: usize): f32 {
-  const ask = changetype<Ask>(changetype<usize>(request) + offsetof<CardRequest>());
   const row = <usize>load<u32>(request.rows + (node << 2));
-  if (row == 0 || request.asks > 1 || ask.count > 1 || ask.isInit != 0 || request.spreads != 0)
-    return pickCards(request, node, 0);
+  if (row == 0) return 0;
+  if (request.known == 0) return costOnRow(request, node, row);
+  const version = load<u32>(row, 4);
+  const known = atomic.load<u64>(request.known + (node << 3));
+  if (<u32>(known >> 32) == version) return reinterpret<f32>(<u32>known);
+  const cost = costOnRow(request, node, row);
+  atomic.store<u64>(request.known + (node << 3), ((<u64>version) << 32) | (<u64>reinterpret<u32>(cost)));
+  return cost;
+}
+
+/** Most pods want one card, whose cost needs no copy of the row. */
+function costOnRow(request: CardRequest, node: usize, row: usize): f32 {
+  const ask = changetype<Ask>(changetype<usize>(request) + offsetof<CardRequest>());
+  if (request.asks > 1 || ask.count > 1 || ask.isInit != 0 || request.spreads != 0) return pickCards(request, node, 0);
   const least = Fit.least(request, ask);
   let best = f32x4.splat(NO_FIT);
   let cards = row + ROW_HEADER;

@@ -11,6 +11,7 @@ import { gpuNode, NODE_CPUS, times } from '../workloads.js';
 
 const BATCH = 64;
 const CARDS = 8;
+/** Pods that ask for the same share reuse each other's costs within a round. 64 pods of Alibaba's trace have about 8 sizes. */
 const PERCENTS = [10, 20, 25, 30, 40, 50, 60, 75];
 
 export function cardCases(session: Session): Case[] {
@@ -45,7 +46,10 @@ export function cardCases(session: Session): Case[] {
       );
       return stage.withUnits(pods, async (units) => {
         assert.equal((await stage.plan(units)).length, BATCH, 'some pods were not placed');
-        return { pods: BATCH, ...(await measure(() => stage.plan(units), session.sizes.seconds)) };
+        // A pod comes and goes before each round, as on a cluster, so that no run lives on the costs found by the last.
+        const passing = [pod('passing', { uid: 'passing', ...sized(50) })];
+        const round = (): Promise<unknown> => stage.withUnits(passing, () => stage.plan(units));
+        return { pods: BATCH, ...(await measure(round, session.sizes.seconds)) };
       });
     },
   }));

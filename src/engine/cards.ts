@@ -15,7 +15,7 @@ import type { Pointer } from './kernels.js';
 
 const ROW_WORDS = 4;
 const CARD_WORDS = 8;
-const HEADER_WORDS = 9;
+const HEADER_WORDS = 10;
 const ASK_WORDS = 6;
 
 /** The kernels read four cards at a time. */
@@ -24,7 +24,7 @@ export const rowBytes = (cards: number): number => 4 * (ROW_WORDS + 4 * Math.cei
 /** Returns a new row in which every card is idle. */
 export function writeRow({ heap }: Engine, cards: readonly Card[]): Pointer {
   const row = heap.allocate(rowBytes(cards.length));
-  heap.i32[row >> 2] = cards.length;
+  heap.i32.set([cards.length, 1], row >> 2);
   cards.forEach(({ slots, memory, cores, numa }, index) => {
     const word = (row >> 2) + ROW_WORDS + index * CARD_WORDS;
     const near = cards.reduce((bits, other, at) => (other.numa === numa ? bits | (1 << at) : bits), 0);
@@ -37,6 +37,8 @@ export function writeRow({ heap }: Engine, cards: readonly Card[]): Pointer {
 /** Takes part of a card, or with -1 gives it back. */
 export function takeOfCard({ heap: { i32 } }: Engine, row: Pointer, index: number, use: CardUse, sign: 1 | -1): void {
   const word = (row >> 2) + ROW_WORDS + index * CARD_WORDS;
+  // The version stays odd, and so is not 0 when it wraps.
+  i32[(row >> 2) + 1]! += 2;
   i32[word]! -= sign * use.slots;
   i32[word + 1]! -= sign * use.memory;
   i32[word + 2]! -= sign * use.cores;
@@ -62,9 +64,10 @@ export function writeCardRequest(
   rows: Pointer,
   masks: Pointer,
   waste: Pointer,
+  known: Pointer,
 ): Pointer {
   const { asks, sameNuma = false, cardPolicies = [] } = request;
-  const words = [rows, masks, waste, arena.bytes(2 * 4 * CARD_WORDS * MOST_CARDS), asks.length];
+  const words = [rows, masks, waste, known, arena.bytes(2 * 4 * CARD_WORDS * MOST_CARDS), asks.length];
   for (const flag of [
     asks.some(({ isInit }) => isInit),
     sameNuma,

@@ -115,3 +115,16 @@ test.each(['hami', 'volcano', 'koordinator'])("a copy of the %s example's node h
   expect(placements).toHaveLength(3);
   expect(new Set(placements.flatMap(({ devices }) => devices)).size).toBe(2);
 });
+
+test.each([1, 2, 3])('pods that ask the same of cards go where each would alone (seed %i)', async (seed) => {
+  const placements = async (annotationsOf) => {
+    const random = seeded(seed);
+    const sharer = (at) =>
+      pod(`p-${at}`, { ...share(random.pick([20, 35, 70])), cpu: `${100 + at}m`, annotations: annotationsOf(at) });
+    const objects = [...times(6, (at) => hamiNode(`n${at}`, 2)), ...times(40, sharer)];
+    return (await simulate({ objects })).placements;
+  };
+  const alike = await placements(() => ({}));
+  expect(alike.length).toBeGreaterThan(20);
+  expect(alike).toEqual(await placements((at) => ({ 'nvidia.com/nouse-gpuuuid': `absent-${at}` })));
+});

@@ -39,9 +39,7 @@ export class CardPlugin implements Plugin {
 
   /** The record for the kernels, or 0 if the pod needs no cards. */
   record(arena: Arena, pod: Pod): Pointer {
-    if (!this.applies(pod)) return 0;
-    const masks = this.#masksFor(arena, pod);
-    return writeCardRequest(arena, pod.shape.cards!, this.#cache.cards.rows.at, masks, this.#packing.wasteFor(pod));
+    return this.applies(pod) ? this.#record(arena, pod, this.#packing.cardCostsFor(pod)) : 0;
   }
 
   filter(codes: Pointer, arena: Arena, pod: Pod): void {
@@ -54,7 +52,7 @@ export class CardPlugin implements Plugin {
     return (
       !node?.cards ||
       !pod.shape.cards ||
-      engine.withArena((arena) => engine.kernels.pickCards(this.record(arena, pod), slot, 0) < Infinity)
+      engine.withArena((arena) => engine.kernels.pickCards(this.#record(arena, pod), slot, 0) < Infinity)
     );
   }
 
@@ -62,10 +60,15 @@ export class CardPlugin implements Plugin {
   allot(pod: Pod, { slot, node }: NodeInfo): Pod | undefined {
     const { engine, cards } = this.#cache;
     return engine.withArena((arena) => {
-      const record = this.record(arena, pod);
+      const record = this.#record(arena, pod);
       if (engine.kernels.pickCards(record, slot, 0) === Infinity) return undefined;
       return cards.holding(pod, node!.cards!, readPicks(engine, record, pod.shape.cards!, node!.cards!.cards));
     });
+  }
+
+  #record(arena: Arena, pod: Pod, known: Pointer = 0): Pointer {
+    const [masks, waste] = [this.#masksFor(arena, pod), this.#packing.wasteFor(pod)];
+    return writeCardRequest(arena, pod.shape.cards!, this.#cache.cards.rows.at, masks, waste, known);
   }
 
   #masksFor(arena: Arena, pod: Pod): Pointer {

@@ -23,6 +23,8 @@ const ON_WHOLE_GPUS = { stranding: 60, softness: 0, fullMarks: 150 };
 const ON_CARDS = { stranding: 120, softness: 0.3, fullMarks: 400 };
 /** For each thousandth of a card that is expected to go unused. */
 const WASTE_POINTS = 0.4;
+/** The most requests for cards whose costs are remembered. */
+const MOST_REMEMBERED = 32;
 
 /** How many kinds of accelerator a pod that asks for none keeps away from. */
 const MOST_GUARDED = 4;
@@ -44,6 +46,7 @@ export class Packing {
   readonly #supplies: NodeCache<Supply>;
   readonly #arena: Arena;
   readonly #prices = new Map<string, Prices>();
+  readonly #cardCosts = new Map<string, Pointer>();
   /** Nothing is counted until a pod is packed. */
   #known: { readonly supply: Supply; readonly mix: Mix } | undefined;
   #mixHasChanged = false;
@@ -105,6 +108,16 @@ export class Packing {
     return this.#waste;
   }
 
+  /** A column in which the kernels remember each node's cost, for pods that ask the same of cards. 0 if there is none. */
+  cardCostsFor(pod: Pod): Pointer {
+    const { key, asks, apartFromGang } = pod.shape.cards!;
+    if (apartFromGang || this.wasteFor(pod) === 0) return 0;
+    const alike = key + JSON.stringify(asks);
+    if (!this.#cardCosts.has(alike) && this.#cardCosts.size < MOST_REMEMBERED)
+      this.#cardCosts.set(alike, this.#arena.scores());
+    return this.#cardCosts.get(alike) ?? 0;
+  }
+
   #learn(): { supply: Supply; mix: Mix } {
     const { nodes, pods } = this.#cache;
     const supply = this.#supplies.get('', () => supplyOf(nodes.ordered));
@@ -118,6 +131,7 @@ export class Packing {
   #forgetPrices(): void {
     this.#arena.release();
     this.#prices.clear();
+    this.#cardCosts.clear();
     this.#waste = undefined;
     this.#mixHasChanged = false;
   }
