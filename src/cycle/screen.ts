@@ -146,8 +146,7 @@ export class Screen implements Screening {
     if (groups.every(([pod]) => this.#nodesFor(pod!).length === 0)) return false;
 
     const precedence = new Precedence(this.#cache, unit);
-    if (!groups.some(([pod]) => this.#nodesFor(pod!).some((nodeInfo) => this.#fits(pod!, nodeInfo, precedence))))
-      return false;
+    if (!groups.some(([pod]) => this.#nodesFor(pod!).some(this.#fitterFor(pod!, precedence)))) return false;
     const needed = unit.pods.length === unit.members.length || groups.length === 1 ? unit.members.length : 1;
     if (needed === 1) return true;
     const withheld = precedence.withheld();
@@ -163,24 +162,24 @@ export class Screen implements Screening {
     const suits = this.#planner.framework.suits(pod);
     const { cards } = this.#planner.framework;
     if (cards.applies(pod)) this.#cache.reservations.withhold([]);
-    const nodes = this.#nodes.filter(
-      (nodeInfo) => suits(nodeInfo) && this.#fits(pod, nodeInfo) && cards.fits(pod, nodeInfo),
-    );
+    const fits = this.#fitterFor(pod);
+    const nodes = this.#nodes.filter((nodeInfo) => suits(nodeInfo) && fits(nodeInfo) && cards.fits(pod, nodeInfo));
     this.#fitting.set(pod.shape, { profile: pod.schedulerName, nodes });
     return nodes;
   }
 
-  #fits(pod: Pod, nodeInfo: NodeInfo, precedence?: Precedence): boolean {
+  #fitterFor(pod: Pod, precedence?: Precedence): (nodeInfo: NodeInfo) => boolean {
     const { ledger, reservations } = this.#cache;
-    const reserved = (precedence && reservations.byNode.get(nodeInfo)) ?? [];
-    const rooms = [...reserved].flatMap((one) => (precedence!.mayUse(one) ? [] : one.rooms.get(nodeInfo)!));
-    return this.#planner.framework.fitTerms(pod).every(({ name, amount }) => {
-      const { total, used } = ledger.account(name);
-      return (
-        rooms.reduce((free, room) => free - amountOf(room, name), total.at(nodeInfo.slot) - used.at(nodeInfo.slot)) >=
-        amount
-      );
-    });
+    const terms = this.#planner.framework.fitTerms(pod);
+    return (nodeInfo) => {
+      const reserved = (precedence && reservations.byNode.get(nodeInfo)) ?? [];
+      const rooms = [...reserved].flatMap((one) => (precedence!.mayUse(one) ? [] : one.rooms.get(nodeInfo)!));
+      return terms.every(({ name, amount }) => {
+        const { total, used } = ledger.account(name);
+        const unused = total.at(nodeInfo.slot) - used.at(nodeInfo.slot);
+        return rooms.reduce((free, room) => free - amountOf(room, name), unused) >= amount;
+      });
+    };
   }
 
   /** How many such pods the whole cluster takes. */

@@ -197,7 +197,13 @@ export class HoldSearch {
         return fill(nodeInfo, left.filter(({ length }) => length > 0).slice(0, 1));
       }) || fill(nodeInfo);
     tx.deallocateOrphans();
-    for (const group of left) nodes.some((nodeInfo) => group.length === 0 || fill(nodeInfo, [group]));
+    for (const group of left) {
+      const [pod] = group as [Pod];
+      const terms = framework.fitTerms(pod);
+      nodes.some(
+        (nodeInfo) => group.length === 0 || (framework.hasRoom(pod, nodeInfo, terms) && fill(nodeInfo, [group])),
+      );
+    }
     const placed =
       isDone() ||
       this.#clearByLimits(nodes, fill) ||
