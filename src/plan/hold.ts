@@ -174,17 +174,17 @@ export class HoldSearch {
   #gather(nodes: readonly NodeInfo[]): HoldPlan | undefined {
     const { framework, topology } = this.#planner;
     const tx = this.#tx;
-    const left = this.#groups.map((group) => group.toReversed());
+    const left = this.#groups.map((group) => ({ pods: group.toReversed(), terms: framework.fitTerms(group[0]!) }));
     let refusals = 0;
     const isDone = (): boolean => tx.placements.length === this.#members.length;
     const fill = (nodeInfo: NodeInfo, groups = left): boolean => {
-      for (const group of groups) {
-        for (let pod; (pod = group.at(-1)) && framework.hasRoom(pod, nodeInfo) && refusals < MOST_REFUSALS;) {
+      for (const { pods, terms } of groups) {
+        for (let pod; (pod = pods.at(-1)) && framework.hasRoom(pod, nodeInfo, terms) && refusals < MOST_REFUSALS;) {
           if (!framework.allows(pod, nodeInfo)) {
             refusals += Number(framework.isConstrained(pod));
             break;
           }
-          tx.place(group.pop()!, nodeInfo);
+          tx.place(pods.pop()!, nodeInfo);
           tx.flush();
         }
       }
@@ -194,16 +194,10 @@ export class HoldSearch {
       this.#blockersOn(nodeInfo).some((pod) => {
         this.#remove(pod);
         // Small members wait until the node is clear, so that they do not take what a large one is gathering.
-        return fill(nodeInfo, left.filter(({ length }) => length > 0).slice(0, 1));
+        return fill(nodeInfo, left.filter(({ pods }) => pods.length > 0).slice(0, 1));
       }) || fill(nodeInfo);
     tx.deallocateOrphans();
-    for (const group of left) {
-      const [pod] = group as [Pod];
-      const terms = framework.fitTerms(pod);
-      nodes.some(
-        (nodeInfo) => group.length === 0 || (framework.hasRoom(pod, nodeInfo, terms) && fill(nodeInfo, [group])),
-      );
-    }
+    for (const group of left) nodes.some((nodeInfo) => group.pods.length === 0 || fill(nodeInfo, [group]));
     const placed =
       isDone() ||
       this.#clearByLimits(nodes, fill) ||
